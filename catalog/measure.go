@@ -81,30 +81,54 @@ func (p *part) timesPlan(limit *uint64) *core.Plan {
 	}
 }
 
-// recordingStart returns the earliest stored time. On log time that is of any topic,
-// so that one offset means the same moment for all of them.
+// recordingStart returns the time from which offsets count. On log time that is the start
+// of the earliest file, so that one offset means the same moment for all topics. On another
+// clock it is the earliest stored time.
 func (c *Catalog) recordingStart(ctx context.Context, parts []*part, files []*file) (int64, error) {
-	var whole *scan.Window
+	var starts []int64
 	for _, p := range parts {
-		span := p.topic.LogSpan
-		if p.timestamp.Kind != scan.LogTime || span == nil {
-			// Statistics bound the times, but need not be any row's.
-			var err error
-			if span, _, err = c.scanTimes(ctx, p, nil); err != nil {
-				return 0, err
-			}
+		if p.timestamp.Kind == scan.LogTime && (p.topic.LogSpan != nil || p.statedStart() != nil) {
+			continue
 		}
-		whole = spanning(whole, span)
+		// Statistics bound the times, but need not be any row's.
+		span, _, err := c.scanTimes(ctx, p, nil)
+		if err != nil {
+			return 0, err
+		}
+		if span != nil {
+			starts = append(starts, span.Start)
+		}
 	}
 	if slices.ContainsFunc(parts, func(p *part) bool { return p.timestamp.Kind == scan.LogTime }) {
 		for _, f := range files {
-			for _, t := range f.Topics {
-				whole = spanning(whole, t.LogSpan)
-			}
+			starts = append(starts, f.logStarts()...)
 		}
 	}
-	if whole == nil {
+	if starts == nil {
 		return 0, nil
 	}
-	return whole.Start, nil
+	return slices.Min(starts), nil
+}
+
+// statedStart returns when the file says that recording began, or nil.
+func (f *file) statedStart() *int64 {
+	for _, t := range f.Topics {
+		if t.RecordingStart != nil {
+			return t.RecordingStart
+		}
+	}
+	return nil
+}
+
+// logStarts returns the start that the file states, or else that of each topic.
+func (f *file) logStarts() (starts []int64) {
+	if stated := f.statedStart(); stated != nil {
+		return []int64{*stated}
+	}
+	for _, t := range f.Topics {
+		if t.LogSpan != nil {
+			starts = append(starts, t.LogSpan.Start)
+		}
+	}
+	return starts
 }

@@ -23,6 +23,11 @@ type membership struct {
 	number    int
 }
 
+// within returns the membership of a piece whose series is a recording of its own in a folder.
+func (p piece) within(folder string) membership {
+	return membership{folder + "/" + cmp.Or(p.first, p.stem), p.number}
+}
+
 // isGrouped reports whether a page has files that go with others, so that the rest of
 // their folder must be known before any is yielded.
 func (w *walk) isGrouped(prefix string, page listing.Page) bool {
@@ -30,7 +35,8 @@ func (w *walk) isGrouped(prefix string, page listing.Page) bool {
 		base := leaf.Name[len(prefix):]
 		layout, _ := w.layouts.of(base)
 		_, isManifest := w.layouts.withManifest(base)
-		return isManifest || layout.Numbered || len(layout.Sidecars)+len(layout.Scratch) > 0 || w.layouts.isNamedAfter(prefix, base)
+		_, isPiece := w.layouts.patterned(base)
+		return isManifest || isPiece || layout.Numbered || len(layout.Sidecars)+len(layout.Scratch) > 0 || w.layouts.isNamedAfter(prefix, base)
 	})
 }
 
@@ -40,6 +46,7 @@ type group struct {
 	root   root
 	prefix string
 	leaves map[string]listing.Fingerprint
+	sorted *folderSeries
 	// listed has the files that a manifest names, and series those that they are in.
 	listed map[string]bool
 	series map[series]bool
@@ -62,6 +69,7 @@ func (w *walk) regroup(ctx context.Context, r root, prefix string, page listing.
 	for _, leaf := range page.Leaves {
 		g.leaves[g.base(leaf.Name)] = leaf.Fingerprint
 	}
+	g.sorted = w.layouts.seriesIn(prefix, slices.Collect(maps.Keys(g.leaves)))
 	wanted := map[string]bool{}
 	for _, c := range children {
 		wanted[g.base(c.Name)] = true
@@ -104,8 +112,8 @@ func (g *group) readManifest(ctx context.Context, name string, keys []string, al
 	}
 	missing := map[string]bool{}
 	for _, base := range listed {
-		s, _ := g.layouts.place(base)
-		g.listed[base], g.unpacked[storage.Unwrapped(base)], g.series[s] = true, true, s.stem != ""
+		s := g.sorted.place(base).series
+		g.listed[base], g.unpacked[storage.Unwrapped(base)], g.series[s] = true, true, s != series{}
 		if !present[storage.Unwrapped(base)] {
 			missing[base] = true
 		}
@@ -128,16 +136,15 @@ func (g *group) adopt(c *child, wanted map[string]bool) {
 		g.hidden[base+ending] = true
 	}
 	plain := storage.Unwrapped(base)
-	s, number := g.layouts.place(base)
-	switch {
-	case g.unpacked[plain] || g.series[s] || g.layouts.isNamedAfter(g.prefix, base):
-		c.membership = membership{folderOf(c.name), number}
+	switch p := g.sorted.place(base); {
+	case g.unpacked[plain] || g.series[p.series] || g.sorted.isWholeFolder(base) && (p.first == "" || len(g.listed) == 0):
+		c.membership = membership{folderOf(c.name), p.number}
 	case len(g.listed) > 0 && wanted[layout.Manifest]:
 		// It is mostly a copy or an excerpt, whose rows would repeat.
 		g.hidden[base], g.unlisted = true, append(g.unlisted, c.name)
 		return
-	case layout.Numbered && s.starts(base, func(first string) bool { _, ok := g.leaves[first]; return ok }):
-		c.membership = membership{folderOf(c.name) + "/" + s.stem, number}
+	case p.first != "" || layout.Numbered && p.starts(base, func(first string) bool { _, ok := g.leaves[first]; return ok }):
+		c.membership = p.within(folderOf(c.name))
 	default:
 		return
 	}
@@ -146,12 +153,6 @@ func (g *group) adopt(c *child, wanted map[string]bool) {
 		keepsPacked := g.listed[base] && !g.listed[plain]
 		g.hidden[plain], g.hidden[base] = keepsPacked, !keepsPacked
 	}
-}
-
-// starts reports whether the series has its first piece, plain or wrapped as member is.
-func (s series) starts(member string, exists func(base string) bool) bool {
-	first := s.stem + "_0" + s.extension
-	return s.stem != "" && (exists(first) || exists(first+member[len(storage.Unwrapped(member)):]))
 }
 
 // folderOf takes a name for people.
@@ -173,28 +174,47 @@ func (w *walk) adoptNamed(ctx context.Context, r root, f *File) {
 	}
 	// A shell's glob names each piece. Only then is a look beside the file worth a request.
 	mayLook := w.severalSources && !isWeb(r.address)
-	s, number := w.layouts.place(base)
-	switch {
-	case w.layouts.isNamedAfter(folder, base) || mayLook && w.isListed(ctx, r, folder, base):
-		f.Recording, f.piece = folderOf(f.Name), number
-	case mayLook && layout.Numbered && s.starts(base, func(first string) bool { _, err := w.lister.Stat(ctx, folder+first); return err == nil }):
-		f.Recording, f.piece = folderOf(f.Name)+"/"+s.stem, number
+	sorted := w.layouts.seriesIn(folder, []string{base})
+	if _, isPiece := w.layouts.patterned(base); isPiece && mayLook {
+		sorted = cmp.Or(w.seriesAround(ctx, folder), sorted)
 	}
+	var listed []string
+	if mayLook && layout.Manifest != "" && !w.layouts.isNamedAfter(folder, base) {
+		// One that cannot be read lists nothing, since it was not asked for.
+		listed, _ = w.manifest(ctx, r, folder+layout.Manifest, layout.ManifestKeys)()
+	}
+	var m membership
+	switch p := sorted.place(base); {
+	case len(listed) == 0 && sorted.isWholeFolder(base) || sorted.isAmong(listed, base):
+		m = membership{folderOf(f.Name), p.number}
+	case mayLook && (p.first != "" || layout.Numbered && p.starts(base, func(first string) bool { _, err := w.lister.Stat(ctx, folder+first); return err == nil })):
+		m = p.within(folderOf(f.Name))
+	}
+	f.Recording, f.piece = m.recording, m.number
 }
 
-// isListed reports whether the manifest beside a file lists it, or its series. One that cannot be
-// read lists nothing, since it was not asked for.
-func (w *walk) isListed(ctx context.Context, r root, folder, base string) bool {
-	layout, _ := w.layouts.of(base)
-	if layout.Manifest == "" {
-		return false
+// seriesAround lists the folder of a named file, once for all that are named in it. It
+// returns nil if that fails.
+func (w *walk) seriesAround(ctx context.Context, folder string) *folderSeries {
+	if sorted, known := w.around[folder]; known {
+		return sorted
 	}
-	listed, _ := w.manifest(ctx, r, folder+layout.Manifest, layout.ManifestKeys)()
-	own, _ := w.layouts.place(base)
-	return slices.ContainsFunc(listed, func(name string) bool {
-		s, _ := w.layouts.place(name)
-		return storage.Unwrapped(name) == storage.Unwrapped(base) || s == own && s.stem != ""
-	})
+	w.around[folder] = nil
+	prefix := cmp.Or(folder, "./")
+	var bases []string
+	for token, rules := "", newSiblings(prefix); ; {
+		page, err := w.lister.List(ctx, prefix, token)
+		if err != nil || rules.admit(page) != nil {
+			return nil
+		}
+		for _, leaf := range page.Leaves {
+			bases = append(bases, leaf.Name[len(prefix):])
+		}
+		if token = page.Next; token == "" {
+			w.around[folder] = w.layouts.seriesIn(folder, bases)
+			return w.around[folder]
+		}
+	}
 }
 
 // damaged reports a fault of a recording as a whole, unless the damage policy excuses it.

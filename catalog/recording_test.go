@@ -54,10 +54,21 @@ func TestWhatMakesARecording(t *testing.T) {
 		"glob":             {"r_0.db3 r_2.db3", "r_0.db3 r_1.db3 r_2.db3", "b/*.db3", "r_0.db3=b r_2.db3=b"},
 		"named":            {"b_0.db3 x_0.db3", "", "b/b_0.db3 b/x_0.db3", "b_0.db3=b x_0.db3=b/x"},
 		"named and listed": {"r_0.mcap r_1.mcap s_0.mcap", "r_0.mcap", "b/r_0.mcap b/r_1.mcap b/s_0.mcap", "r_0.mcap=b r_1.mcap=b s_0.mcap=b/s_0.mcap"},
+		"counter first":    {"10_r_T3.mcap 9_r_T2.mcap.zstd 8_r_T1.mcap", "", "b", "8_r_T1.mcap=b/8_r_T1.mcap 9_r_T2.mcap.zstd=b/8_r_T1.mcap 10_r_T3.mcap=b/8_r_T1.mcap"},
+		"clock set back":   {"9_b_T2.db3 10_b_T1.db3 9_b_T2.db3.zstd", "", "b", "9_b_T2.db3=b 10_b_T1.db3=b"},
+		"counter, listed":  {"9_r_T1.db3 10_r_T2.db3 11_r_T3.db3 0_r_T4.db3", "9_r_T1.db3 10_r_T2.db3", "b", "9_r_T1.db3=b 10_r_T2.db3=b 11_r_T3.db3=b"},
+		"counted twice":    {"0_b_T1.mcap 1_b_T2.mcap 0_b_T3.mcap 1_b_T4.mcap", "", "b/*.mcap", "0_b_T1.mcap=b/0_b_T1.mcap 0_b_T3.mcap=b/0_b_T3.mcap 1_b_T2.mcap=b/0_b_T1.mcap 1_b_T4.mcap=b/0_b_T3.mcap"},
+		"twice, named":     {"0_b_T1.mcap 1_b_T2.mcap 0_b_T3.mcap 1_b_T4.mcap", "", "b/0_b_T1.mcap b/1_b_T2.mcap b/1_b_T4.mcap", "0_b_T1.mcap=b/0_b_T1.mcap 1_b_T2.mcap=b/0_b_T1.mcap 1_b_T4.mcap=b/0_b_T3.mcap"},
+		"two prefixes":     {"0_b_T1.mcap 1_c_T2.mcap", "", "b", "0_b_T1.mcap=b/0_b_T1.mcap 1_c_T2.mcap=b/1_c_T2.mcap"},
+		"old and new":      {"0_b_T1.mcap b_0.mcap", "", "b", "0_b_T1.mcap=b/0_b_T1.mcap b_0.mcap=b"},
+		"at the same time": {"0_b_T1.mcap 0_b_T2.mcap 1_b_T3.mcap 1_b_T4.mcap", "", "b", "0_b_T1.mcap=b/0_b_T1.mcap 0_b_T2.mcap=b/0_b_T2.mcap 1_b_T3.mcap=b/1_b_T3.mcap 1_b_T4.mcap=b/1_b_T4.mcap"},
 		"named, numbered":  {"r_0.db3 r_1.db3 r_2.db3 s_1.db3", "", "b/r_1.db3 b/r_2.db3 b/s_1.db3", "r_1.db3=b/r r_2.db3=b/r s_1.db3=b/s_1.db3"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFolder(t)
+			for _, names := range []*string{&c.files, &c.listed, &c.sources, &c.want} {
+				*names = strings.ReplaceAll(*names, "_T", "_2026_06_01-12_00_0")
+			}
 			for file := range strings.FieldsSeq(c.files) {
 				f.write("b/"+file, "")
 			}

@@ -25,6 +25,8 @@ type walk struct {
 	severalSources bool
 	// manifests has a pendingManifest for each that has been asked for and not yet used.
 	manifests sync.Map
+	// around has the series in the folders of named files.
+	around map[string]*folderSeries
 	// confined and base are as in each root.
 	confined bool
 	base     string

@@ -69,6 +69,9 @@ type Descriptor struct {
 	Options      []Option
 	Capabilities []Capability
 	Layout       Layout
+	// OptionalSlash is set if a topic's name means the same with and without a leading
+	// slash, as in ROS 1. The host then finds a topic by either, in every file.
+	OptionalSlash bool
 }
 
 // An Option is a setting that users give as --option NAME=VALUE.
@@ -97,6 +100,9 @@ type Capability string
 // CanSplit declares that the decoder's files implement [Splitter].
 const CanSplit Capability = "splits"
 
+// CanFindSpans declares that the decoder makes use of [Config.SpanReads].
+const CanFindSpans Capability = "exact-spans"
+
 // Config holds the settings for one open file.
 type Config struct {
 	// Options has only keys that the descriptor declares.
@@ -111,6 +117,10 @@ type Config struct {
 	// be written to. From is then empty or an earlier [Position.State]; see [Resumer].
 	Growing bool
 	From    []byte
+	// SpanReads is set, only for a decoder that declares [CanFindSpans], when the file is
+	// opened to show its topics' times. Topics may then make that many more reads of the
+	// source to set [Topic.ExactSpan].
+	SpanReads int
 	// OnWarning receives what Warn is given. It may be nil.
 	OnWarning func(*fault.Error)
 }
@@ -144,6 +154,12 @@ type Topic struct {
 	// Volatile is set if Schema comes from outside the log and its sidecars, as from a folder
 	// of definitions. The host then asks again in its next run.
 	Volatile bool
+	// ExactSpan is set if LogSpan is the least and the greatest log time. Otherwise
+	// `unspool topics` marks it as bounds.
+	ExactSpan bool
+	// RecordingStart is the log time at which the file says that recording began, or nil.
+	// A time such as +1s counts from it, and not from the earliest row, which may be stale.
+	RecordingStart *int64
 }
 
 // A Request asks for rows of one topic. The zero value of each hint asks for

@@ -18,4 +18,9 @@ type Layout struct {
 	// always the pieces of one recording. With only a Manifest, they are if their folder is
 	// called NAME.
 	Numbered bool
+	// PieceName is a regular expression for the whole name, less its extension, of a piece
+	// that is named in another way. Its group "number" counts the pieces, and those that
+	// agree in the group "name" are one recording. If there is a group "time", which sorts
+	// as text, a number that starts over at a later time begins another recording.
+	PieceName string
 }

@@ -25,13 +25,13 @@ func (s *server) Hello(context.Context, *wire.HelloRequest) (*wire.HelloResponse
 	return &wire.HelloResponse{
 		Data: &wire.Address{Network: s.data.Network(), Address: s.data.String()}, OpensBeneath: true,
 		Format: &wire.FormatDescriptor{
-			Name: d.Name, Version: d.Version, Summary: d.Summary, Extensions: d.Extensions, Table: d.Table,
+			Name: d.Name, Version: d.Version, Summary: d.Summary, Extensions: d.Extensions, Table: d.Table, OptionalSlash: d.OptionalSlash,
 			Magic:        each.Map(d.Magic, func(m string) []byte { return []byte(m) }),
 			Options:      each.Map(d.Options, func(o Option) *wire.Option { return &wire.Option{Name: o.Name, Help: o.Help, Kind: string(o.Kind)} }),
 			Capabilities: each.Map(d.Capabilities, func(c Capability) string { return string(c) }),
 			Layout: &wire.Layout{
 				Sidecars: d.Layout.Sidecars, Scratch: d.Layout.Scratch,
-				Manifest: d.Layout.Manifest, ManifestKeys: d.Layout.ManifestKeys, Numbered: d.Layout.Numbered,
+				Manifest: d.Layout.Manifest, ManifestKeys: d.Layout.ManifestKeys, Numbered: d.Layout.Numbered, PieceName: d.Layout.PieceName,
 			},
 		},
 	}, nil
@@ -54,6 +54,7 @@ func topicMessage(t Topic) *wire.Topic {
 	m := &wire.Topic{
 		Name: wire.Text(t.Name), Type: wire.Text(t.Type), Encoding: wire.Text(t.Encoding), Rows: t.Rows, Volatile: t.Volatile,
 		HasLogTime: t.HasLogTime, HasPublishTime: t.HasPublishTime, LogSpan: wire.NewWindow(t.LogSpan), Clock: wire.NewClock(t.Clock),
+		ExactSpan: t.ExactSpan, RecordingStart: t.RecordingStart,
 	}
 	if t.Err == nil && t.Schema != nil {
 		var err error

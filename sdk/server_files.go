@@ -135,7 +135,7 @@ func (f *cachedFile) open(ctx context.Context, decoder Decoder) error {
 		return err
 	}
 	config := Config{Options: f.request.Options, Limits: f.request.Limits.Value(), CutShort: f.request.CutShort, OnWarning: f.warn}
-	config.Growing, config.From = f.request.Growing, f.request.From
+	config.Growing, config.From, config.SpanReads = f.request.Growing, f.request.From, int(f.request.SpanReads)
 	file, err := decoder.Open(ctx, &f.source, config)
 	if err == nil {
 		f.File = file

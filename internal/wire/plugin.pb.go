@@ -189,10 +189,12 @@ type FormatDescriptor struct {
 	// What a file may start with.
 	Magic [][]byte `protobuf:"bytes,5,rep,name=magic,proto3" json:"magic,omitempty"`
 	// A file has exactly one topic, which any name selects.
-	Table         bool      `protobuf:"varint,6,opt,name=table,proto3" json:"table,omitempty"`
-	Options       []*Option `protobuf:"bytes,7,rep,name=options,proto3" json:"options,omitempty"`
-	Capabilities  []string  `protobuf:"bytes,8,rep,name=capabilities,proto3" json:"capabilities,omitempty"`
-	Layout        *Layout   `protobuf:"bytes,9,opt,name=layout,proto3" json:"layout,omitempty"`
+	Table        bool      `protobuf:"varint,6,opt,name=table,proto3" json:"table,omitempty"`
+	Options      []*Option `protobuf:"bytes,7,rep,name=options,proto3" json:"options,omitempty"`
+	Capabilities []string  `protobuf:"bytes,8,rep,name=capabilities,proto3" json:"capabilities,omitempty"`
+	Layout       *Layout   `protobuf:"bytes,9,opt,name=layout,proto3" json:"layout,omitempty"`
+	// A topic's name means the same with and without a leading slash.
+	OptionalSlash bool `protobuf:"varint,10,opt,name=optional_slash,json=optionalSlash,proto3" json:"optional_slash,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -290,6 +292,13 @@ func (x *FormatDescriptor) GetLayout() *Layout {
 	return nil
 }
 
+func (x *FormatDescriptor) GetOptionalSlash() bool {
+	if x != nil {
+		return x.OptionalSlash
+	}
+	return false
+}
+
 // Which files of a folder belong together.
 type Layout struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -302,7 +311,10 @@ type Layout struct {
 	Manifest     string   `protobuf:"bytes,3,opt,name=manifest,proto3" json:"manifest,omitempty"`
 	ManifestKeys []string `protobuf:"bytes,4,rep,name=manifest_keys,json=manifestKeys,proto3" json:"manifest_keys,omitempty"`
 	// NAME_0, NAME_1 and so on are always the pieces of one recording.
-	Numbered      bool `protobuf:"varint,5,opt,name=numbered,proto3" json:"numbered,omitempty"`
+	Numbered bool `protobuf:"varint,5,opt,name=numbered,proto3" json:"numbered,omitempty"`
+	// An RE2 expression for the whole name, less its extension, of a piece that is named in
+	// another way, with the group "number" and perhaps "name" and "time".
+	PieceName     string `protobuf:"bytes,6,opt,name=piece_name,json=pieceName,proto3" json:"piece_name,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -370,6 +382,13 @@ func (x *Layout) GetNumbered() bool {
 		return x.Numbered
 	}
 	return false
+}
+
+func (x *Layout) GetPieceName() string {
+	if x != nil {
+		return x.PieceName
+	}
+	return ""
 }
 
 type Option struct {
@@ -524,7 +543,10 @@ type File struct {
 	// written to, and is read up to its last whole record.
 	Growing bool `protobuf:"varint,5,opt,name=growing,proto3" json:"growing,omitempty"`
 	// For a growing file: empty, or the state of the position to go on from.
-	From          []byte `protobuf:"bytes,6,opt,name=from,proto3" json:"from,omitempty"`
+	From []byte `protobuf:"bytes,6,opt,name=from,proto3" json:"from,omitempty"`
+	// Set only if the descriptor has the capability "exact-spans". The plugin may make this
+	// many more reads of the source to make each Topic.log_span exact.
+	SpanReads     int64 `protobuf:"varint,7,opt,name=span_reads,json=spanReads,proto3" json:"span_reads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -599,6 +621,13 @@ func (x *File) GetFrom() []byte {
 		return x.From
 	}
 	return nil
+}
+
+func (x *File) GetSpanReads() int64 {
+	if x != nil {
+		return x.SpanReads
+	}
+	return 0
 }
 
 // How far a growing file has been read.
@@ -1334,9 +1363,13 @@ type Topic struct {
 	// The default clock, if the format has one other than log time.
 	Clock *Clock `protobuf:"bytes,10,opt,name=clock,proto3" json:"clock,omitempty"`
 	// The schema comes from outside the file and its sidecars, so the host does not keep it.
-	Volatile      bool `protobuf:"varint,11,opt,name=volatile,proto3" json:"volatile,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Volatile bool `protobuf:"varint,11,opt,name=volatile,proto3" json:"volatile,omitempty"`
+	// log_span is the least and the greatest log time, and no looser bounds.
+	ExactSpan bool `protobuf:"varint,12,opt,name=exact_span,json=exactSpan,proto3" json:"exact_span,omitempty"`
+	// The log time at which the file says that recording began.
+	RecordingStart *int64 `protobuf:"varint,13,opt,name=recording_start,json=recordingStart,proto3,oneof" json:"recording_start,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Topic) Reset() {
@@ -1444,6 +1477,20 @@ func (x *Topic) GetVolatile() bool {
 		return x.Volatile
 	}
 	return false
+}
+
+func (x *Topic) GetExactSpan() bool {
+	if x != nil {
+		return x.ExactSpan
+	}
+	return false
+}
+
+func (x *Topic) GetRecordingStart() int64 {
+	if x != nil && x.RecordingStart != nil {
+		return *x.RecordingStart
+	}
+	return 0
 }
 
 type ListSplitsRequest struct {
@@ -2581,7 +2628,7 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\ropens_beneath\x18\x03 \x01(\bR\fopensBeneath\"=\n" +
 	"\aAddress\x12\x18\n" +
 	"\anetwork\x18\x01 \x01(\tR\anetwork\x12\x18\n" +
-	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xb2\x02\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"\xd9\x02\n" +
 	"\x10FormatDescriptor\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -2593,13 +2640,17 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x05table\x18\x06 \x01(\bR\x05table\x123\n" +
 	"\aoptions\x18\a \x03(\v2\x19.unspool.plugin.v1.OptionR\aoptions\x12\"\n" +
 	"\fcapabilities\x18\b \x03(\tR\fcapabilities\x121\n" +
-	"\x06layout\x18\t \x01(\v2\x19.unspool.plugin.v1.LayoutR\x06layout\"\x9b\x01\n" +
+	"\x06layout\x18\t \x01(\v2\x19.unspool.plugin.v1.LayoutR\x06layout\x12%\n" +
+	"\x0eoptional_slash\x18\n" +
+	" \x01(\bR\roptionalSlash\"\xba\x01\n" +
 	"\x06Layout\x12\x1a\n" +
 	"\bsidecars\x18\x01 \x03(\tR\bsidecars\x12\x18\n" +
 	"\ascratch\x18\x02 \x03(\tR\ascratch\x12\x1a\n" +
 	"\bmanifest\x18\x03 \x01(\tR\bmanifest\x12#\n" +
 	"\rmanifest_keys\x18\x04 \x03(\tR\fmanifestKeys\x12\x1a\n" +
-	"\bnumbered\x18\x05 \x01(\bR\bnumbered\"D\n" +
+	"\bnumbered\x18\x05 \x01(\bR\bnumbered\x12\x1d\n" +
+	"\n" +
+	"piece_name\x18\x06 \x01(\tR\tpieceName\"D\n" +
 	"\x06Option\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04help\x18\x02 \x01(\tR\x04help\x12\x12\n" +
@@ -2613,14 +2664,16 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\n" +
 	"row_number\x18\x05 \x01(\x04H\x01R\trowNumber\x88\x01\x01B\t\n" +
 	"\a_offsetB\r\n" +
-	"\v_row_number\"\xb3\x02\n" +
+	"\v_row_number\"\xd2\x02\n" +
 	"\x04File\x121\n" +
 	"\x06source\x18\x01 \x01(\v2\x19.unspool.plugin.v1.SourceR\x06source\x12>\n" +
 	"\aoptions\x18\x02 \x03(\v2$.unspool.plugin.v1.File.OptionsEntryR\aoptions\x121\n" +
 	"\x06limits\x18\x03 \x01(\v2\x19.unspool.plugin.v1.LimitsR\x06limits\x12\x1b\n" +
 	"\tcut_short\x18\x04 \x01(\bR\bcutShort\x12\x18\n" +
 	"\agrowing\x18\x05 \x01(\bR\agrowing\x12\x12\n" +
-	"\x04from\x18\x06 \x01(\fR\x04from\x1a:\n" +
+	"\x04from\x18\x06 \x01(\fR\x04from\x12\x1d\n" +
+	"\n" +
+	"span_reads\x18\a \x01(\x03R\tspanReads\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x84\x01\n" +
@@ -2670,7 +2723,7 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"bytes_read\x18\x02 \x01(\x03R\tbytesRead\x120\n" +
 	"\x06topics\x18\x03 \x03(\v2\x18.unspool.plugin.v1.TopicR\x06topics\x124\n" +
 	"\bwarnings\x18\x04 \x03(\v2\x18.unspool.plugin.v1.FaultR\bwarnings\x127\n" +
-	"\bposition\x18\x05 \x01(\v2\x1b.unspool.plugin.v1.PositionR\bposition\"\x83\x03\n" +
+	"\bposition\x18\x05 \x01(\v2\x1b.unspool.plugin.v1.PositionR\bposition\"\xe4\x03\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1a\n" +
@@ -2684,8 +2737,12 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\blog_span\x18\t \x01(\v2\x19.unspool.plugin.v1.WindowR\alogSpan\x12.\n" +
 	"\x05clock\x18\n" +
 	" \x01(\v2\x18.unspool.plugin.v1.ClockR\x05clock\x12\x1a\n" +
-	"\bvolatile\x18\v \x01(\bR\bvolatileB\a\n" +
-	"\x05_rows\"\xbf\x01\n" +
+	"\bvolatile\x18\v \x01(\bR\bvolatile\x12\x1d\n" +
+	"\n" +
+	"exact_span\x18\f \x01(\bR\texactSpan\x12,\n" +
+	"\x0frecording_start\x18\r \x01(\x03H\x01R\x0erecordingStart\x88\x01\x01B\a\n" +
+	"\x05_rowsB\x12\n" +
+	"\x10_recording_start\"\xbf\x01\n" +
 	"\x11ListSplitsRequest\x12+\n" +
 	"\x04file\x18\x01 \x01(\v2\x17.unspool.plugin.v1.FileR\x04file\x12\x14\n" +
 	"\x05topic\x18\x02 \x01(\tR\x05topic\x124\n" +

@@ -18,6 +18,8 @@ type index struct {
 	moments []moment
 	// dataStart is where the definitions end.
 	dataStart int64
+	// began is the header's time.
+	began int64
 }
 
 // A stretch is a run of whole messages, in which each message id has one meaning.
@@ -93,7 +95,7 @@ func (t *topic) describe() sdk.Topic {
 		for _, p := range t.parts {
 			span = scan.Window{Start: min(span.Start, p.span.Start), End: max(span.End, p.span.End)}
 		}
-		d.LogSpan = &span
+		d.LogSpan, d.ExactSpan = &span, t.rowsBefore == 0
 	}
 	return d
 }

@@ -40,7 +40,7 @@ type row struct {
 
 func newScanner(ctx context.Context, src sdk.Source, config sdk.Config, h header) *scanner {
 	s := &scanner{
-		index:   &index{named: map[string]*topic{}, moments: []moment{{0, h.time}}, dataStart: math.MaxInt64},
+		index:   &index{named: map[string]*topic{}, moments: []moment{{0, h.time}}, dataStart: math.MaxInt64, began: h.time},
 		window:  window{ctx: ctx, src: src, buffer: column.Alloc(int(min(windowBytes, src.Size())))},
 		config:  config,
 		formats: newFormats(config.Limits.OrDefault()),

@@ -57,6 +57,7 @@ func (f *file) Topics(context.Context) ([]sdk.Topic, error) {
 	described := make([]sdk.Topic, len(f.topics))
 	for i, t := range f.topics {
 		described[i] = t.describe()
+		described[i].RecordingStart = new(f.began)
 	}
 	return described, nil
 }

@@ -13,7 +13,11 @@ import (
 
 // BagFolder returns the layout of a ROS 2 bag, whatever its storage.
 func BagFolder() sdk.Layout {
-	return sdk.Layout{Manifest: "metadata.yaml", ManifestKeys: []string{"rosbag2_bagfile_information", "relative_file_paths"}}
+	return sdk.Layout{
+		Manifest: "metadata.yaml", ManifestKeys: []string{"rosbag2_bagfile_information", "relative_file_paths"},
+		// Newer recorders write 0_drive_2026_06_01-12_00_50, in local time, where older ones wrote drive_0.
+		PieceName: `(?P<number>\d+)_(?P<name>.*)_(?P<time>\d{4}_\d\d_\d\d-\d\d_\d\d_\d\d)`,
+	}
 }
 
 // DefinitionsOption is for the descriptor of a format whose CDR messages may come without

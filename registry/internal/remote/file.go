@@ -31,7 +31,7 @@ func (pl *Plugin) Open(ctx context.Context, src sdk.Source, config sdk.Config) (
 		return nil, err
 	}
 	request := &wire.File{Source: source, Options: config.Options, Limits: wire.NewLimits(config.Limits), CutShort: config.CutShort}
-	request.Growing, request.From = config.Growing, config.From
+	request.Growing, request.From, request.SpanReads = config.Growing, config.From, int64(config.SpanReads)
 	return &file{plugin: pl, subject: subject{cmp.Or(id, source.Id), source.Id}, request: request, config: config, withdraw: withdraw, serving: serving}, nil
 }
 
@@ -129,6 +129,7 @@ func newTopic(m *wire.Topic) (t sdk.Topic, err error) {
 	t = sdk.Topic{
 		Name: m.Name, Type: m.Type, Encoding: m.Encoding, Err: m.Error.Err(), Rows: m.Rows, Volatile: m.Volatile,
 		HasLogTime: m.HasLogTime, HasPublishTime: m.HasPublishTime, LogSpan: m.LogSpan.Value(), Clock: m.Clock.Value(),
+		ExactSpan: m.ExactSpan, RecordingStart: m.RecordingStart,
 	}
 	if len(m.Schema) > 0 && t.Err == nil {
 		if t.Schema, err = wire.UnmarshalSchema(m.Schema); err != nil {

@@ -93,8 +93,9 @@ func Descriptor(m *wire.FormatDescriptor) sdk.Descriptor {
 		Capabilities: each.Map(m.GetCapabilities(), func(c string) sdk.Capability { return sdk.Capability(c) }),
 		Layout: sdk.Layout{
 			Sidecars: layout.GetSidecars(), Scratch: layout.GetScratch(),
-			Manifest: layout.GetManifest(), ManifestKeys: layout.GetManifestKeys(), Numbered: layout.GetNumbered(),
+			Manifest: layout.GetManifest(), ManifestKeys: layout.GetManifestKeys(), Numbered: layout.GetNumbered(), PieceName: layout.GetPieceName(),
 		},
+		OptionalSlash: m.GetOptionalSlash(),
 	}
 }
 
