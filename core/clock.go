@@ -87,12 +87,14 @@ func IsClockType(t arrow.DataType) bool {
 }
 
 func stampFields(t *arrow.StructType) (seconds, nanoseconds string) {
-	return integerChild(t, "sec", "secs", "seconds", "tv_sec"), integerChild(t, "nanosec", "nsec", "nsecs", "nanos", "nanoseconds", "tv_nsec")
+	return numberChild(t, "sec", "secs", "seconds", "tv_sec"), numberChild(t, "nanosec", "nsec", "nsecs", "nanos", "nanoseconds", "tv_nsec")
 }
 
-func integerChild(t *arrow.StructType, names ...string) string {
+// numberChild takes float64 too, which is what JSON without a schema has. It holds any
+// count of seconds or nanoseconds that a stamp needs exactly.
+func numberChild(t *arrow.StructType, names ...string) string {
 	for _, name := range names {
-		if f, ok := t.FieldByName(name); ok && arrow.IsInteger(f.Type.ID()) {
+		if f, ok := t.FieldByName(name); ok && (arrow.IsInteger(f.Type.ID()) || f.Type.ID() == arrow.FLOAT64) {
 			return name
 		}
 	}

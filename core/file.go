@@ -129,6 +129,8 @@ type trimmer struct {
 	times     envelopes
 	abandoned bool
 	failure   error
+	// warnedOfFields is set after the first unread-fields warning. Any batch may bring another.
+	warnedOfFields bool
 }
 
 func (t *trimmer) Credit() int64 { return t.credit() }
@@ -138,6 +140,12 @@ func (t *trimmer) done() bool { return t.abandoned || t.failure != nil || t.seen
 func (t *trimmer) Warn(warning *fault.Error) error {
 	if t.done() {
 		return errEnough
+	}
+	if warning.Kind == fault.UnreadFields {
+		if t.warnedOfFields {
+			return nil
+		}
+		t.warnedOfFields = true
 	}
 	t.failure = t.warn(warning.InFile(t.name))
 	return t.outcome()

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -73,9 +74,13 @@ func (c *clock) reader(b scan.Batch) timeReader {
 		levels = append(levels, seconds, nanoseconds)
 		whole, fraction := numberReader(seconds, 9), numberReader(nanoseconds, 0)
 		read = func(i int) (nanos, timeState) {
-			s, _ := whole(i)
-			ns, _ := fraction(i)
-			return s.add(ns.clamped()), hasTime
+			s, secondsState := whole(i)
+			ns, nanosecondsState := fraction(i)
+			part, fits := ns.int64()
+			if !fits {
+				s.hi = outOfRange
+			}
+			return s.add(part), cmp.Or(secondsState, nanosecondsState)
 		}
 	}
 	if b.ExactClock != nil && c.Kind == scan.FieldTime {

@@ -177,7 +177,7 @@ func (w *MessageWriter) sendBatch(out Sink) error {
 	if w.rows.Len() == 0 {
 		return nil
 	}
-	repaired := w.values.Repaired()
+	warnings := w.batchWarnings()
 	batch := scan.Batch{Values: w.values.Finish(), RowNumbers: w.rows.Finish().(*array.Uint64)}
 	if w.req.LogTime {
 		batch.LogTime = w.logTime.Finish().(*array.Int64)
@@ -185,12 +185,22 @@ func (w *MessageWriter) sendBatch(out Sink) error {
 	if w.req.PublishTime {
 		batch.PublishTime = w.publishTime.Finish().(*array.Int64)
 	}
-	if repaired > 0 {
-		warning := fault.New(fault.InvalidText, "%s has strings that are not UTF-8; their invalid bytes became U+FFFD", w.req.Topic)
+	for _, warning := range warnings {
 		if err := out.Warn(warning); err != nil {
 			batch.Release()
 			return err
 		}
 	}
 	return out.Write(batch)
+}
+
+func (w *MessageWriter) batchWarnings() (warnings []*fault.Error) {
+	if w.values.Repaired() > 0 {
+		warnings = append(warnings,
+			fault.New(fault.InvalidText, "%s has strings that are not UTF-8; their invalid bytes became U+FFFD", w.req.Topic))
+	}
+	if noted := w.values.Warning(); noted != nil {
+		warnings = append(warnings, fault.From(fmt.Errorf("%s: %w", w.req.Topic, noted), fault.UnreadFields))
+	}
+	return warnings
 }

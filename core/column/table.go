@@ -7,13 +7,14 @@ import (
 
 // A Table builds record batches of one schema, one after another.
 type Table struct {
-	schema *arrow.Schema
-	root   *Builder
+	schema  *arrow.Schema
+	root    *Builder
+	warning error
 }
 
 // NewTable returns an empty table. The schema's types are those of [NewBuilder].
 func NewTable(schema *arrow.Schema) *Table {
-	return &Table{schema, NewBuilder(arrow.StructOf(schema.Fields()...))}
+	return &Table{schema: schema, root: NewBuilder(arrow.StructOf(schema.Fields()...))}
 }
 
 // Root returns the rows as one struct: its children are the columns, its Advance
@@ -32,6 +33,17 @@ func (b *Builder) countRepaired() int {
 	return n
 }
 
+// Warn notes what the user should know of the rows so far, such as that a part of
+// one has no column. A batch keeps only its first warning.
+func (t *Table) Warn(warning error) {
+	if t.warning == nil {
+		t.warning = warning
+	}
+}
+
+// Warning returns what [Table.Warn] has noted since the last batch, or nil.
+func (t *Table) Warning() error { return t.warning }
+
 // Finish returns the rows as a batch, which the caller releases, and leaves the
 // table empty.
 func (t *Table) Finish() arrow.RecordBatch {
@@ -44,6 +56,7 @@ func (t *Table) Finish() arrow.RecordBatch {
 		c.Release()
 	}
 	t.root.reset()
+	t.warning = nil
 	return batch
 }
 

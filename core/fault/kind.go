@@ -65,6 +65,8 @@ const (
 	TruncatedFile Kind = "truncated-file"
 	// InvalidText: bytes that are not UTF-8 became U+FFFD.
 	InvalidText Kind = "invalid-text"
+	// UnreadFields: messages have fields that their schema lacks, which get no column.
+	UnreadFields Kind = "unread-fields"
 	// ShortRows: rows of a text table lack their last cells.
 	ShortRows Kind = "short-rows"
 	// EmptyPartition: a partition has no scan task.

@@ -28,11 +28,7 @@ func TestEncodings(t *testing.T) {
 			if described.Schema == nil {
 				t.Fatal(file.Err, described.Err)
 			}
-			var columns []string
-			for _, f := range described.Schema.Fields() {
-				columns = append(columns, fmt.Sprint(f.Name, " ", f.Type))
-			}
-			if got := strings.Join(columns, ", "); got != want {
+			if got := columnsOf(described); got != want {
 				t.Errorf("got the columns %s, want %s", got, want)
 			}
 			logtest.CheckSound(t, mcap.New(), data, topic, logtest.Rows("/a")[:3])
@@ -86,4 +82,41 @@ func TestJSONThatOutgrowsItsSample(t *testing.T) {
 	for _, size := range []string{"", "0", "-1", "many"} {
 		read("{}", sdk.Options{"sample": size}).Want(t, nil, "error:invalid-request", "option sample")
 	}
+}
+
+func TestJSONThatOutgrowsItsSchema(t *testing.T) {
+	const schema = `{"properties":{"n":{"type":"integer"}}}`
+	for last, want := range map[string]struct{ stored, inferred string }{
+		`{"n":2,"leak":true}`:        {"unread-fields", "n float64, leak bool"},
+		`{"n":0.25}`:                 {"corrupt-file", "n float64"},
+		`{"n":18446744073709551615}`: {"error:invalid-request", "n uint64"},
+	} {
+		messages := []message{{channel: 2, data: []byte(`{"n":1}`)}, {channel: 2, data: []byte(last)}}
+		data := newBuilder().channel(2, "/j", "State", "jsonschema", schema).chunks(2, messages).close()
+		if got := logtest.Open(mcap.New(), data).Read("/j"); got.Kinds() != want.stored || !strings.Contains(fmt.Sprint(got.Warnings, got.Err), "--option infer=true") {
+			t.Errorf("%s: got %v and %v, want %s", last, got.Warnings, got.Err, want.stored)
+		}
+		file := openWith(data, sdk.Config{Options: sdk.Options{"infer": "true"}})
+		if got := file.Read("/j"); got.Kinds() != "" || len(got.Rows) != 2 || columnsOf(file.Topic("/j")) != want.inferred {
+			t.Errorf("%s, inferred: %d rows of %s, %s", last, len(got.Rows), columnsOf(file.Topic("/j")), got.Kinds())
+		}
+	}
+}
+
+func TestInferJoinsChannelsWhoseSchemasDisagree(t *testing.T) {
+	data := newBuilder().
+		channel(2, "/j", "State", "jsonschema", `{"properties":{"n":{"type":"integer"}}}`).
+		channel(3, "/j", "State", "jsonschema", `{"properties":{"n":{"type":"number"},"leak":{"type":"boolean"}}}`).
+		chunks(2, []message{{channel: 2, data: []byte(`{"n":1}`)}, {channel: 3, data: []byte(`{"n":0.5,"leak":true}`)}}).close()
+	if got := openWith(data, sdk.Config{Options: sdk.Options{"infer": "true"}}).Read("/j"); got.Kinds() != "" || len(got.Rows) != 2 {
+		t.Errorf("got %d rows and %v", len(got.Rows), got.Err)
+	}
+}
+
+func columnsOf(topic sdk.Topic) string {
+	var columns []string
+	for _, f := range topic.Schema.Fields() {
+		columns = append(columns, fmt.Sprint(f.Name, " ", f.Type))
+	}
+	return strings.Join(columns, ", ")
 }

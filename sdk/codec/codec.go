@@ -31,6 +31,7 @@ type Program interface {
 	// leaves nothing of that one in dst, and returns its index and the reason.
 	//
 	// An error with no kind means that this payload does not fit the type.
-	// Whether a payload fits does not depend on the selection.
+	// Whether a payload fits does not depend on the selection. If one fits but has
+	// fields that the type lacks, Decode says so with [column.Table.Warn].
 	Decode(dst *column.Table, payloads [][]byte) (n int, err error)
 }

@@ -55,6 +55,9 @@ func (d *decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (
 		return nil, fault.New(fault.CorruptFile, "the file is empty")
 	}
 	f := &file{decoder: d, raw: raw}
+	if f.infer, err = config.Options.Bool(InferOption().Name, false); err != nil {
+		return nil, err
+	}
 	if f.sampleSize, err = parseSampleSize(config.Options); err != nil {
 		return nil, err
 	}
@@ -85,6 +88,7 @@ type file struct {
 	index  *container.Index
 	state  *state // nil unless the file is growing
 
+	infer       bool
 	sampleSize  sampleSize
 	definitions *rosdefs.Finder
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,26 @@ type Sample = iter.Seq[[]byte]
 // SampleOption is for the descriptor of a format that takes samples.
 func SampleOption() sdk.Option {
 	return sdk.Option{Name: "sample", Kind: sdk.SettingOption, Help: "the number of messages from which a topic without a schema gets its columns, or all"}
+}
+
+// InferOption is for the descriptor of a format that stores schemas for JSON messages.
+func InferOption() sdk.Option {
+	return sdk.Option{Name: "infer", Kind: sdk.SettingOption, Help: "true takes the columns of JSON topics from their messages, whatever the stored schema says"}
+}
+
+// channels returns the file's channels, less the schemas that the option infer sets aside.
+// Channels that differ only in those then share one sample.
+func (f *file) channels() []container.Channel {
+	if !f.infer {
+		return f.index.Channels
+	}
+	channels := slices.Clone(f.index.Channels)
+	for i := range channels {
+		if c := &channels[i]; c.Schema.MessageEncoding == "json" {
+			c.Schema.Encoding, c.Schema.Definition, c.SchemaLost = "", "", false
+		}
+	}
+	return channels
 }
 
 // A sampleSize ends a sample at whichever bound comes first.

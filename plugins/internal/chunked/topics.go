@@ -44,7 +44,7 @@ func channelsOf(variants ...*variant) channelSet {
 }
 
 func (f *file) findTopics(ctx context.Context) ([]*topic, error) {
-	names, variants := variantsByName(f.index.Channels)
+	names, variants := variantsByName(f.channels())
 	totals := totalsByChannel(f.index.Chunks)
 	topics := make([]*topic, 0, len(names))
 	for _, name := range names {

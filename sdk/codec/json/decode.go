@@ -2,7 +2,6 @@ package json
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"sync"
 
@@ -19,6 +18,11 @@ type decoder struct {
 	// read counts the bytes of the payloads so far, and filled the nulls that stand
 	// for nothing in them, beyond one row's worth for each.
 	read, filled int64
+	// unread is the current payload's first key that the schema lacks, if object is set.
+	unread struct {
+		object *node
+		key    []byte
+	}
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
@@ -52,19 +56,23 @@ func (t *messageType) Decode(dst *column.Table, payloads [][]byte) (int, error) 
 			rows.Truncate(before)
 			return i, d.explain(payload, err)
 		}
+		if d.unread.object != nil && dst.Warning() == nil {
+			dst.Warn(d.unreadKey())
+		}
 	}
 	return len(payloads), nil
 }
 
 func (d *decoder) release() {
-	d.data, d.messageType = nil, nil
-	if cap(d.scratch)+cap(d.binary) <= mostPooledBytes {
+	d.data, d.messageType, d.unread.object = nil, nil, nil
+	if cap(d.scratch)+cap(d.binary)+cap(d.unread.key) <= mostPooledBytes {
 		decoders.Put(d)
 	}
 }
 
 func (d *decoder) message(rows *column.Builder, payload []byte) (err error) {
 	d.start(payload)
+	d.unread.object = nil
 	if d.wrapped {
 		only := &d.row.fields[0]
 		err = within(only.name, d.value(only.node, only.builder(rows), d.limits.Nesting))
@@ -257,8 +265,12 @@ func (d *decoder) findField(n *node, due, levels int) (int, error) {
 	if i, ok := n.byName[string(key)]; ok {
 		return i, nil
 	}
-	if d.inferred && d.peek() != 'n' {
+	switch {
+	case d.peek() == 'n': // A null says no more than a missing key.
+	case d.inferred:
 		return 0, &misfit{path: excerpt(key), problem: "is a new key"}
+	case d.unread.object == nil:
+		d.unread.object, d.unread.key = n, append(d.unread.key[:0], key...)
 	}
 	return -1, d.skip(levels - 1)
 }
@@ -273,24 +285,4 @@ func (d *decoder) fillMissing(n *node, b *column.Builder) {
 
 func (d *decoder) tooSparse() bool {
 	return d.filled > d.read && d.filled > d.limits.Expanded(d.read)/cellBytes
-}
-
-// explain completes the error of a payload.
-func (d *decoder) explain(payload []byte, err error) error {
-	if errors.Is(err, errTooSparse) {
-		return fault.New(fault.LimitExceeded,
-			"the nulls for missing keys take over %d times the size of the JSON; raise --max-expansion", d.limits.Expansion)
-	}
-	if _, ok := errors.AsType[*misfit](err); !ok {
-		return withLimits(err, d.limits)
-	}
-	if !d.inferred {
-		return fmt.Errorf("%w; %s", err, rawRemedy)
-	}
-	// What seems a new key may be the start of garbage.
-	if malformed := d.checkSyntax(payload, d.limits); malformed != nil {
-		return malformed
-	}
-	return fault.New(fault.InvalidRequest,
-		"%v, and the columns were inferred from the first messages; --option sample=all infers them from every message", err)
 }

@@ -29,7 +29,7 @@ func ExampleParse() {
 	fmt.Println(n, err)
 	// Output:
 	// level [7 (null)]
-	// 2 level has 0.5, which is not an int64; --option raw=true gives the payloads
+	// 2 level has 0.5, which is not an int64; --option infer=true takes the columns from the messages, and --option raw=true gives the payloads
 }
 
 func ExampleInfer() {

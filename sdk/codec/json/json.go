@@ -20,13 +20,19 @@ import (
 // shape, such as {} or {"type": "object"}. [Infer] can find one.
 var ErrNoFields = errors.New("the JSON Schema names no properties")
 
-const rawRemedy = "--option raw=true gives the payloads"
+const (
+	rawRemedy   = "--option raw=true gives the payloads"
+	inferRemedy = "--option infer=true takes the columns from the messages"
+)
 
 // Parse returns the type that a JSON Schema describes. Its fields are in the
 // schema's order; a message that is not an object has one field, value.
 //
 // A schema that is not JSON is unsupported-encoding, and one beyond the limits is
 // limit-exceeded. An empty one is [ErrNoFields].
+//
+// Decoding passes over keys that the schema lacks, and leaves an unread-fields warning
+// in the table. An integer beyond int64 is invalid-request: the payload is not damaged.
 func Parse(jsonSchema []byte, limits scan.Limits) (codec.Type, error) {
 	limits = limits.OrDefault()
 	if int64(len(jsonSchema)) > limits.RecordBytes {

@@ -4,10 +4,17 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
+
+	"github.com/unspool/unspool/core/fault"
 )
 
 // A misfit is well-formed JSON that its type cannot hold.
-type misfit struct{ path, problem string }
+type misfit struct {
+	path, problem string
+	// valid is set if the schema allows the value, and only its column is too narrow.
+	valid bool
+}
 
 func (m *misfit) Error() string { return cmp.Or(m.path, "the message") + " " + m.problem }
 
@@ -41,5 +48,44 @@ func (d *decoder) wrongValue(n *node, start, levels int) error {
 		objectKind: "an object",
 		arrayKind:  "an array",
 	}[n.kind]
-	return &misfit{problem: fmt.Sprintf("has %s, which is not %s", excerpt(d.data[start:d.at]), want)}
+	value := d.data[start:d.at]
+	return &misfit{problem: fmt.Sprintf("has %s, which is not %s", excerpt(value), want), valid: n.kind == intKind && isInteger(value)}
+}
+
+func isInteger(value []byte) bool {
+	var n number
+	s := scanner{data: value}
+	return s.number(&n) && n.isWhole()
+}
+
+// explain completes the error of a payload.
+func (d *decoder) explain(payload []byte, err error) error {
+	if errors.Is(err, errTooSparse) {
+		return fault.New(fault.LimitExceeded,
+			"the nulls for missing keys take over %d times the size of the JSON; raise --max-expansion", d.limits.Expansion)
+	}
+	m, ok := errors.AsType[*misfit](err)
+	if !ok {
+		return withLimits(err, d.limits)
+	}
+	// What seems a new key or another type may be the start of garbage.
+	if malformed := d.checkSyntax(payload, d.limits); malformed != nil {
+		return malformed
+	}
+	switch {
+	case d.inferred:
+		return fault.New(fault.InvalidRequest,
+			"%v, and the columns were inferred from the first messages; --option sample=all infers them from every message", err)
+	case m.valid:
+		return fault.New(fault.InvalidRequest, "%v; %s", err, inferRemedy)
+	}
+	return fmt.Errorf("%w; %s, and %s", err, inferRemedy, rawRemedy)
+}
+
+// unreadKey returns the warning for a payload with a key that the schema lacks.
+func (d *decoder) unreadKey() error {
+	path, _ := d.row.pathTo(d.unread.object)
+	path = append(path, excerpt(d.unread.key))
+	return fault.New(fault.UnreadFields,
+		"keys that the schema lacks, such as %s, are not read; %s", strings.Join(path, "."), inferRemedy)
 }

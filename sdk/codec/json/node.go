@@ -84,6 +84,22 @@ func (n *node) keep(selected fieldpath.Selection) *node {
 	return kept
 }
 
+// pathTo returns the names of the fields that lead from n to target.
+func (n *node) pathTo(target *node) (path []string, found bool) {
+	switch {
+	case n == target:
+		return nil, true
+	case n.kind == arrayKind:
+		return n.item.pathTo(target)
+	}
+	for _, f := range n.fields {
+		if rest, found := f.pathTo(target); found {
+			return append([]string{f.name}, rest...), true
+		}
+	}
+	return nil, false
+}
+
 // measure returns the levels of objects and arrays in n, and its fields at all
 // levels.
 func (n *node) measure() (depth, width int) {

@@ -161,6 +161,12 @@ func (n *number) fitsFloat() bool {
 	return ok
 }
 
+// isWhole reports whether n is an integer of any size.
+func (n *number) isWhole() bool {
+	_, fits := n.magnitude()
+	return fits || n.digits > 0 && n.exponent >= 0
+}
+
 // isLargeInteger reports whether n is written as an integer that a float may round.
 func (n *number) isLargeInteger() bool {
 	return n.plain && (n.digits > exactDigits || n.mantissa > exactInFloat)

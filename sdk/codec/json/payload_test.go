@@ -25,8 +25,8 @@ func TestValues(t *testing.T) {
 			"9223372036854775807": int64(math.MaxInt64), "-9223372036854775808": int64(math.MinInt64),
 			"1.0": int64(1), "1e3": int64(1000), "12300e-2": int64(123), "-0.0e99999999999999999999": int64(0),
 			"9.007199254740993e15": int64(1<<53 + 1), "\ufeff 7\n\x00": int64(7), "null": nil,
-			"9223372036854775808": misfit{}, "-9223372036854775809": misfit{}, "18446744073709551617": misfit{},
-			"1.5": misfit{}, "1.00000000000000000000001": misfit{}, "1e19": misfit{}, "NaN": misfit{}, `"1"`: misfit{},
+			"9223372036854775808 }": misfit{}, "9223372036854775808.5": misfit{},
+			"1.5": misfit{}, "1.00000000000000000000001": misfit{}, "NaN": misfit{}, `"1"`: misfit{},
 			"01": misfit{}, "1.": misfit{}, "+1": misfit{}, "-": misfit{}, "1e": misfit{}, "1 2": misfit{}, "": misfit{},
 		},
 		`{"type":"number"}`: {
@@ -57,6 +57,45 @@ func TestValues(t *testing.T) {
 			}
 			if _, unselected := decodeAll(t, typ.Compile(fieldpath.Select()), bytesOf(payload)); fmt.Sprint(unselected) != fmt.Sprint(errs) {
 				t.Errorf("%q as %s: got %v when selected and %v when not", payload, schema, errs, unselected)
+			}
+		}
+	}
+}
+
+func TestIntegerBeyondInt64IsNoDamage(t *testing.T) {
+	typ := parse(t, inObject(`{"type":"integer"}`))
+	for _, value := range []string{"9223372036854775808", "18446744073709551615.0", "-9223372036854775809", "18446744073709551617", "1e30"} {
+		for _, selected := range []fieldpath.Selection{{}, fieldpath.Select()} {
+			_, errs := decodeAll(t, typ.Compile(selected), bytesOf(`{"v":`+value+`}`))
+			if !errors.Is(errs[0], fault.InvalidRequest) || !strings.Contains(errs[0].Error(), "--option infer=true") {
+				t.Errorf("%s: got %v", value, errs[0])
+			}
+		}
+	}
+}
+
+func TestKeysThatTheSchemaLacks(t *testing.T) {
+	typ := parse(t, `{"properties":{"n":{"type":"integer"},"any":{},
+		"pose":{"properties":{"points":{"items":{"properties":{"x":{"type":"number"}}}}}}}}`)
+	for payload, key := range map[string]string{
+		`{"n":1,"leak":false,"later":1}`:        "leak",
+		`{"a\u0062":"\n"}`:                      "ab",
+		`{"pose":{"frame":{}}}`:                 "pose.frame",
+		`{"pose":{"points":[{"x":1},{"y":2}]}}`: "pose.points.y",
+		`{"leak":null}`:                         "",
+		`{"any":{"kept":"as text"}}`:            "",
+		`{"garbage":1,`:                         "",
+	} {
+		for _, selected := range []fieldpath.Selection{{}, fieldpath.Select(fieldpath.Path{"pose", "points", "x"}), fieldpath.Select()} {
+			program := typ.Compile(selected)
+			table := column.NewTable(program.Schema())
+			_, _ = program.Decode(table, bytesOf(`{}`, payload, `{}`))
+			got := table.Warning()
+			if key == "" && got != nil || key != "" && (!errors.Is(got, fault.UnreadFields) || !strings.Contains(got.Error(), "such as "+key+",")) {
+				t.Errorf("%s: got %v, want the key %q", payload, got, key)
+			}
+			if table.Finish().Release(); table.Warning() != nil {
+				t.Errorf("%s: the next batch has the warning too", payload)
 			}
 		}
 	}
