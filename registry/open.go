@@ -174,7 +174,7 @@ func (d *topicDecoder) readBy(ctx context.Context, req core.ReadRequest, out cor
 	}
 	request := &sdk.Request{
 		Topic: d.topic.Name, Fields: req.Fields, Rows: req.Rows, Clock: req.Clock, Window: req.Window, Filter: req.Filter,
-		LogTime: req.Clock.Kind == scan.LogTime, PublishTime: req.Clock.Kind == scan.PublishTime,
+		LogTime: req.LogTime || req.Clock.Kind == scan.LogTime, PublishTime: req.PublishTime || req.Clock.Kind == scan.PublishTime,
 		BatchBytes: req.BatchBytes, Workers: req.Workers,
 	}
 	sink := newValidator(d, request, out)

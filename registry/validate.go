@@ -63,8 +63,9 @@ func (v *validator) check(b *scan.Batch) error {
 	if err := wire.Validate(b); err != nil {
 		return err
 	}
-	if b.Len() > 0 && (v.req.LogTime && b.LogTime == nil || v.req.PublishTime && b.PublishTime == nil) {
-		return fmt.Errorf("it lacks the %s that was asked for", v.req.Clock.Kind)
+	// The executor reads again for a message time that is missing, unless it is the clock.
+	if clock := v.req.Clock.Kind; b.Len() > 0 && (clock == scan.LogTime && b.LogTime == nil || clock == scan.PublishTime && b.PublishTime == nil) {
+		return fmt.Errorf("it lacks the %s that was asked for", clock)
 	}
 	return v.checkRows(b.RowNumbers)
 }
