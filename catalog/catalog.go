@@ -65,7 +65,10 @@ type file struct {
 	decoder *sdk.Descriptor
 	keys    []key
 	*registry.Description
-	err error
+	// recorded is the topic that a table was written from, to which it answers as to its own
+	// name. copyOf takes its place if a log among the sources has that topic.
+	recorded, copyOf string
+	err              error
 }
 
 // Open describes the files that [List] finds among the sources. Every error, here and
@@ -99,7 +102,7 @@ func OpenFiles(ctx context.Context, r *registry.Registry, files []File, config C
 		f.Recording = cmp.Or(f.Recording, f.Name)
 		c.files = append(c.files, &file{File: f, keys: keysIn(f.Name)})
 	}
-	for _, step := range []func(context.Context) error{c.detect, c.shareOptions, c.describe} {
+	for _, step := range []func(context.Context) error{c.detect, c.shareOptions, c.describe, c.findRecordedTopics} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -244,5 +247,5 @@ func (c *Catalog) Paths() []string {
 func (f *file) fault(err error) error { return fault.From(err, fault.CorruptFile).InFile(f.Name) }
 
 func (f *file) has(topic string) bool {
-	return slices.ContainsFunc(f.Topics, func(t sdk.Topic) bool { return t.Name == topic })
+	return slices.ContainsFunc(f.Topics, func(t sdk.Topic) bool { return t.Name == topic || f.nameOf(t) == topic })
 }

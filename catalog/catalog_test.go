@@ -87,7 +87,7 @@ func TestWhichFilesHaveATopic(t *testing.T) {
 		{"drive.mcap", "/odmo", "topic-not-in-file: the nearest are /odom"},
 		{"drive.bag drive.mcap", "/odom", "drive.mcap"},
 		{"imu.parquet", "/anything", "imu.parquet"},
-		{"drive.bag imu.parquet", "/imu", "drive.bag imu.parquet"},
+		{"drive.bag imu.parquet", "/imu", "drive.bag imu.parquet !assumed-topic"},
 		{"drive.bag imu.parquet", "imu", "imu.parquet"},
 		// A table must not turn a misspelt topic into a read of only itself.
 		{"drive.bag imu.parquet", "/imuu", "topic-not-in-file: the nearest are /imu"},

@@ -60,7 +60,10 @@ type testColumn struct {
 	values string
 }
 
-func (f *folder) writeParquet(name string, columns ...testColumn) {
+func (f *folder) writeParquet(name string, columns ...testColumn) { f.export(name, "", columns...) }
+
+// export writes a Parquet file that records a topic.
+func (f *folder) export(name, topic string, columns ...testColumn) {
 	var fields []arrow.Field
 	var arrays []arrow.Array
 	for _, c := range columns {
@@ -69,7 +72,7 @@ func (f *folder) writeParquet(name string, columns ...testColumn) {
 	}
 	var file bytes.Buffer
 	schema := arrow.NewSchema(fields, nil)
-	w := must(output.New(&file, output.Parquet, schema, output.Options{}))
+	w := must(output.New(&file, output.Parquet, schema, output.Options{Topic: topic}))
 	if err := errors.Join(w.Write(array.NewRecordBatch(schema, arrays, -1)), w.Close()); err != nil {
 		f.Fatal(err)
 	}

@@ -104,7 +104,8 @@ func (c *Catalog) planJoined(ctx context.Context, q Query) (*core.Plan, error) {
 	}
 	main := *c
 	main.files = slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool {
-		return f.Table && !f.has(q.Topic) && slices.ContainsFunc(joins, func(j Join) bool { _, ok := f.holds(j.Topic); return ok })
+		isMain := f.Table && len(f.Topics) > 0 && f.Topics[0].Name == q.Topic
+		return f.Table && !isMain && slices.ContainsFunc(joins, func(j Join) bool { _, ok := f.holds(j.Topic); return ok && j.Topic != q.Topic })
 	})
 	if len(main.files) == 0 {
 		main.files = c.files // A table is joined to itself.

@@ -84,6 +84,7 @@ func (c *Catalog) planTopic(ctx context.Context, q Query) (*core.Plan, []*part, 
 	if len(all) == 0 {
 		return plan, nil, nil
 	}
+	c.warnOfTables(all, q.Topic)
 	// A fault in the filter is reported once its names are resolved.
 	where, _ := filter.Parse(q.Where)
 	keys := c.keyFields(all, where)
@@ -99,6 +100,7 @@ func (c *Catalog) planTopic(ctx context.Context, q Query) (*core.Plan, []*part, 
 		return nil, nil, err
 	}
 	c.warnOfMiss(parts, *plan.Window, q.TimeOffset)
+	c.warnOfUnits(ctx, parts, q)
 	if parts, err = c.arrange(ctx, parts, *plan.Window, q.TimeOffset); err != nil {
 		return nil, nil, err
 	}

@@ -50,6 +50,7 @@ func (c *Catalog) Topics(ctx context.Context) ([]Topic, error) {
 	var parts []*part
 	for _, f := range c.files {
 		for _, t := range f.Topics {
+			t.Name = f.nameOf(t)
 			parts = append(parts, &part{file: f, topic: t, err: t.Err})
 		}
 	}
@@ -101,23 +102,20 @@ func (c *Catalog) Schema(topic string) (sdk.Topic, error) {
 // parts returns the topic in each file that has it. There are none only if every
 // file was skipped as damaged.
 func (c *Catalog) parts(name string) ([]*part, error) {
-	names := c.namesIn(func(f *file) bool { return !f.Table })
-	if name == "" && len(names) == 1 {
-		name = names[0]
+	if ofLogs := c.logTopics(); name == "" && len(ofLogs) == 1 {
+		name = ofLogs[0]
 	}
-	byName := slices.ContainsFunc(c.files, func(f *file) bool { return f.has(name) })
+	answers, names := c.otherTables(name)
 	var parts []*part
 	for _, f := range c.files {
-		// Tables answer to a name that nothing else could have. Beside the topic of a log,
-		// a table joins in only if it was named itself.
-		answers := !byName && len(names) == 0 || byName && !f.Listed
-		if !f.has(name) && (!f.Table || !answers) {
+		if !f.has(name) && (!f.Table || !answers(f)) {
 			continue
 		}
 		t, err := f.Topic(name)
 		if err != nil {
 			return nil, f.fault(err)
 		}
+		t.Name = f.nameOf(t)
 		parts = append(parts, &part{file: f, topic: t})
 	}
 	switch {
@@ -135,7 +133,7 @@ func (c *Catalog) namesIn(counts func(*file) bool) []string {
 	for _, f := range c.files {
 		for _, t := range f.Topics {
 			if counts(f) {
-				names[t.Name] = true
+				names[f.nameOf(t)] = true
 			}
 		}
 	}

@@ -116,7 +116,7 @@ func (r *Registry) plainSchema(schema *arrow.Schema) (*arrow.Schema, error) {
 	for i := range fields {
 		fields[i].Metadata = schema.Field(i).Metadata
 	}
-	return arrow.NewSchema(fields, nil), nil
+	return arrow.NewSchema(fields, new(schema.Metadata())), nil
 }
 
 // measure returns how many nested types lie within one another, and the named fields.

@@ -16,6 +16,7 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/atomicfile"
+	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/output"
 	"github.com/unspool/unspool/registry"
 )
@@ -103,6 +104,7 @@ func (d *destination) execute(ctx context.Context, plan *core.Plan, r *registry.
 	if plan.Limit != nil {
 		d.style.MaxRows = 0
 	}
+	d.style.Topic = lake.TopicOf(ctx, plan, r)
 	result, err := core.Execute(ctx, plan, r, d.options)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"fails": scriptFails, "rewrite": scriptRewrite, "arrow-rows": scriptArrowRows, "holds": scriptHolds,
+			"same-bytes-read": scriptSameBytesRead,
 		},
 	})
 }
@@ -123,6 +125,14 @@ func scriptArrowRows(ts *testscript.TestScript, negated bool, args []string) {
 	}
 	if (reader.Err() != nil) != negated {
 		ts.Fatalf("the reader ended with %v", reader.Err())
+	}
+}
+
+// same-bytes-read FILE compares the last run's --stats with those in a file.
+func scriptSameBytesRead(ts *testscript.TestScript, _ bool, args []string) {
+	bytesRead := regexp.MustCompile(`\d+ bytes read`)
+	if got, want := bytesRead.FindString(ts.ReadFile("stderr")), bytesRead.FindString(ts.ReadFile(args[0])); got == "" || got != want {
+		ts.Fatalf("got %q, want %q", got, want)
 	}
 }
 

@@ -75,6 +75,8 @@ const (
 	AssumedClock Kind = "assumed-clock"
 	// AssumedTypes: the types of a stream's columns were guessed from its first rows.
 	AssumedTypes Kind = "assumed-types"
+	// AssumedTopic: a table of another name is read as a part of the topic.
+	AssumedTopic Kind = "assumed-topic"
 	// UntimedRows: rows whose time is null are left out of the read.
 	UntimedRows Kind = "untimed-rows"
 	// EmptyWindow: the window lies outside the times of every file.

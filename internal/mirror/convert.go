@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -13,6 +14,7 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/output"
 	"github.com/unspool/unspool/internal/stray"
 )
@@ -29,6 +31,7 @@ type converter struct {
 	openTopics *semaphore.Weighted
 	// encoders has a token for each topic that is compressing, which takes megabytes.
 	encoders chan struct{}
+	lakes    lake.Finder
 }
 
 func newConverter(r *run, filesAtOnce int) *converter {
@@ -36,6 +39,7 @@ func newConverter(r *run, filesAtOnce int) *converter {
 	return &converter{
 		run: r, fileMemory: memory / int64(max(filesAtOnce, 1)), rowGroups: output.NewBudget(memory),
 		openTopics: semaphore.NewWeighted(mostTopics), encoders: make(chan struct{}, r.Workers),
+		lakes: lake.Finder{Registry: r.registry},
 	}
 }
 
@@ -51,16 +55,20 @@ type task struct {
 
 // convert brings one file's outputs up to date. A topic that fails keeps the output that
 // it had, and does not hold up the others.
-func (c *converter) convert(ctx context.Context, j *job) (next *entry, changed bool, failures []error) {
+func (c *converter) convert(ctx context.Context, j *job) (next *lake.Entry, changed bool, failures []error) {
 	format, files, err := c.open(ctx, j)
 	if err != nil {
 		return nil, false, asList(err)
 	}
 	recipe := c.recipes[format]
-	next = &entry{source: j.source, place: j.place, fingerprint: j.Fingerprint, format: format, opening: recipe.opening}
+	next = &lake.Entry{Source: j.source, Place: j.place, Fingerprint: j.Fingerprint, Format: format, Opening: recipe.opening}
 	var tasks []*task
 	if files != nil {
-		tasks = c.plan(ctx, j, files, next)
+		topics, err := c.topicsOf(ctx, j, format, files)
+		if err != nil {
+			return nil, false, asList(err)
+		}
+		tasks = c.plan(ctx, j, files, topics, next)
 	}
 	for some := range slices.Chunk(tasks, mostTopics) {
 		c.pass(ctx, some)
@@ -82,7 +90,7 @@ func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Cata
 		config.Format, err = c.registry.Detect(ctx, j.URI)
 	}
 	// A log whose decoder has been uninstalled must not lose its outputs.
-	mayPass := j.Listed && (j.old == nil || !j.old.hasOutputs())
+	mayPass := j.Listed && (j.old == nil || !j.old.HasOutputs())
 	if mayPass && errors.Is(err, fault.UnsupportedFormat) {
 		return "", nil, nil
 	} else if err != nil {
@@ -106,17 +114,35 @@ func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Cata
 	return format, files, err
 }
 
+// topicsOf returns the topics under which a file's outputs go. A table that was written from
+// a log keeps that topic only if the source is a lake: elsewhere the log may lie beside it,
+// and their rows would repeat.
+func (c *converter) topicsOf(ctx context.Context, j *job, format string, files *catalog.Catalog) ([]string, error) {
+	topics := files.TopicNames()
+	if !c.recipes[format].isTable || len(topics) == 0 || lake.IsNamedAfter(topics[0], j.Name) {
+		return topics, nil
+	}
+	if _, within, err := c.lakes.Topic(ctx, j.URI); err != nil || strings.HasSuffix(within, j.Relative) {
+		return topics, err
+	}
+	own, err := c.registry.Describe(ctx, j.URI, format, c.recipes[format].options)
+	if err != nil {
+		return nil, err
+	}
+	return []string{own.Topics[0].Name}, nil
+}
+
 // plan returns the topics to convert, and gives next the parts of the others.
-func (c *converter) plan(ctx context.Context, j *job, files *catalog.Catalog, next *entry) (tasks []*task) {
-	recipe, base := j.outputRecipe(c.recipes[next.format]), outputName(j.place)
-	recording := sync.OnceValues(func() (*catalog.Catalog, error) { return c.openRecording(ctx, j, next.format) })
-	for _, topic := range files.TopicNames() {
-		kept, name := part{topic: topic}, c.folder.topicFolder(topic)+base
-		if had := j.old.partsOf(topic); j.isSame() && len(had) == 1 && had[0].recipe != "" {
+func (c *converter) plan(ctx context.Context, j *job, files *catalog.Catalog, topics []string, next *lake.Entry) (tasks []*task) {
+	recipe, base := j.outputRecipe(c.recipes[next.Format]), lake.OutputName(j.place)
+	recording := sync.OnceValues(func() (*catalog.Catalog, error) { return c.openRecording(ctx, j, next.Format) })
+	for _, topic := range topics {
+		kept, name := lake.Output{Topic: topic}, c.folder.topicFolder(topic)+base
+		if had := j.old.OutputsOf(topic); j.isSame() && len(had) == 1 && had[0].Recipe != "" {
 			kept = had[0]
 		}
-		if !c.wants(topic) || kept.recipe == recipe && c.folder.holds(name) {
-			next.parts = append(next.parts, kept)
+		if !c.wants(topic) || kept.Recipe == recipe && c.folder.holds(name) {
+			next.Outputs = append(next.Outputs, kept)
 			continue
 		}
 		t, query := &task{topic: topic, recipe: recipe, name: name}, c.Query
@@ -158,7 +184,7 @@ func (c *converter) write(ctx context.Context, out io.Writer, t *task, opener co
 	defer result.Close()
 	var w output.Writer
 	if err := c.encode(t, func() (err error) {
-		w, err = output.New(out, output.Parquet, result.Schema(), output.Options{RowGroups: c.rowGroups})
+		w, err = output.New(out, output.Parquet, result.Schema(), output.Options{Topic: t.topic, RowGroups: c.rowGroups})
 		return err
 	}); err != nil {
 		return err

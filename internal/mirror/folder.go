@@ -17,13 +17,12 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/lake"
 )
 
-// All that is not an output lies in one hidden folder, outside those of the topics.
 const (
-	stateFolder   = ".unspool-sync"
-	stagingFolder = stateFolder + "/staging"
-	lockName      = stateFolder + "/lock"
+	stagingFolder = lake.StateFolder + "/staging"
+	lockName      = lake.StateFolder + "/lock"
 )
 
 // A folder is the locked output folder. Names are slash paths within it, and not even a
@@ -50,14 +49,14 @@ func openFolder(dir string) (_ *folder, err error) {
 	}
 	if err := f.claim(); err != nil {
 		f.close()
-		return nil, f.failure(stateFolder, err)
+		return nil, f.failure(lake.StateFolder, err)
 	}
 	return f, nil
 }
 
 // claim takes the lock, and clears what a killed run has left.
 func (f *folder) claim() error {
-	if err := f.root.MkdirAll(stateFolder, 0o777); err != nil {
+	if err := f.root.MkdirAll(lake.StateFolder, 0o777); err != nil {
 		return err
 	}
 	if locked, err := f.lock.TryLock(); err != nil {
@@ -82,7 +81,7 @@ func (f *folder) pathOf(name string) string { return filepath.Join(f.dir, filepa
 func (f *folder) topicFolder(topic string) string {
 	name, known := f.topicFolders.Load(topic)
 	if !known {
-		name = topicFolder(topic) + "/"
+		name = lake.TopicFolder(topic) + "/"
 		f.topicFolders.Store(topic, name)
 	}
 	return name.(string)
@@ -100,7 +99,7 @@ func (f *folder) failure(name string, err error) error {
 // A stagedFile is whole and durable, and not yet in its place.
 type stagedFile struct {
 	name    string
-	content content
+	content lake.Content
 }
 
 // stage leaves nothing behind if it fails.
@@ -147,14 +146,14 @@ func (f *folder) settle(name string) {
 }
 
 // isForeign reports whether something has the name that is not the output of any of the parts.
-func (f *folder) isForeign(name string, parts []part) (bool, error) {
+func (f *folder) isForeign(name string, parts []lake.Output) (bool, error) {
 	info, err := f.root.Lstat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 		return false, nil
 	case err != nil:
 		return false, err
-	case !info.Mode().IsRegular() || !slices.ContainsFunc(parts, func(p part) bool { return p.exists() && p.content.size == info.Size() }):
+	case !info.Mode().IsRegular() || !slices.ContainsFunc(parts, func(p lake.Output) bool { return p.Exists() && p.Content.Size == info.Size() }):
 		return true, nil
 	}
 	file, err := f.root.Open(name)
@@ -162,9 +161,9 @@ func (f *folder) isForeign(name string, parts []part) (bool, error) {
 		return false, err
 	}
 	defer file.Close() //nolint:errcheck // It was only read.
-	var found content
+	var found lake.Content
 	_, err = io.Copy(&found, file)
-	return !slices.ContainsFunc(parts, func(p part) bool { return p.content == found }), err
+	return !slices.ContainsFunc(parts, func(p lake.Output) bool { return p.Content == found }), err
 }
 
 // remove deletes a file, and the folders that this leaves empty.

@@ -8,6 +8,7 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/lake"
 )
 
 // A recording is the files between which a join carries values. The outputs of each
@@ -47,7 +48,7 @@ func digestOf(files []catalog.File) string {
 		}
 		fmt.Fprintf(&text, "%d %q\n", f.Fingerprint.Size, version)
 	}
-	return digest(text.String())
+	return lake.Digest(text.String())
 }
 
 // outputRecipe stands for all that the job's outputs depend on besides its own file.
@@ -55,7 +56,7 @@ func (j *job) outputRecipe(r recipe) string {
 	if j.recording == nil {
 		return r.output
 	}
-	return digest(r.output + j.recording.digest)
+	return lake.Digest(r.output + j.recording.digest)
 }
 
 // openRecording leaves the files' warnings to their own jobs.

@@ -16,12 +16,7 @@ import (
 	"sync"
 
 	"github.com/unspool/unspool/core/fault"
-)
-
-const (
-	journalName    = stateFolder + "/journal"
-	journalMagic   = "unspool-sync "
-	journalVersion = 1
+	"github.com/unspool/unspool/internal/lake"
 )
 
 // A journal is a file of entries, to which each change adds one line. The last line
@@ -31,31 +26,31 @@ type journal struct {
 	file   *os.File
 
 	mu      sync.Mutex
-	entries map[string]*entry
+	entries map[string]*lake.Entry
 	lines   int
 	// err is the first failed write. It may have left half a line, so none may follow.
 	err error
 }
 
 func openJournal(f *folder) (*journal, error) {
-	j := &journal{folder: f, entries: map[string]*entry{}}
-	data, err := f.root.ReadFile(journalName)
+	j := &journal{folder: f, entries: map[string]*lake.Entry{}}
+	data, err := f.root.ReadFile(lake.JournalName)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = j.rewrite()
 	case err == nil:
 		if err := j.load(data); err != nil {
-			return nil, err.InFile(f.pathOf(journalName))
+			return nil, err.InFile(f.pathOf(lake.JournalName))
 		}
 		if !bytes.HasSuffix(data, []byte("\n")) {
 			err = j.rewrite()
 		}
 	}
 	if err == nil {
-		j.file, err = f.root.OpenFile(journalName, os.O_WRONLY|os.O_APPEND, 0)
+		j.file, err = f.root.OpenFile(lake.JournalName, os.O_WRONLY|os.O_APPEND, 0)
 	}
 	if err != nil {
-		return nil, f.failure(journalName, err)
+		return nil, f.failure(lake.JournalName, err)
 	}
 	return j, nil
 }
@@ -65,15 +60,15 @@ func (j *journal) load(data []byte) *fault.Error {
 		return fault.New(fault.OutputError, "line %d is damaged, so it is unknown which files sync wrote; restore it, or sync to an empty folder", line)
 	}
 	header, data, _ := bytes.Cut(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n"))
-	number, isJournal := strings.CutPrefix(strings.TrimSpace(string(header)), journalMagic)
+	number, isJournal := strings.CutPrefix(strings.TrimSpace(string(header)), lake.JournalMagic)
 	switch version, _ := strconv.Atoi(number); {
 	case !isJournal || version < 1:
 		return damaged(1)
-	case version > journalVersion:
-		return fault.New(fault.OutputError, "it has version %d, and this unspool knows %d; use a newer one, or sync to an empty folder", version, journalVersion)
+	case version > lake.JournalVersion:
+		return fault.New(fault.OutputError, "it has version %d, and this unspool knows %d; use a newer one, or sync to an empty folder", version, lake.JournalVersion)
 	}
 	for line := range bytes.Lines(data) {
-		switch e := parseEntry(bytes.TrimRight(line, "\r\n")); {
+		switch e := lake.ParseEntry(bytes.TrimRight(line, "\r\n")); {
 		case e != nil:
 			j.apply(e)
 		case bytes.HasSuffix(line, []byte("\n")) && len(bytes.TrimSpace(line)) > 0:
@@ -86,19 +81,19 @@ func (j *journal) load(data []byte) *fault.Error {
 	return nil
 }
 
-func (j *journal) apply(e *entry) {
-	if j.lines++; e.place == "" {
-		delete(j.entries, e.source)
+func (j *journal) apply(e *lake.Entry) {
+	if j.lines++; e.Place == "" {
+		delete(j.entries, e.Source)
 	} else {
-		j.entries[e.source] = e
+		j.entries[e.Source] = e
 	}
 }
 
 // record adds entries. A power loss may undo that, until flush has returned.
-func (j *journal) record(entries ...*entry) error {
+func (j *journal) record(entries ...*lake.Entry) error {
 	var lines []byte
 	for _, e := range entries {
-		lines = append(lines, e.line()...)
+		lines = append(lines, e.Line()...)
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -106,7 +101,7 @@ func (j *journal) record(entries ...*entry) error {
 		return j.err
 	}
 	if _, err := j.file.Write(lines); err != nil {
-		j.err = j.folder.failure(journalName, err)
+		j.err = j.folder.failure(lake.JournalName, err)
 		return j.err
 	}
 	for _, e := range entries {
@@ -116,7 +111,7 @@ func (j *journal) record(entries ...*entry) error {
 }
 
 func (j *journal) flush() error {
-	err := j.folder.failure(journalName, j.file.Sync())
+	err := j.folder.failure(lake.JournalName, j.file.Sync())
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.err = cmp.Or(j.err, err)
@@ -136,15 +131,15 @@ func (j *journal) compact() error {
 		return j.err
 	}
 	j.close() // Windows cannot replace a file that is open.
-	return j.folder.failure(journalName, j.rewrite())
+	return j.folder.failure(lake.JournalName, j.rewrite())
 }
 
 func (j *journal) rewrite() error {
 	staged, err := j.folder.stage(func(w io.Writer) error {
 		out := bufio.NewWriter(w)
-		_, _ = fmt.Fprintf(out, "%s%d\n", journalMagic, journalVersion) // Flush returns the error.
+		_, _ = fmt.Fprintf(out, "%s%d\n", lake.JournalMagic, lake.JournalVersion) // Flush returns the error.
 		for _, source := range slices.Sorted(maps.Keys(j.entries)) {
-			_, _ = out.Write(j.entries[source].line())
+			_, _ = out.Write(j.entries[source].Line())
 		}
 		return out.Flush()
 	})
@@ -152,7 +147,7 @@ func (j *journal) rewrite() error {
 		return err
 	}
 	j.lines = len(j.entries)
-	return j.folder.install(staged, journalName)
+	return j.folder.install(staged, lake.JournalName)
 }
 
 func (j *journal) close() { _ = j.file.Close() } // What had to last has been flushed.

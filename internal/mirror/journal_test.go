@@ -11,6 +11,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/listing"
+	"github.com/unspool/unspool/internal/lake"
 )
 
 func must(err error) {
@@ -24,11 +25,11 @@ func get[T any](value T, err error) T {
 	return value
 }
 
-func sample(source string) *entry {
-	return &entry{
-		source: source, place: "a\tb\n\r%09\xff", format: "mcap", opening: "o",
-		fingerprint: listing.Fingerprint{Size: 5, Modified: time.Unix(-3, 7), ETag: `"e"`},
-		parts:       []part{{"", "r", content{9, 1<<32 - 1}}, {topic: "/\t"}},
+func sample(source string) *lake.Entry {
+	return &lake.Entry{
+		Source: source, Place: "a\tb\n\r%09\xff", Format: "mcap", Opening: "o",
+		Fingerprint: listing.Fingerprint{Size: 5, Modified: time.Unix(-3, 7), ETag: `"e"`},
+		Outputs:     []lake.Output{{Recipe: "r", Content: lake.Content{Size: 9, Sum: 1<<32 - 1}}, {Topic: "/\t"}},
 	}
 }
 
@@ -40,14 +41,14 @@ func newFolder(t *testing.T) *folder {
 }
 
 func TestAJournalCutAnywhereKeepsItsWholeLines(t *testing.T) {
-	f, first := newFolder(t), append([]byte("unspool-sync 1\n"), sample("first").line()...)
-	last := sample("last").line()
+	f, first := newFolder(t), append([]byte("unspool-sync 1\n"), sample("first").Line()...)
+	last := sample("last").Line()
 	for n := range len(last) + 1 {
-		must(f.root.WriteFile(journalName, append(first, last[:n]...), 0o666))
+		must(f.root.WriteFile(lake.JournalName, append(first, last[:n]...), 0o666))
 		j := get(openJournal(f))
 		must(j.record(sample("later")))
 		j.close()
-		want := map[string]*entry{"first": sample("first"), "later": sample("later")}
+		want := map[string]*lake.Entry{"first": sample("first"), "later": sample("later")}
 		if n >= len(last)-1 {
 			want["last"] = sample("last")
 		}
@@ -59,11 +60,11 @@ func TestAJournalCutAnywhereKeepsItsWholeLines(t *testing.T) {
 }
 
 func TestADamagedJournalIsRefused(t *testing.T) {
-	whole := append([]byte("unspool-sync 1\n"), bytes.Repeat(sample("a").line(), 2)...)
+	whole := append([]byte("unspool-sync 1\n"), bytes.Repeat(sample("a").Line(), 2)...)
 	for i := range len(whole) - 1 {
 		data := bytes.Clone(whole)
 		data[i] ^= 0x40
-		if err := (&journal{entries: map[string]*entry{}}).load(data); err == nil || !errors.Is(err, fault.OutputError) {
+		if err := (&journal{entries: map[string]*lake.Entry{}}).load(data); err == nil || !errors.Is(err, fault.OutputError) {
 			t.Errorf("byte %d: got %v", i, err)
 		}
 	}
@@ -74,11 +75,11 @@ func TestAJournalStaysInProportion(t *testing.T) {
 	for range 4 {
 		j := get(openJournal(f))
 		for i := range 10 {
-			must(j.record(sample(strconv.Itoa(i)), sample("gone"), &entry{source: "gone"}))
+			must(j.record(sample(strconv.Itoa(i)), sample("gone"), &lake.Entry{Source: "gone"}))
 		}
 		must(j.compact())
 		j.close()
-		sizes[get(os.Stat(f.pathOf(journalName))).Size()] = true
+		sizes[get(os.Stat(f.pathOf(lake.JournalName))).Size()] = true
 	}
 	if len(sizes) != 1 {
 		t.Errorf("the sizes are %v", sizes)

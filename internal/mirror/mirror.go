@@ -15,6 +15,7 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/suggest"
 	"github.com/unspool/unspool/registry"
 )
@@ -131,15 +132,15 @@ func (r *run) convertAll(ctx context.Context, jobs []*job) {
 }
 
 // count notes a file that is up to date. The caller holds mu, or runs alone.
-func (r *run) count(j *job, e *entry, counter *int) {
-	if e.format == "" {
+func (r *run) count(j *job, e *lake.Entry, counter *int) {
+	if e.Format == "" {
 		r.unrelated = append(r.unrelated, j.Name)
 		return
 	}
 	*counter++
 	if len(r.Topics) > 0 {
-		for _, p := range e.parts {
-			r.topics[p.topic] = true
+		for _, p := range e.Outputs {
+			r.topics[p.Topic] = true
 		}
 	}
 }

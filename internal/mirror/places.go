@@ -9,6 +9,7 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/listing"
+	"github.com/unspool/unspool/internal/lake"
 )
 
 // A placer sees to it that no two sources share a place, and that no source has two.
@@ -20,21 +21,21 @@ type placer struct {
 }
 
 func (p *placer) place(ctx context.Context, j *job) error {
-	if j.old != nil && j.old.place == j.Relative {
+	if j.old != nil && j.old.Place == j.Relative {
 		j.place = j.Relative
 		return nil
 	}
 	// A second file of one relative path is told apart by where it is.
-	twin := j.Relative + "-" + digest(j.source)
+	twin := j.Relative + "-" + lake.Digest(j.source)
 	// A run over a part of the tree leaves its files where a wider one has put them.
-	if j.old != nil && (strings.HasSuffix(j.old.place, "/"+j.Relative) || strings.HasSuffix("/"+j.old.place, "/"+twin)) {
-		j.place = j.old.place
+	if j.old != nil && (strings.HasSuffix(j.old.Place, "/"+j.Relative) || strings.HasSuffix("/"+j.old.Place, "/"+twin)) {
+		j.place = j.old.Place
 		return nil
 	}
 	if p.holders == nil {
 		p.holders = make(map[string]string, len(p.listed))
 		for source, e := range p.journal.entries {
-			p.holders[e.place] = source
+			p.holders[e.Place] = source
 		}
 	}
 	j.place = j.Relative
@@ -50,22 +51,22 @@ func (p *placer) place(ctx context.Context, j *job) error {
 }
 
 // takeOver gives j the place of a source that this run has not listed.
-func (p *placer) takeOver(ctx context.Context, j *job, holder *entry) error {
+func (p *placer) takeOver(ctx context.Context, j *job, holder *lake.Entry) error {
 	switch {
 	case j.old == nil && p.hasMoved(ctx, holder, j):
 		moved := *holder
-		moved.source, j.old = j.source, &moved
-		return p.journal.record(&moved, &entry{source: holder.source})
-	case !holder.hasOutputs() || p.Prune && p.hasVanished(ctx, holder):
+		moved.Source, j.old = j.source, &moved
+		return p.journal.record(&moved, &lake.Entry{Source: holder.Source})
+	case !holder.HasOutputs() || p.Prune && p.hasVanished(ctx, holder):
 		return p.remove(holder)
 	}
-	return fault.New(fault.OutputError, "its outputs would replace those of %s; name both in one sync, add --prune if that file is gone, or choose another folder for -o", holder.source)
+	return fault.New(fault.OutputError, "its outputs would replace those of %s; name both in one sync, add --prune if that file is gone, or choose another folder for -o", holder.Source)
 }
 
 // hasMoved reports whether j is the entry's file by another path. Two files may happen to
 // share a size and a time, though not an ETag.
-func (p *placer) hasMoved(ctx context.Context, e *entry, j *job) bool {
-	return e.fingerprint.Equal(j.Fingerprint) && (j.Fingerprint.ETag != "" || isSameFile(e.source, j.source) || p.hasVanished(ctx, e))
+func (p *placer) hasMoved(ctx context.Context, e *lake.Entry, j *job) bool {
+	return e.Fingerprint.Equal(j.Fingerprint) && (j.Fingerprint.ETag != "" || isSameFile(e.Source, j.source) || p.hasVanished(ctx, e))
 }
 
 func isSameFile(a, b string) bool {
@@ -76,7 +77,7 @@ func isSameFile(a, b string) bool {
 
 // unlisted returns the entries that this run has not met: those beneath the folders that
 // it listed, and those beside the files that were named.
-func (p *placer) unlisted(files []catalog.File) (entries []*entry) {
+func (p *placer) unlisted(files []catalog.File) (entries []*lake.Entry) {
 	listedRoot, unreachable := map[string]bool{}, map[string]bool{}
 	for _, f := range files {
 		// A link to a disk that is not mounted is listed as a file of which nothing is known.

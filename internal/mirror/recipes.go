@@ -12,6 +12,7 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/filter"
+	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -21,6 +22,7 @@ type recipe struct {
 	opening, output string
 	// options are those that the format's decoder knows.
 	options map[string]string
+	isTable bool
 }
 
 // newRecipes returns one for each format, and one under "" for unrelated files. It
@@ -48,11 +50,11 @@ func newRecipes(ctx context.Context, r *registry.Registry, config Config) (map[s
 			}
 		}
 		decoding := fmt.Sprintf("%q %q %q %d", p.Name, p.Version, options, config.Catalog.OnDamage)
-		all[p.Name] = recipe{digest(decoding + forced), digest(decoding + selection), options}
+		all[p.Name] = recipe{lake.Digest(decoding + forced), lake.Digest(decoding + selection), options, p.Table}
 		installed = append(installed, p.Name, p.Version, fmt.Sprint(p.Extensions, p.Magic, options))
 	}
 	// A file is unrelated until a decoder or an option comes that might make sense of it.
-	all[""] = recipe{opening: digest(fmt.Sprintf("%q %q", installed, forced))}
+	all[""] = recipe{opening: lake.Digest(fmt.Sprintf("%q %q", installed, forced))}
 	if len(unknown) > 0 {
 		slices.Sort(known)
 		return nil, fault.New(fault.InvalidRequest, "no format has an option %q; they have %s",

@@ -9,6 +9,7 @@ import (
 
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/storage"
 )
 
@@ -17,7 +18,7 @@ type job struct {
 	catalog.File
 	source, place string
 	// old is nil for a file that is new.
-	old *entry
+	old *lake.Entry
 	// recording is nil unless the file's outputs depend on other files.
 	recording *recording
 }
@@ -79,9 +80,9 @@ func (r *run) withoutOwn(files []catalog.File) []catalog.File {
 func (r *run) outputs() map[string]bool {
 	names := map[string]bool{}
 	for _, e := range r.journal.entries {
-		for _, p := range e.parts {
-			if p.exists() {
-				names[r.folder.topicFolder(p.topic)+outputName(e.place)] = true
+		for _, p := range e.Outputs {
+			if p.Exists() {
+				names[r.folder.topicFolder(p.Topic)+lake.OutputName(e.Place)] = true
 			}
 		}
 	}
@@ -90,7 +91,7 @@ func (r *run) outputs() map[string]bool {
 
 // survey gives each file a place of its own. It also returns the entries that --prune
 // may remove if their sources turn out to be gone.
-func (r *run) survey(ctx context.Context, files []catalog.File) (jobs []*job, leftovers []*entry) {
+func (r *run) survey(ctx context.Context, files []catalog.File) (jobs []*job, leftovers []*lake.Entry) {
 	listedWhole := r.summary.Failed == 0 && ctx.Err() == nil
 	p := placer{run: r, listed: make(map[string]bool, len(files))}
 	for _, f := range files {
@@ -123,14 +124,14 @@ func (r *run) withoutUnchanged(jobs []*job) []*job {
 		if !j.isSame() {
 			return false
 		}
-		recipe, installed := r.recipes[j.old.format]
-		if !installed || j.old.opening != recipe.opening || j.old.format == "" && !j.Listed {
+		recipe, installed := r.recipes[j.old.Format]
+		if !installed || j.old.Opening != recipe.opening || j.old.Format == "" && !j.Listed {
 			return false
 		}
-		dir, base := path.Split(outputName(j.place))
+		dir, base := path.Split(lake.OutputName(j.place))
 		output := j.outputRecipe(recipe)
-		if slices.ContainsFunc(j.old.parts, func(p part) bool {
-			return r.wants(p.topic) && (p.recipe != output || !there.has(r.folder.topicFolder(p.topic)+dir, base))
+		if slices.ContainsFunc(j.old.Outputs, func(p lake.Output) bool {
+			return r.wants(p.Topic) && (p.Recipe != output || !there.has(r.folder.topicFolder(p.Topic)+dir, base))
 		}) {
 			return false
 		}
@@ -141,5 +142,5 @@ func (r *run) withoutUnchanged(jobs []*job) []*job {
 
 // isSame reports whether the journal's entry is of the same bytes, in the same place.
 func (j *job) isSame() bool {
-	return j.old != nil && j.old.place == j.place && j.old.fingerprint.Equal(j.Fingerprint)
+	return j.old != nil && j.old.Place == j.place && j.old.Fingerprint.Equal(j.Fingerprint)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -14,6 +15,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
+
+	"github.com/unspool/unspool/sdk"
 )
 
 const (
@@ -51,11 +54,10 @@ func newParquet(out io.Writer, schema *arrow.Schema, o Options) (encoder, error)
 	metadata := schema.Metadata()
 	declared := arrow.NewSchema(mapFields(schema.Fields(), declaredField), &metadata)
 	serialized := base64.StdEncoding.EncodeToString(flight.SerializeSchema(declared, memory.DefaultAllocator))
-	if err := file.AppendKeyValueMetadata("ARROW:schema", serialized); err != nil {
-		return nil, err
-	}
-	if err := file.AppendKeyValueMetadata("unspool.format_version", "1"); err != nil {
-		return nil, err
+	for _, pair := range [][2]string{{"ARROW:schema", serialized}, {"unspool.format_version", "1"}, {sdk.TopicKey, strings.ToValidUTF8(o.Topic, "\uFFFD")}} {
+		if err := file.AppendKeyValueMetadata(pair[0], pair[1]); err != nil {
+			return nil, err
+		}
 	}
 	budget := cmp.Or(o.RowGroups, NewBudget(rowGroupBytes))
 	budget.writers.Add(1)

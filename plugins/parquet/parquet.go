@@ -95,7 +95,13 @@ func (f *file) Topics(context.Context) ([]sdk.Topic, error) {
 	if stem := strings.TrimSuffix(name, path.Ext(name)); stem != "" {
 		name = stem
 	}
-	return []sdk.Topic{{Name: name, Encoding: "parquet", Schema: f.root.schema(restored), Rows: &rows}}, nil
+	var metadata *arrow.Metadata
+	for _, pair := range f.footer.KeyValues {
+		if pair.Key == sdk.TopicKey {
+			metadata = new(arrow.NewMetadata([]string{pair.Key}, []string{pair.Value}))
+		}
+	}
+	return []sdk.Topic{{Name: name, Encoding: "parquet", Schema: arrow.NewSchema(f.root.fields(restored), metadata), Rows: &rows}}, nil
 }
 
 func (*file) Close() error { return nil }

@@ -1,4 +1,4 @@
-package mirror
+package lake
 
 import (
 	"crypto/sha256"
@@ -29,13 +29,14 @@ var (
 	lowerBase32 = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567")
 )
 
-func digest(text string) string {
+// Digest returns 16 letters and digits that stand for the text.
+func Digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return lowerBase32.EncodeToString(sum[:10])
 }
 
-// topicFolder makes imu.raw of /imu/raw, and @imu.raw of imu/raw.
-func topicFolder(topic string) string {
+// TopicFolder makes imu.raw of /imu/raw, and @imu.raw of imu/raw.
+func TopicFolder(topic string) string {
 	rest, rooted := strings.CutPrefix(topic, "/")
 	name := notInWords.ReplaceAllString(rest, ".")
 	if plainTopic.MatchString(rest) && len(name) <= mostNameBytes && !isDevice(name) {
@@ -48,24 +49,24 @@ func topicFolder(topic string) string {
 	if name = strings.TrimRight(name[:min(len(name), mostNameBytes)], "."); name == "" || isDevice(name) {
 		name = "topic-" + name
 	}
-	return name + "~" + digest(topic)
+	return name + "~" + Digest(topic)
 }
 
 func isDevice(name string) bool {
 	return len(name) >= 3 && strings.IndexByte("cpanlCPANL", name[0]) >= 0 && device.MatchString(name)
 }
 
-// outputName returns the slash path, beneath a topic's folder, for a source's place.
+// OutputName returns the slash path, beneath a topic's folder, for a source's place.
 // Folders keep their letter case, for the sake of key=value. Two that a disk takes for
 // one do no harm, since the files in them differ in their digests.
-func outputName(place string) string {
+func OutputName(place string) string {
 	names := strings.Split(place, "/")
 	for i, name := range names {
 		names[i] = safeName(name, i < len(names)-1)
 	}
 	safe := strings.Join(names, "/")
 	if safe != place || strings.ContainsFunc(place, func(r rune) bool { return r >= '~' || r == '%' || unicode.IsUpper(r) }) {
-		safe += "~" + digest(place)
+		safe += "~" + Digest(place)
 	}
 	return safe + extension
 }

@@ -1,4 +1,4 @@
-package mirror
+package lake
 
 import (
 	"math/rand/v2"
@@ -15,13 +15,13 @@ import (
 // Existing folders depend on these.
 func TestNamesStayAsTheyAre(t *testing.T) {
 	for got, want := range map[string]string{
-		topicFolder("/imu/data_raw"):       "imu.data_raw",
-		topicFolder("sensor_accel/1"):      "@sensor_accel.1",
-		topicFolder("/Camera/Left"):        "Camera.Left~" + digest("/Camera/Left"),
-		topicFolder("/con/a"):              "topic-con.a~" + digest("/con/a"),
-		outputName("robot=a/day 1/r.mcap"): "robot=a/day 1/r.mcap.parquet",
-		outputName("at=12:00/_r.bag"):      "at=12%3A00/%5Fr.bag~" + digest("at=12:00/_r.bag") + ".parquet",
-		digest(""):                         "4oymiquy7qobjgx3",
+		TopicFolder("/imu/data_raw"):       "imu.data_raw",
+		TopicFolder("sensor_accel/1"):      "@sensor_accel.1",
+		TopicFolder("/Camera/Left"):        "Camera.Left~" + Digest("/Camera/Left"),
+		TopicFolder("/con/a"):              "topic-con.a~" + Digest("/con/a"),
+		OutputName("robot=a/day 1/r.mcap"): "robot=a/day 1/r.mcap.parquet",
+		OutputName("at=12:00/_r.bag"):      "at=12%3A00/%5Fr.bag~" + Digest("at=12:00/_r.bag") + ".parquet",
+		Digest(""):                         "4oymiquy7qobjgx3",
 	} {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -32,9 +32,9 @@ func TestNamesStayAsTheyAre(t *testing.T) {
 func TestNamesAreSafeAndNeverCollide(t *testing.T) {
 	pieces := []string{
 		"/", "/", "a", "A", "k", "\u212a", "é", "e\u0301", ".", "..", "_", "%5F", "%", "~", "@", " ", "\\", "\x00", "\xff", "*", "con",
-		".parquet", ".PARQUET", strings.Repeat("x", 192), strings.Repeat("é", 120), "~" + digest("A"),
+		".parquet", ".PARQUET", strings.Repeat("x", 192), strings.Repeat("é", 120), "~" + Digest("A"),
 	}
-	for kind, nameOf := range map[string]func(string) string{"topic": topicFolder, "output": outputName} {
+	for kind, nameOf := range map[string]func(string) string{"topic": TopicFolder, "output": OutputName} {
 		random, origins := rand.New(rand.NewPCG(1, 2)), map[string]string{}
 		for range 20_000 {
 			var text string

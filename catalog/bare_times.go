@@ -1,0 +1,83 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"time"
+
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/core/scan"
+)
+
+// shortestTolerance is far below the period of any sensor.
+const shortestTolerance = 10 * time.Microsecond
+
+// warnOfUnits reports a start, an end or a tolerance that makes no sense in nanoseconds, and
+// would in a larger unit.
+func (c *Catalog) warnOfUnits(ctx context.Context, parts []*part, q Query) {
+	bare := func(i *Instant) int64 {
+		if i == nil || i.FromStart {
+			return 0
+		}
+		return i.Nanos
+	}
+	start, end, tolerance := bare(q.Start), bare(q.End), *cmp.Or(q.Tolerance, new(int64))
+	shortTolerance := tolerance > 0 && tolerance < int64(shortestTolerance)
+	// No larger number fits in nanoseconds once it is taken as microseconds.
+	small := func(n int64) bool { return n > 0 && n < math.MaxInt64/1000 }
+	if parts[0].timestamp.Kind == scan.RowNumber || !small(start) && !small(end) && !shortTolerance {
+		return
+	}
+	span := c.roughSpan(ctx, parts[0])
+	if span == nil {
+		return
+	}
+	times := scan.Window{Start: addClamped(span.Start, q.TimeOffset), End: addClamped(span.End, q.TimeOffset)}
+	if times.End < int64(time.Second) {
+		return
+	}
+	for i, n := range []int64{start, end} {
+		if warning := mistakenUnit([]string{"--start", "--end"}[i], n, times); warning != nil {
+			c.config.OnWarning(warning)
+		}
+	}
+	if shortTolerance {
+		c.config.OnWarning(fault.New(fault.AssumedClock,
+			"--tolerance %d is in nanoseconds, so hardly a row will match; for seconds write %[1]ds, and for milliseconds %[1]dms", tolerance))
+	}
+}
+
+// roughSpan shows the size of a part's times, or is nil. Only a clock that starts at zero
+// needs more than its first row for that.
+func (c *Catalog) roughSpan(ctx context.Context, p *part) *scan.Window {
+	span, _ := c.indexedSpan(ctx, p) // The read reports any fault.
+	if span == nil {
+		if span, _, _ = c.scanTimes(ctx, p, new(uint64(1))); span != nil && span.End < int64(time.Second) {
+			span, _, _ = c.scanTimes(ctx, p, nil)
+		}
+	}
+	return span
+}
+
+// mistakenUnit returns the warning for an instant that lies far before the times, or within
+// the clock's first millisecond, and near them in another unit.
+func mistakenUnit(flag string, n int64, times scan.Window) *fault.Error {
+	if n <= 0 || n >= max(times.Start/500, int64(time.Millisecond)) {
+		return nil
+	}
+	first, last := float64(times.Start), float64(times.End)
+	for _, unit := range []struct {
+		name  string
+		nanos int64
+	}{{"seconds", 1e9}, {"milliseconds", 1e6}, {"microseconds", 1e3}} {
+		if meant := float64(n) * float64(unit.nanos); meant >= first/2 && meant <= 2*last && n <= math.MaxInt64/unit.nanos && (unit.nanos == 1e9 || first > 0) {
+			return fault.New(fault.AssumedClock, "%s %d is in nanoseconds, and this clock starts at %d; if you meant %s, write %d, or count from the start as in +1.5s",
+				flag, n, times.Start, unit.name, n*unit.nanos)
+		}
+	}
+	if n <= int64(24*time.Hour/time.Second) {
+		return fault.New(fault.AssumedClock, "%s %d is in nanoseconds, and this clock starts at %d; for seconds from the start, write +%[2]ds", flag, n, times.Start)
+	}
+	return nil
+}

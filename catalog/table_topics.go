@@ -1,0 +1,120 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/internal/suggest"
+	"github.com/unspool/unspool/sdk"
+)
+
+// findRecordedTopics learns which topic each table was written from. Outputs that do not say
+// are looked up in the journal of their lake.
+func (c *Catalog) findRecordedTopics(ctx context.Context) error {
+	lakes := lake.Finder{Registry: c.registry}
+	tables := slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool { return !f.Table || len(f.Topics) == 0 || f.Topics[0].Err != nil })
+	forEach(c.config.parallel(), tables, func(f *file) {
+		schema, says := f.Topics[0].Schema, false
+		f.recorded, says = schema.Metadata().GetValue(sdk.TopicKey)
+		if !says && slices.ContainsFunc(schema.Fields(), func(field arrow.Field) bool { return core.Marked(field, core.RowNumberMarker) }) {
+			f.recorded, _, f.err = lakes.Topic(ctx, f.URI)
+		}
+	})
+	var ofLogs []string
+	if len(tables) > 0 {
+		ofLogs = c.logTopics()
+	}
+	for _, f := range tables {
+		if f.err != nil {
+			return f.fault(f.err)
+		}
+		// An export often lies beside its log, whose rows it would repeat.
+		if _, inLog := slices.BinarySearch(ofLogs, f.recorded); inLog && f.Listed {
+			f.copyOf, f.recorded = f.recorded, ""
+		}
+	}
+	return nil
+}
+
+// nameOf returns the name under which one of the file's topics is listed.
+func (f *file) nameOf(t sdk.Topic) string { return cmp.Or(f.recorded, t.Name) }
+
+// origin returns the topic of a log that a table was written from, or "".
+func (f *file) origin() string {
+	if lake.IsNamedAfter(f.recorded, f.Name) {
+		return ""
+	}
+	return f.recorded
+}
+
+func (c *Catalog) logTopics() []string { return c.namesIn(func(f *file) bool { return !f.Table }) }
+
+func (c *Catalog) tableOrigins() []string {
+	origins := map[string]bool{}
+	for _, f := range c.files {
+		origins[f.origin()] = true
+	}
+	delete(origins, "")
+	return slices.Sorted(maps.Keys(origins))
+}
+
+// otherTables returns the test of whether a table without that name is read too, and the
+// names to offer if no file is.
+func (c *Catalog) otherTables(name string) (answers func(*file) bool, names []string) {
+	ofLogs, origins := c.logTopics(), c.tableOrigins()
+	_, inLog := slices.BinarySearch(ofLogs, name)
+	found := slices.ContainsFunc(c.files, func(f *file) bool { return f.has(name) })
+	oneTopic := len(ofLogs) == 0 && len(origins) <= 1
+	anyName := oneTopic && (!found || slices.Contains(origins, name)) ||
+		name == "" && len(ofLogs) == 0 && !slices.ContainsFunc(c.files, func(f *file) bool { return f.Listed })
+	names = slices.Concat(ofLogs, origins)
+	if slices.Sort(names); name == "" && len(ofLogs) > 0 {
+		names = ofLogs
+	}
+	return func(f *file) bool {
+		return anyName || found && !f.Listed && (inLog || oneTopic || f.origin() == "")
+	}, slices.Compact(names)
+}
+
+// warnOfTables reports the tables that are read though they may hold another topic, and those
+// that are not though they may hold this one.
+func (c *Catalog) warnOfTables(parts []*part, name string) {
+	if i := slices.IndexFunc(parts, func(p *part) bool { return !p.Table || p.origin() != "" }); name == "" && i >= 0 {
+		name = parts[i].topic.Name
+	}
+	origins, ofLogs := c.tableOrigins(), c.logTopics()
+	if len(ofLogs) == 0 && len(origins) <= 1 {
+		return
+	}
+	var appended, copies, unknown []string
+	read := map[string]bool{}
+	for _, p := range parts {
+		if read[p.URI] = true; !p.has(name) {
+			appended = append(appended, p.Name)
+		}
+	}
+	for _, f := range c.files {
+		switch {
+		case read[f.URI] || !f.Table:
+		case f.copyOf != "" && f.copyOf == name:
+			copies = append(copies, f.Name)
+		case f.recorded == "" && len(ofLogs) == 0 && slices.Contains(origins, name):
+			unknown = append(unknown, f.Name)
+		}
+	}
+	warn := func(kind fault.Kind, files []string, message string) {
+		if files != nil {
+			c.config.OnWarning(fault.New(kind, message, name, suggest.List(files, 3)))
+		}
+	}
+	warn(fault.AssumedTopic, appended, "tables of another name are appended to %s: %s; leave them out of the sources, or put them beside its rows with --with NAME=FILE")
+	warn(fault.SkippedFiles, copies, "passed over tables that were written from %s, which the logs have too: %s; name one as a source to add its rows")
+	warn(fault.SkippedFiles, unknown, "passed over tables that do not say whether they hold %s: %s; name one as a source to add its rows")
+}
