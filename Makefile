@@ -7,7 +7,7 @@ VENV ?= .venv
 
 export CGO_ENABLED := 0
 
-.PHONY: build install dist test test-go test-python race lint generate fuzz bench
+.PHONY: build install dist test test-go test-python race lint compat generate fuzz bench
 
 build:
 	go build -o unspool ./cmd/host
@@ -58,6 +58,11 @@ lint:
 	ruff check .
 	ruff format --check .
 	mypy
+
+# The commit of the release whose programs must keep working.
+RELEASE := 5cfdca7
+compat:
+	go run ./internal/compat $(RELEASE)
 
 generate:
 	go generate ./internal/wire
