@@ -82,6 +82,9 @@ func (c *Catalog) planTopic(ctx context.Context, q Query) (*core.Plan, []*part, 
 	}
 	plan := &core.Plan{Version: core.PlanVersion, TopicID: q.Topic, Projection: core.Projection{All: true}, Partitions: []core.Partition{}}
 	if len(all) == 0 {
+		if err := q.checkWithoutFiles(); err != nil {
+			return nil, nil, err
+		}
 		return plan, nil, nil
 	}
 	c.warnOfTables(all, q.Topic)

@@ -23,6 +23,8 @@ type StretchRequest struct {
 	From []byte
 	// FirstRow is the first that reads of the stretch give. It must not lie before From.
 	FirstRow uint64
+	// UpTo, if not zero, is the most bytes of a growing file to look at.
+	UpTo int64
 	// Finished opens the file as one that nobody writes to, and ignores From.
 	Finished bool
 }
@@ -100,10 +102,12 @@ func (s *Stretch) open(ctx context.Context, options map[string]string) (*openFil
 		return nil, err
 	}
 	f.object.Identity = r.store.WithSidecars(ctx, f.object.Identity, s.request.URI, f.descriptor.Layout.Sidecars)
-	if s.id == "" {
-		s.id, s.Size = f.object.ID, f.object.Size()
-	}
 	f.growing = !s.request.Finished && !f.object.Costly() && slices.Contains(f.descriptor.Capabilities, sdk.CanResume)
+	if s.id == "" {
+		if s.id, s.Size = f.object.ID, f.object.Size(); f.growing && s.request.UpTo > 0 {
+			s.Size = min(s.Size, s.request.UpTo)
+		}
+	}
 	config := sdk.Config{Options: options, Limits: r.config.Limits, CutShort: f.object.Damage != nil, Growing: f.growing, OnWarning: f.warn}
 	var source sdk.Source = f.object
 	if f.growing {

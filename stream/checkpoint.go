@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,10 +18,10 @@ import (
 )
 
 const (
-	checkpointMagic   = "unspool-checkpoint %d\n"
-	checkpointVersion = 1
 	// A journal is rewritten once it has grown by its first size and this much.
 	journalSlack = 256 << 10
+	// Windows lets nobody else at the start of the lock file, which is the part that is locked.
+	lockedBytes = 1
 )
 
 // A Checkpoint is a file that holds the last committed offset, for one process at a time.
@@ -29,20 +30,14 @@ type Checkpoint struct {
 	path string
 	lock *flock.Flock
 
-	offset Offset
-	note   json.RawMessage
+	journal
+	warning *fault.Error
 	// room is how many bytes may be appended. Below zero, the next commit rewrites the file.
 	room int
 }
 
-// A commit is one line of a checkpoint.
-type commit struct {
-	Changes storedOffset    `json:"changes"`
-	Note    json.RawMessage `json:"note,omitempty"`
-}
-
 // OpenCheckpoint locks the checkpoint at path, by a file beside it that ends in ".lock", and
-// reads it if it exists. One that is held already is refused.
+// reads it if it exists. One that is held already, or is damaged, is refused.
 func OpenCheckpoint(path string) (*Checkpoint, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fault.New(fault.InvalidRequest, "a checkpoint is a regular file; name another").InFile(path)
@@ -55,13 +50,7 @@ func OpenCheckpoint(path string) (*Checkpoint, error) {
 	} else if !locked {
 		return nil, fault.New(fault.OutputError, "another follower holds this checkpoint; stop that one, or name another checkpoint").InFile(path)
 	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		err = c.load(data)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	if err != nil {
+	if err := c.load(); err != nil {
 		c.Close()
 		return nil, c.failure(err)
 	}
@@ -69,39 +58,62 @@ func OpenCheckpoint(path string) (*Checkpoint, error) {
 	return c, nil
 }
 
-func (c *Checkpoint) load(data []byte) error {
-	if len(data) == 0 {
-		return nil // As mktemp leaves it. No commit does.
+// load holds the file against the number of the last commit, as the lock file has it. Only
+// that tells a file that was emptied or cut from one that a crash has left so.
+func (c *Checkpoint) load() error {
+	data, err := os.ReadFile(c.path)
+	exists, torn := !errors.Is(err, fs.ErrNotExist), false
+	if err == nil && len(data) > 0 { // mktemp leaves an empty one.
+		c.journal, torn, err = parseJournal(data)
 	}
-	header, rest, _ := bytes.Cut(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n"))
-	var version int
-	if _, err := fmt.Sscanf(string(bytes.TrimSpace(header))+"\n", checkpointMagic, &version); err != nil {
-		return fault.New(fault.InvalidRequest, "it is not a checkpoint, and is left alone; name another file")
-	} else if version != checkpointVersion {
-		return fault.New(fault.InvalidRequest, "it has version %d, and this unspool knows %d; use the one that wrote it", version, checkpointVersion)
+	if err != nil && exists {
+		return err
 	}
-	number := 1
-	for line := range bytes.Lines(rest) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		var next commit
-		err := json.Unmarshal(line, &next)
-		if err != nil && !bytes.HasSuffix(line, []byte("\n")) {
-			break // It was being written at a kill, and nothing relies on it.
-		}
-		if err == nil {
-			err, c.note = next.Changes.applyTo(&c.offset), next.Note
-		}
-		if err != nil {
-			return fault.New(fault.InvalidRequest, "line %d cannot be used (%v); restore the checkpoint, or start a new one", number, err)
-		}
+	last := c.lastNumber()
+	doubt := ""
+	switch behind := c.number < last; {
+	case behind && !exists:
+		doubt = "the checkpoint that was here is gone, so the stream starts anew: rows come again, or with --from are passed over"
+	case behind && len(data) == 0:
+		return damaged("it has been emptied")
+	case behind && torn:
+		return damaged("its last commit is cut short")
+	case behind:
+		doubt = "the checkpoint is older than the last one that was written here, so the rows since then come again"
+	case torn && last == 0:
+		doubt = "the checkpoint ends in half a commit; unless a crash left it so, the rows of that commit come again"
 	}
-	if c.offset.IsZero() {
-		return fault.New(fault.InvalidRequest, "it is cut short before its first offset; restore the checkpoint, or start a new one")
+	if doubt != "" {
+		c.warning = fault.New(fault.OutputError, "%s", doubt).InFile(c.path)
 	}
+	c.number = max(c.number, last) // The first commit rewrites the file, so no gap shows.
 	return nil
 }
+
+// lastNumber returns what recordNumber has written, or zero.
+func (c *Checkpoint) lastNumber() uint64 {
+	f, err := os.Open(c.lock.Path())
+	if err != nil {
+		return 0
+	}
+	defer f.Close() //nolint:errcheck // It is only read.
+	var number uint64
+	_, _ = fmt.Fscanf(io.NewSectionReader(f, lockedBytes, 64), "commit %d\n", &number)
+	return number
+}
+
+// recordNumber follows a commit. It may fail or be lost, since a number that is too low only
+// lets an older checkpoint pass.
+func (c *Checkpoint) recordNumber() {
+	if f, err := os.OpenFile(c.lock.Path(), os.O_WRONLY, 0); err == nil {
+		_, _ = f.WriteAt(fmt.Appendf(nil, "commit %d\n", c.number), lockedBytes)
+		_ = f.Close()
+	}
+}
+
+// Warning returns nil, unless the checkpoint may have gone back: it has been deleted, or
+// replaced by an older copy. Rows that were committed then come again.
+func (c *Checkpoint) Warning() *fault.Error { return c.warning }
 
 // Offset returns the last offset that was committed, or the zero one if there is none.
 func (c *Checkpoint) Offset() Offset { return c.offset }
@@ -122,15 +134,16 @@ func (c *Checkpoint) Commit(o Offset, note json.RawMessage) error {
 		changes, _ = o.changesSince(Offset{})
 		write = c.rewrite
 	}
-	line, err := json.Marshal(commit{changes, note})
+	line, err := commit{changes, note, c.number + 1}.line()
 	if err == nil {
-		err = write(append(line, '\n'))
+		err = write(line)
 	}
 	if err != nil {
 		c.room = -1 // Nothing may follow half a line.
 		return c.failure(err)
 	}
-	c.offset, c.note = o, note
+	c.journal = journal{o, note, c.number + 1}
+	c.recordNumber()
 	return nil
 }
 
@@ -150,7 +163,7 @@ func (c *Checkpoint) rewrite(line []byte) error {
 		return err
 	}
 	c.room = len(line) + journalSlack
-	_, _ = f.Write(append(fmt.Appendf(nil, checkpointMagic, checkpointVersion), line...)) // Commit returns the error.
+	_, _ = f.Write(append(fmt.Appendf(nil, checkpointHeader, checkpointVersion), line...)) // Commit returns the error.
 	return f.Commit()
 }
 

@@ -57,7 +57,7 @@ func (v *survey) renamed(f *file, among []*sighting) *sighting {
 	}
 	for _, seen := range among {
 		// Renaming keeps the time, which tells a finished file from a copy that got its inode.
-		if v.taken[seen] || !f.Seen.Equal(seen.fingerprint) && (f.Finished || seen.inode != f.Inode) {
+		if v.taken[seen] != nil || !f.Seen.Equal(seen.fingerprint) && (f.Finished || seen.inode != f.Inode) {
 			continue
 		}
 		// Without bytes to compare, any file might have got the inode of a removed one.
@@ -97,7 +97,7 @@ func (v *survey) unlistedBeside(f *file) (files []*sighting) {
 // with one that they have closed. It returns that and the file's offset there, or nil.
 func (v *survey) compressed(ctx context.Context, f *file) (*file, *sighting, error) {
 	for _, seen := range v.newcomers {
-		if v.taken[seen] || !f.hasWitness() || !seen.isWrapped() || !areKin(string(f.URI), seen.uri) {
+		if v.taken[seen] != nil || !f.hasWitness() || !seen.isWrapped() || !areKin(string(f.URI), seen.uri) {
 			continue
 		}
 		holds := false
@@ -170,7 +170,7 @@ func (v *survey) changed(l loss) error {
 
 // skipSuccessor spares a file that another partition was reading before it got the name.
 func (v *survey) skipSuccessor(l loss) {
-	if l.why == disappeared || v.taken[l.successor] {
+	if l.why == disappeared || v.taken[l.successor] != nil {
 		v.epoch.set(l.id, nil)
 	} else {
 		v.skip(l.id, l.successor)
@@ -181,6 +181,6 @@ func (v *survey) skipSuccessor(l loss) {
 func (v *survey) skip(id int, seen *sighting) {
 	f := &file{URI: anyText(storage.Redact(seen.uri)), Name: anyText(seen.name), Table: true, Seen: seen.fingerprint, Skipped: true}
 	f.identity, _ = seen.identify(seen.fingerprint.Size, endsOf(seen.fingerprint.Size)) // If it cannot be read, its name must do.
-	v.taken[seen] = true
+	v.taken[seen] = f
 	v.epoch.set(id, f)
 }

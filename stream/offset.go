@@ -29,6 +29,8 @@ type Offset struct {
 	shape *shape
 	// files has the partitions by number. One keeps its number when its file is renamed.
 	files map[int]*file
+	// unchecked is set if it comes from a checkpoint without checksums.
+	unchecked bool
 }
 
 // A PartitionOffset says how far one file has been read. It is stored as JSON.

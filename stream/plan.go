@@ -56,20 +56,11 @@ func (s *Stream) planFresh(ctx context.Context, e *Epoch, view *registry.Registr
 	if len(fresh) == 0 {
 		return nil, nil
 	}
-	config := catalog.Config{
-		Options: map[string]string{}, OnDamage: s.config.Options.OnDamage, Parallel: s.config.Options.Partitions, Growing: true,
-		OnWarning: func(warning *fault.Error) {
-			if warning.Kind != fault.EmptyWindow { // Its rows may be yet to come.
-				s.warn(warning)
-			}
-		},
-	}
-	byURI := map[string]*candidate{}
-	for _, c := range fresh {
-		byURI[c.uri] = c
-		maps.Copy(config.Options, s.optionsFor(c.decoder))
-	}
-	files, err := catalog.OpenFiles(ctx, view, each.Map(fresh, (*candidate).named), config)
+	files, err := s.openCatalog(ctx, view, fresh, func(warning *fault.Error) {
+		if warning.Kind != fault.EmptyWindow { // Its rows may be yet to come.
+			s.warn(warning)
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +71,10 @@ func (s *Stream) planFresh(ctx context.Context, e *Epoch, view *registry.Registr
 			return nil, err
 		}
 	}
+	byURI := map[string]*candidate{}
+	for _, c := range fresh {
+		byURI[c.uri] = c
+	}
 	partitions, err := files.Continue(ctx, &e.from.shape.Plan, e.from.shape.schema, q)
 	for _, p := range partitions {
 		c := byURI[p.ScanTasks[0].Object.URI]
@@ -88,6 +83,16 @@ func (s *Stream) planFresh(ctx context.Context, e *Epoch, view *registry.Registr
 		c.end.Partition, ordered = &p, append(ordered, c)
 	}
 	return ordered, explainMismatch(err)
+}
+
+func (s *Stream) openCatalog(ctx context.Context, view *registry.Registry, polled []*candidate, warn func(*fault.Error)) (*catalog.Catalog, error) {
+	config := catalog.Config{
+		Options: map[string]string{}, OnDamage: s.config.Options.OnDamage, Parallel: s.config.Options.Partitions, Growing: true, OnWarning: warn,
+	}
+	for _, c := range polled {
+		maps.Copy(config.Options, s.optionsFor(c.decoder))
+	}
+	return catalog.OpenFiles(ctx, view, each.Map(polled, (*candidate).named), config)
 }
 
 // named returns the file as if it had been named itself, since it has been chosen already.
@@ -128,14 +133,11 @@ func (s *Stream) settle(ctx context.Context, files *catalog.Catalog, view *regis
 			return nil, fault.New(fault.InvalidRequest, "a stream is read a file at a time, and so cannot do %q; leave that out, and apply it to the output with `unspool read`", name)
 		}
 	}
-	trial := *plan
-	trial.Partitions, trial.Limit = plan.Partitions[:1], new(uint64)
-	result, err := core.Execute(ctx, &trial, view, core.Options{Workers: 1, OnDamage: core.SkipDamage, OnWarning: func(*fault.Error) {}})
+	schema, err := schemaOf(ctx, plan, view)
 	if err != nil {
 		return nil, err
 	}
-	result.Close()
-	settled := &shape{Plan: *plan, schema: result.Schema()}
+	settled := &shape{Plan: *plan, schema: schema}
 	settled.Plan.Partitions = nil
 	if i := slices.IndexFunc(first, func(c *candidate) bool { return !c.decoder.Table }); i >= 0 {
 		topic, _ := first[i].stretch.Description.Topic(s.config.Query.Topic) // It has rows.

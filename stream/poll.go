@@ -21,8 +21,9 @@ const (
 	// A file that cannot show that it is complete must rest this long before it is read whole.
 	restBeforeWhole = 2 * time.Second
 	// Within timeGrain of a write, another may leave the modification time the same.
-	timeGrain = 50 * time.Millisecond
-	noID      = -1
+	timeGrain   = 50 * time.Millisecond
+	noID        = -1
+	pollsAtOnce = 32
 )
 
 // A candidate is a file that may have new rows.
@@ -46,7 +47,7 @@ type candidate struct {
 // pollAll returns the candidates with rows, and gives the epoch the offsets of the others.
 func (v *survey) pollAll(ctx context.Context) ([]*candidate, error) {
 	var group errgroup.Group
-	group.SetLimit(cmp.Or(v.config.Options.Partitions, 32))
+	group.SetLimit(cmp.Or(v.config.Options.Partitions, pollsAtOnce))
 	for _, c := range v.candidates {
 		group.Go(func() error {
 			c.err = v.poll(ctx, c)

@@ -123,8 +123,8 @@ func (s *Stream) checkConfig(ctx context.Context, sourceNames []string) error {
 			return err
 		}
 	}
-	if len(c.DecoderOptions) == 0 {
-		return nil
+	if err := s.checkQuery(ctx); err != nil || len(c.DecoderOptions) == 0 {
+		return err
 	}
 	// It is not known yet which formats will come.
 	unknown := maps.Clone(c.DecoderOptions)
@@ -157,7 +157,8 @@ type Start struct {
 	Time *int64
 }
 
-// InitialOffset returns the offset of a stream that has no checkpoint yet.
+// InitialOffset returns the offset of a stream that has no checkpoint yet. From the latest
+// row, it refuses a query that does not fit the files which are there.
 func (s *Stream) InitialOffset(ctx context.Context, start Start) (Offset, error) {
 	o := Offset{query: s.query, since: start.Time}
 	if !start.Latest {
@@ -169,6 +170,9 @@ func (s *Stream) InitialOffset(ctx context.Context, start Start) (Offset, error)
 	for {
 		e, polled, err := s.survey(ctx, o)
 		if err != nil {
+			return o, err
+		}
+		if err := s.tryQuery(ctx, polled); err != nil {
 			return o, err
 		}
 		for _, c := range polled {

@@ -15,8 +15,8 @@ type survey struct {
 	*Stream
 	epoch   *Epoch
 	written map[string]bool
-	// taken has the files that belong to a partition, and inodes those partitions.
-	taken  map[*sighting]bool
+	// taken has the partitions by their files, and inodes has them by inode.
+	taken  map[*sighting]*file
 	inodes map[uint64]*file
 	nextID int
 
@@ -35,6 +35,11 @@ func (s *Stream) survey(ctx context.Context, from Offset) (*Epoch, []*candidate,
 	v, losses, err := s.match(ctx, from)
 	if err != nil {
 		return nil, nil, err
+	}
+	if from.unchecked && !s.checked {
+		if err := v.checkRows(ctx); err != nil {
+			return nil, nil, err
+		}
 	}
 	for _, l := range losses {
 		if err := v.giveUp(l); err != nil {
@@ -60,7 +65,7 @@ func (s *Stream) match(ctx context.Context, from Offset) (*survey, []loss, error
 			return nil, nil, err
 		}
 		maps.Copy(written, more)
-		v := &survey{Stream: s, epoch: &Epoch{stream: s, from: from}, written: written, taken: map[*sighting]bool{}, inodes: map[uint64]*file{}}
+		v := &survey{Stream: s, epoch: &Epoch{stream: s, from: from}, written: written, taken: map[*sighting]*file{}, inodes: map[uint64]*file{}}
 		displaced, err := v.confirm(from)
 		if err != nil {
 			return nil, nil, err
@@ -109,7 +114,7 @@ func (v *survey) confirm(from Offset) (displaced []loss, _ error) {
 
 // take gives a file to its partition.
 func (v *survey) take(id int, f *file, seen *sighting) {
-	v.taken[seen] = true
+	v.taken[seen] = f
 	moved := anyText(storage.Redact(seen.uri)) != f.URI || seen.inode != f.Inode || !f.Gone.IsZero()
 	if f.Skipped {
 		if !f.isSkippedByName() && (moved || !f.Seen.Equal(seen.fingerprint)) {
@@ -150,7 +155,7 @@ func (s *Stream) isOver(seen *sighting) bool {
 func (v *survey) findNewcomers() {
 	maps.DeleteFunc(v.idle, func(uri string, _ *file) bool { return v.sources.byURI[uri] == nil })
 	for _, seen := range v.sources.files {
-		if v.taken[seen] {
+		if v.taken[seen] != nil {
 			continue
 		}
 		if f := v.idle[storage.Redact(seen.uri)]; f != nil && f.Seen.Equal(seen.fingerprint) && !v.written[seen.uri] || seen.refresh() {
@@ -161,7 +166,7 @@ func (v *survey) findNewcomers() {
 
 // admit considers a file that no partition has.
 func (v *survey) admit(seen *sighting) {
-	if v.taken[seen] {
+	if v.taken[seen] != nil {
 		return
 	}
 	// A file that is being renamed may be listed under both names.

@@ -31,6 +31,7 @@ type followCall struct {
 	start           stream.Start
 	roll            follow.Roll
 	checkpoint, dir string
+	shareOutput     bool
 }
 
 func (h *host) followCommand() *cobra.Command {
@@ -55,6 +56,7 @@ func (f *followCall) addFollowFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.stdout.to, "to", "", "the `format` on stdout: table, jsonl, csv or arrow (default a table on a terminal and jsonl in a pipe)")
 	flags.BoolVar(&f.stdout.style.NoCSVGuard, "no-csv-guard", false, "leave alone the text in CSV that a spreadsheet would run as a formula")
 	flags.StringVarP(&f.dir, "output", "o", "", "write Parquet files to this `folder`, each row exactly once")
+	flags.BoolVar(&f.shareOutput, "share-output", false, "let a new checkpoint write to a folder that has the files of another")
 	flags.Var(size(&f.roll.Bytes), "roll-size", "end a Parquet file once its rows take this much in memory (default 256MiB)")
 	flags.DurationVar(&f.roll.Age, "roll-age", time.Minute, "end a Parquet file this long after its first row")
 	policies := map[string]stream.ChangePolicy{"fail": stream.FailOnChange, "reread": stream.RereadOnChange, "skip": stream.SkipOnChange}
@@ -127,7 +129,7 @@ func (f *followCall) run(ctx context.Context, args []string) (err error) {
 		}
 	}
 	if f.dir != "" {
-		follower.Output, err = follow.NewFolder(follower.Checkpoint, f.dir, f.roll)
+		follower.Output, err = follow.NewFolder(follower.Checkpoint, f.dir, f.roll, f.shareOutput)
 	} else {
 		follower.Output, err = follow.NewPipe(follower.Checkpoint, os.Stdout, f.stdout.format, f.stdout.style)
 	}

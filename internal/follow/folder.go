@@ -3,11 +3,7 @@ package follow
 import (
 	"crypto/rand"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -45,34 +41,6 @@ type folder struct {
 	began  time.Time
 }
 
-// A part names one Parquet file. It is the note of a checkpoint.
-type part struct {
-	Dir []byte `json:"dir"`
-	// Follower keeps apart the files of several checkpoints in one folder.
-	Follower string `json:"follower"`
-	// Number counts from 1.
-	Number int `json:"number"`
-}
-
-func (p part) name() string { return fmt.Sprintf("part-%08d-%s.parquet", p.Number, p.Follower) }
-
-func (p part) path() string { return filepath.Join(string(p.Dir), p.name()) }
-
-func (p part) staged() string { return filepath.Join(string(p.Dir), "."+p.name()+".staged") }
-
-func (p part) next() part {
-	p.Number++
-	return p
-}
-
-// publish gives a committed file its name, unless it has that already.
-func (p part) publish() error {
-	if err := os.Rename(p.staged(), p.path()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fault.New(fault.OutputError, "a finished file cannot be put in place: %w; the next run tries again", err).InFile(p.path())
-	}
-	return nil
-}
-
 // recoverFolder finishes or undoes what a killed run was doing, and returns its last file.
 func recoverFolder(checkpoint *stream.Checkpoint) (last part, _ error) {
 	if checkpoint.Note() == nil {
@@ -86,14 +54,18 @@ func recoverFolder(checkpoint *stream.Checkpoint) (last part, _ error) {
 	return last, last.publish()
 }
 
-// NewFolder returns the output that writes Parquet files to dir, an absolute path.
-func NewFolder(checkpoint *stream.Checkpoint, dir string, roll Roll) (Output, error) {
+// NewFolder returns the output that writes Parquet files to dir, an absolute path. Unless
+// shared is set, a checkpoint does not start in a folder that has the files of another.
+func NewFolder(checkpoint *stream.Checkpoint, dir string, roll Roll, shared bool) (Output, error) {
 	last, err := recoverFolder(checkpoint)
 	if err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fault.New(fault.OutputError, "the folder cannot be made: %w; choose another for -o", err).InFile(dir)
+	}
+	if err := checkParts(dir, last, shared); err != nil {
+		return nil, err
 	}
 	if last.Dir = []byte(dir); last.Follower == "" {
 		last.Follower = strings.ToLower(rand.Text()[:8])
@@ -105,8 +77,7 @@ func NewFolder(checkpoint *stream.Checkpoint, dir string, roll Roll) (Output, er
 func (f *folder) write(batch arrow.RecordBatch) (err error) {
 	if f.file == nil {
 		if _, err := os.Lstat(f.last.next().path()); err == nil {
-			return fault.New(fault.OutputError, "it is newer than the checkpoint, so rows would repeat; use the latest checkpoint, or remove the files from this one on").
-				InFile(f.last.next().path())
+			return newerThanCheckpoint(f.last.next().path())
 		}
 		if f.file, err = atomicfile.Create(f.last.next().staged()); err != nil {
 			return err

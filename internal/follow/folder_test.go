@@ -31,7 +31,7 @@ func TestRecoveryFinishesWhatIsCommittedAndRemovesTheRest(t *testing.T) {
 	}
 	defer checkpoint.Close()
 	for range 2 {
-		_, err := NewFolder(checkpoint, dir, Roll{})
+		_, err := NewFolder(checkpoint, dir, Roll{}, false)
 		if names, _ := filepath.Glob(filepath.Join(dir, "*")); err != nil || !slices.Equal(names, []string{other.staged(), last.path()}) {
 			t.Errorf("got %v, %v", names, err)
 		}

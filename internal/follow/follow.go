@@ -52,6 +52,9 @@ func (f outputFailure) Unwrap() error { return f.error }
 // Run follows until ctx ends, which is no failure. Unless the output has failed, every row
 // that it was given is committed, even if the stream then fails.
 func (f *Follower) Run(ctx context.Context) (err error) {
+	if warning := f.Checkpoint.Warning(); warning != nil {
+		f.OnWarning(warning)
+	}
 	offset := f.Checkpoint.Offset()
 	if offset.IsZero() {
 		if offset, err = f.Stream.InitialOffset(ctx, f.Start); err != nil {

@@ -1,0 +1,69 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/catalog"
+	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/each"
+	"github.com/unspool/unspool/registry"
+)
+
+// checkQuery refuses a query that is wrong whatever files come.
+func (s *Stream) checkQuery(ctx context.Context) error {
+	none, err := catalog.OpenFiles(ctx, s.registry, nil, catalog.Config{})
+	if err == nil {
+		_, err = none.Plan(ctx, s.config.Query)
+	}
+	return err
+}
+
+// tryQuery refuses a query that does not fit the files whose rows are passed over. It settles
+// nothing, and those files need not agree: it is enough that the query fits the newest, or
+// their union.
+func (s *Stream) tryQuery(ctx context.Context, polled []*candidate) error {
+	if len(polled) == 0 {
+		return nil
+	}
+	newest := slices.MaxFunc(polled, func(a, b *candidate) int { return a.fingerprint.Modified.Compare(b.fingerprint.Modified) })
+	q := s.config.Query
+	err := s.tryOn(ctx, q, []*candidate{newest})
+	if !slices.ContainsFunc([]error{fault.InvalidRequest, fault.FieldNotInFile, fault.UnsupportedTimestamp, fault.UnsupportedCapability},
+		func(kind error) bool { return errors.Is(err, kind) }) {
+		return ctx.Err()
+	}
+	if q.SchemaMode = catalog.Union; len(polled) > 1 && s.tryOn(ctx, q, polled) == nil {
+		return nil
+	}
+	return err
+}
+
+func (s *Stream) tryOn(ctx context.Context, q catalog.Query, polled []*candidate) error {
+	view := s.registry.Through(each.Map(polled, func(c *candidate) *registry.Stretch { return c.stretch })...)
+	files, err := s.openCatalog(ctx, view, polled, func(*fault.Error) {})
+	if err != nil {
+		return err
+	}
+	plan, err := files.Plan(ctx, q)
+	if err == nil {
+		_, err = schemaOf(ctx, plan, view)
+	}
+	return err
+}
+
+// schemaOf executes a plan for no rows.
+func schemaOf(ctx context.Context, plan *core.Plan, view *registry.Registry) (*arrow.Schema, error) {
+	trial := *plan
+	trial.Partitions, trial.Limit = plan.Partitions[:min(1, len(plan.Partitions))], new(uint64)
+	result, err := core.Execute(ctx, &trial, view, core.Options{Workers: 1, OnDamage: core.SkipDamage, OnWarning: func(*fault.Error) {}})
+	if err != nil {
+		return nil, err
+	}
+	result.Close()
+	return result.Schema(), nil
+}
