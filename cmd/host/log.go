@@ -111,7 +111,8 @@ func (l *log) finish(failure *fault.Error) {
 			l.write("", nil, fmt.Sprintf("warning: %s: %d more like these; --log-format json lists them all", kind, hidden))
 		}
 	}
-	if failure != nil {
+	// Whoever pipes into head has asked for that end. A program still gets the error.
+	if failure != nil && (l.json || !isClosedStdout(failure)) {
 		l.write("error", failure, fmt.Sprintf("error: %s: %s", failure.Kind, failure))
 	}
 	l.finished = true

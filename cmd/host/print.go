@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -12,6 +13,15 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/output"
 )
+
+// isClosedStdout reports whether a command failed because the reader of its stdout has left.
+func isClosedStdout(failure *fault.Error) bool {
+	name := failure.File // As with -o /dev/stdout.
+	if write, ok := errors.AsType[*os.PathError](failure); ok {
+		name = write.Path
+	}
+	return name == os.Stdout.Name() && isBrokenPipe(failure)
+}
 
 // printText writes lines that are safe for a terminal to stdout.
 func printText(lines string) error {

@@ -106,16 +106,27 @@ func hasBytes(path string, least int64) bool {
 }
 
 func TestClosedPipe(t *testing.T) {
-	for _, format := range []string{"table", "arrow", "parquet", "csv", "jsonl"} {
-		p := newProcess(t, "read", "drive.bag", "--to", format)
+	run := func(stderr string, args ...string) {
+		p := newProcess(t, args...)
 		reader, writer, err := os.Pipe()
 		p.check(err)
 		p.check(reader.Close())
 		p.Stdout = writer
 		p.check(p.Start())
 		p.check(writer.Close())
-		p.expectEnd(1, "error: output-error: stdout: ")
+		if p.expectEnd(1, stderr); stderr == "" && p.stderr.Len() > 0 {
+			t.Errorf("%q prints %q", args, &p.stderr)
+		}
 	}
+	for _, format := range []string{"table", "arrow", "parquet", "csv", "jsonl"} {
+		run("", "read", "drive.bag", "--to", format)
+	}
+	for _, command := range []string{"topics", "schema", "plan"} {
+		run("", command, "drive.bag")
+	}
+	run("", "read", "drive.bag", "--to", "csv", "-o", "/dev/stdout")
+	run("", "follow", "drive.mcap", "--topic", "/imu", "--checkpoint", filepath.Join(t.TempDir(), "checkpoint"))
+	run(`{"error":{"kind":"output-error"`, "read", "drive.bag", "--log-format", "json")
 }
 
 func TestTerminalGetsTheFirstRows(t *testing.T) {
