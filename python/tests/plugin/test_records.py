@@ -127,6 +127,32 @@ def test_kinds(host, statement, kind, cause):
     assert kind in error and cause in error and "log.toy" in error
 
 
+@pytest.mark.parametrize("place", ["loop", "convert"])
+@pytest.mark.parametrize(
+    ("expression", "exception", "kind"),
+    [
+        ("lenght", "NameError", "plugin-crashed"),
+        ("b''.decoed()", "AttributeError", "plugin-crashed"),
+        ("len(1, 2)", "TypeError", "plugin-crashed"),
+        ("int(b'?')", "ValueError", "corrupt-file"),
+        ("__import__('struct').unpack('<I', b'')", "error", "corrupt-file"),
+    ],
+)
+def test_damage_is_skipped_and_a_bug_is_not(host, place, expression, exception, kind):
+    host.plugin(f"""
+        def make(n):
+            return [{expression} if n else n]
+
+        def read(log):
+            topic = log.topic("t", {{"n": pa.int8()}}, convert={"make" if place == "convert" else None})
+            for n in range(2):
+                topic.add(n, {"n" if place == "convert" else "make(n)"})
+    """)
+    _, error = host.run("read", host.file(), "--on-damage=skip", code=int(kind == "plugin-crashed"))
+    for part in (f": {kind}: ", f"{exception}: ", "unspool-decoder-toy, line 8"):
+        assert part in error
+
+
 def test_the_end_of_a_payload_is_no_cut(host):
     host.plugin("""
         def read(log):

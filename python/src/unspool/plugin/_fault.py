@@ -21,6 +21,9 @@ _STORAGE_ERRNOS = {
     errno.ETIMEDOUT,
 }
 
+# These tell of the decoder's code and not of the file, so --on-damage skip must not pass over them.
+_BUGS = (AttributeError, ImportError, NameError, NotImplementedError, RecursionError, SyntaxError, TypeError)
+
 
 class Fault(Exception):
     """An error to raise, or a warning to report, with one of unspool's kinds. The host adds the file's name."""
@@ -57,8 +60,7 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 def _kind(error: BaseException) -> str:
-    # No file can cause these, so --on-damage skip must not pass over them.
-    if isinstance(error, ImportError | NameError | SyntaxError):
+    if isinstance(error, _BUGS):
         return "plugin-crashed"
     if isinstance(error, MemoryError):
         return "limit-exceeded"

@@ -20,7 +20,8 @@ class Records(Decoder):
 
     The loop runs once to list the topics and again for each read, perhaps on several threads at once. It must keep
     its state in local variables, and do the same each time. The records before an exception stay readable: EOFError
-    is a truncated-file warning, a `Fault` keeps its kind, and most others are corrupt-file.
+    is a truncated-file warning, a `Fault` keeps its kind, a bug such as a TypeError is plugin-crashed, and most
+    others are corrupt-file.
     """
 
     def __init__(self, format: Format, loop: Callable[[Log], None]) -> None:

@@ -158,6 +158,8 @@ class Sent(Rows):
         try:
             if self.convert:
                 row = self.convert(row)
+            if row is None:
+                raise Fault("it is None")
             if type(row) is not tuple:
                 row = tuple(map(row.get, self._names) if isinstance(row, _MAPPINGS) else row)
         except Exception as error:
