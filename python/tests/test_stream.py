@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import textwrap
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -189,9 +190,76 @@ def test_ctrl_c_ends_the_host(long, interrupt):
     ids=["open reader", "DuckDB stopped early", "fork"],
 )
 def test_python_exits_cleanly(long, code):
-    code = f"import os, sys, unspool; reader = unspool.read(sys.argv[1])\n{code}"
-    done = subprocess.run([sys.executable, "-W", "ignore", "-c", code, long], capture_output=True, timeout=60)
+    run_python(f"reader = unspool.read(sys.argv[1])\n{code}", long)
+
+
+def run_python(code, *arguments):
+    code = "import gc, os, subprocess, sys, threading, unspool\n" + textwrap.dedent(code)
+    done = subprocess.run([sys.executable, "-W", "ignore", "-c", code, *arguments], capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
+    return done.stdout.decode()
+
+
+@pytest.mark.parametrize(
+    ("in_child", "raises"),
+    [
+        ("reader.read_next_batch()", True),
+        ("import pyarrow; pyarrow.RecordBatchReader.from_stream(reader).read_all()", True),
+        ("reader.close()", False),
+        ("del reader; gc.collect()", False),
+        ("assert unspool.read(sys.argv[1], limit=3).read_all().num_rows == 3", False),
+    ],
+)
+def test_a_forked_child_leaves_the_read_whole(long, in_child, raises):
+    code = f"""
+        reader = unspool.read(sys.argv[1])
+        rows = len(reader.read_next_batch())
+        if os.fork() == 0:
+            try:
+                {in_child}
+            except Exception as error:
+                print(error)
+            sys.exit()
+        assert os.wait()[1] == 0
+        assert rows + reader.read_all().num_rows == {ROWS}
+    """
+    printed = run_python(code, long)
+    assert "invalid-request: a reader cannot be used in a forked child" in printed if raises else printed == ""
+
+
+def test_a_fork_while_the_host_starts_does_not_hang_the_read(long):
+    code = """
+        until_exit, held = os.pipe()
+        def fork():
+            if os.fork() == 0:
+                os.close(held)
+                os.read(until_exit, 1)
+                os._exit(0)
+        forker, popen = threading.Thread(target=fork), subprocess.Popen
+        def fork_and_popen(*args, **keywords):
+            forker.start()
+            forker.join(0.5)
+            return popen(*args, **keywords)
+        subprocess.Popen = fork_and_popen
+        print(unspool.read(sys.argv[1], limit=3).read_all().num_rows)
+        forker.join()
+    """
+    assert run_python(code, long) == "3\n"
+
+
+def test_a_child_that_exits_leaves_the_files_of_a_plan(long):
+    code = """
+        plan, popen = unspool.plan(sys.argv[1], limit=3), subprocess.Popen
+        def exit_in_child_and_popen(*args, **keywords):
+            if os.fork() == 0:
+                __import__("atexit")._run_exitfuncs()
+                os._exit(0)
+            os.wait()
+            return popen(*args, **keywords)
+        subprocess.Popen = exit_in_child_and_popen
+        print(unspool.execute(plan, objects={}).read_all().num_rows)
+    """
+    assert run_python(code, long) == "3\n"
 
 
 def test_warnings_point_at_the_caller(cut):

@@ -1,10 +1,12 @@
 """The calls. Each is one run of the host, which does all the planning and decoding."""
 
+import contextlib
 import dataclasses
 import json
 import os
+import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pyarrow as pa
@@ -90,7 +92,7 @@ def execute(
     """
     arguments = ["--to=arrow", *flags(settings, PlanSettings)]
     # The host has read these files by the time its stream has a schema.
-    with tempfile.TemporaryDirectory(prefix="unspool-") as folder:
+    with _temporary_folder() as folder:
         if schemas is not None:
             arguments.append(f"--schemas={_save(folder, 'schemas', schemas)}")
         if objects is not None:
@@ -101,6 +103,16 @@ def execute(
         # On stdin, a plan's relative paths start at the working folder.
         with open(_save(folder, "plan", plan), "rb") as stdin:
             return Reader(Host("exec", [*arguments, "-"], stdin))
+
+
+@contextlib.contextmanager
+def _temporary_folder() -> Iterator[str]:
+    """A `tempfile.TemporaryDirectory` would also be removed by a forked child as it exits."""
+    folder = tempfile.mkdtemp(prefix="unspool-")
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _save(folder: str, name: str, value: Mapping[str, Any]) -> str:

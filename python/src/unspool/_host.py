@@ -29,10 +29,21 @@ class Host:
     """A running command. It is ended by `stop`, when it is collected, and when Python exits."""
 
     def __init__(self, command: str, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> None:
-        self._process, self.stdout = _start([find_binary(), command, "--log-format=json", *arguments], stdin)
-        self.stop = weakref.finalize(self, _stop, self._process, self.stdout, os.getpid())
-        self._log = _Log(cast(IO[bytes], self._process.stderr))
+        command_line = [find_binary(), command, "--log-format=json", *arguments]
+        self._owner = os.getpid()
+        with _starting:
+            self._process, self.stdout = _start(command_line, stdin)
+            self.stop = weakref.finalize(self, _stop, self._process, self.stdout, self._owner)
+            self._stderr = cast(io.BufferedReader, self._process.stderr)
+            _hosts.add(self)
+        self._log = _Log(self._stderr)
         self._log.start()
+
+    def check_owner(self) -> None:
+        """Raise in a forked child, where reading would take rows from the parent."""
+        if os.getpid() != self._owner:
+            remedy = "call `read` in the child, or hand it a table from `read_all`"
+            raise UnspoolError("invalid-request", f"a reader cannot be used in a forked child; {remedy}")
 
     def warn(self) -> None:
         """Issue the warnings so far, in the caller's thread so that its filters can make them errors."""
@@ -50,6 +61,28 @@ class Host:
         if status != 0:
             how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
             raise UnspoolError("host-failed", "\n".join([f"the `unspool` process {how}", *self._log.other_lines]))
+
+
+# Forks wait for this lock. While a host starts, Python holds the writing ends of its pipes, and a child that inherited
+# them would keep the output from ending for as long as it lived.
+_starting = threading.RLock()
+_hosts: weakref.WeakSet[Host] = weakref.WeakSet()
+
+
+def _after_fork_in_child() -> None:
+    """Let go of the parent's hosts, which must see their output close when the parent dies."""
+    _starting.release()
+    for host in _hosts:
+        # The raw files have no locks, which threads that the child lacks may hold.
+        host.stdout.raw.close()
+        host._stderr.raw.close()
+    _hosts.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_after_fork_in_child
+    )
 
 
 def run_for_json(command: str, arguments: Sequence[str]) -> Any:

@@ -51,6 +51,7 @@ class _Output(io.RawIOBase):
 
     def read_buffer(self, size: int) -> pa.Buffer:
         """Read into Arrow's own memory, which is aligned and reused. pyarrow prefers this method to `read`."""
+        self._host.check_owner()
         if self._complete:
             return pa.allocate_buffer(0)
         with self._ending_on_failure():
