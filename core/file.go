@@ -129,8 +129,8 @@ type trimmer struct {
 	times     envelopes
 	abandoned bool
 	failure   error
-	// warnedOfFields is set after the first unread-fields warning. Any batch may bring another.
-	warnedOfFields bool
+	// warnedOnce has the kinds of warning so far that any batch may bring again.
+	warnedOnce []fault.Kind
 }
 
 func (t *trimmer) Credit() int64 { return t.credit() }
@@ -141,11 +141,11 @@ func (t *trimmer) Warn(warning *fault.Error) error {
 	if t.done() {
 		return errEnough
 	}
-	if warning.Kind == fault.UnreadFields {
-		if t.warnedOfFields {
+	if warning.Kind == fault.UnreadFields || warning.Kind == fault.AssumedDefinition {
+		if slices.Contains(t.warnedOnce, warning.Kind) {
 			return nil
 		}
-		t.warnedOfFields = true
+		t.warnedOnce = append(t.warnedOnce, warning.Kind)
 	}
 	t.failure = t.warn(warning.InFile(t.name))
 	return t.outcome()

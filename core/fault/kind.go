@@ -75,6 +75,8 @@ const (
 	AssumedClock Kind = "assumed-clock"
 	// AssumedTypes: the types of a stream's columns were guessed from its first rows.
 	AssumedTypes Kind = "assumed-types"
+	// AssumedDefinition: the log lacks a type's definition, and the one in use is in doubt.
+	AssumedDefinition Kind = "assumed-definition"
 	// AssumedTopic: a table of another name is read as a part of the topic.
 	AssumedTopic Kind = "assumed-topic"
 	// UntimedRows: rows whose time is null are left out of the read.

@@ -1,147 +1,137 @@
 package rosdefs
 
 import (
-	"cmp"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/sdk/codec/internal/msgdef"
+	"github.com/unspool/unspool/sdk/codec/internal/packed"
 )
 
-// A fileName says which file of a package holds a definition. Its kind is msg, srv or action.
-type fileName struct{ pkg, kind, base string }
-
-// filesOf returns the files that may define a type. ROS derives Name_Event and others from
-// a service or an action called Name.
-func filesOf(typeName string) []fileName {
-	pkg, base := msgdef.SplitName(typeName)
-	// The name comes from a log, and is about to be part of a path.
-	if base == "" || strings.ContainsFunc(pkg+base, func(r rune) bool { return !isNameRune(r) }) {
-		return nil
-	}
-	files := []fileName{{pkg, "msg", base}}
-	if owner, _, isDerived := strings.Cut(base, "_"); isDerived {
-		files = append(files, fileName{pkg, "srv", owner}, fileName{pkg, "action", owner})
-	}
-	return files
-}
-
-func isNameRune(r rune) bool {
-	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
-}
-
-// An assembly joins the definitions of a type and its parts as a log would store them.
+// An assembly is one way to complete a definition.
 type assembly struct {
 	*Finder
-	release string
+	Stored
+	ros *generation
 
-	// firstFile is empty if all is built in.
-	firstFile string
-	// varies is set if another release would give another text.
-	varies bool
+	release string
+	// useFolder and useLog say where to look. Within the log, preferred comes first.
+	useFolder, useLog bool
+	preferred         map[fileName]string
+
+	// What the look-ups met: the first file on disk, a text in the log, a built-in layout,
+	// one that another release has otherwise, and the last type that was nowhere.
+	firstFile                    string
+	usedLog, usedBuiltIn, varies bool
+	missing                      string
+}
+
+// candidates yields the outcome of each way to complete a definition, the likeliest first.
+func (f *Finder) candidates(stored Stored) iter.Seq2[*Type, error] {
+	ros := stored.generation()
+	first := assembly{Finder: f, Stored: stored, ros: ros, useFolder: f.folder != nil, useLog: true}
+	return func(yield func(*Type, error) bool) {
+		for queue := []assembly{first}; len(queue) > 0; queue = queue[1:] {
+			a := queue[0]
+			if !yield(a.build()) {
+				return
+			}
+			queue = append(queue, a.alternatives(queue[0])...)
+		}
+	}
+}
+
+// alternatives returns the assemblies that could give another result than a, which has been
+// built from start. Each is reached in one way: the folder, the log and the release change
+// in that order.
+func (a *assembly) alternatives(start assembly) (others []assembly) {
+	if a.release != "" {
+		return nil
+	}
+	vary := func(change func(*assembly)) {
+		other := start
+		change(&other)
+		others = append(others, other)
+	}
+	if a.varies {
+		for _, release := range a.ros.releases[1:] {
+			vary(func(o *assembly) { o.release = release })
+		}
+	}
+	if !a.useLog || a.preferred != nil {
+		return others
+	}
+	if names := filesOf(a.TypeName); a.usedLog && names != nil {
+		for _, version := range a.log()[loggedFile{a.ros, names[0]}] {
+			vary(func(o *assembly) { o.preferred = version.definition })
+		}
+		vary(func(o *assembly) { o.useLog = false })
+	}
+	// Only a sum can show that the folder is wrong where something else is right.
+	if a.useFolder && a.ros == ros1 && a.sum() != "" {
+		vary(func(o *assembly) { o.useFolder = false })
+	}
+	return others
+}
+
+func (a *assembly) build() (*Type, error) {
+	text := a.Definition
+	if a.isBlank() {
+		var found bool
+		var err error
+		if text, found, err = a.lookUp(a.TypeName); err != nil {
+			return nil, err
+		} else if !found {
+			return nil, fault.New(fault.UnsupportedEncoding, "%w of %.200s in the log, installed or built in; %s", ErrUnknown, a.TypeName, a.remedies())
+		}
+	}
+	root, md5, err := msgdef.Complete(a.ros.version, a.TypeName, []byte(text), a.limits, a.lookUp)
+	switch {
+	case err != nil && a.missing != "":
+		if a.ros == ros2 {
+			a.missing = strings.Replace(a.missing, "/", "/msg/", 1)
+		}
+		return nil, fault.New(fault.UnsupportedEncoding, "the log stores no definition of %.200s, a part of %.200s that is not built in or installed; %s",
+			a.missing, a.TypeName, a.remedies())
+	case err != nil && a.firstFile != "":
+		failure := fault.From(err, fault.UnsupportedEncoding)
+		return nil, fault.New(failure.Kind, "%s (%s)", failure.Message, a.origin())
+	case err != nil:
+		return nil, err
+	}
+	t := &Type{Volatile: a.firstFile != "", origin: a.origin(), md5: md5, usesBuiltIn: a.usedBuiltIn}
+	t.advice = fmt.Sprintf("the definition of %s is %s, and may be of another version; %s", a.TypeName, t.origin, remedy)
+	if a.ros == ros1 {
+		t.Type = packed.ROS1(root, a.limits)
+	} else {
+		t.Type = packed.CDR(root, a.limits)
+	}
+	return t, nil
+}
+
+func (a *assembly) remedies() string {
+	if a.ros == ros1 {
+		return remedy
+	}
+	return remedy + ", or source its workspace so that AMENT_PREFIX_PATH leads to them"
 }
 
 func (a *assembly) origin() string {
-	if a.firstFile == "" {
-		return "built in"
+	origin := "from the log"
+	switch {
+	case a.firstFile != "":
+		origin = "from " + a.firstFile
+	case a.usedLog:
+		origin = "from another channel"
+	case a.usedBuiltIn:
+		origin = "built in"
+	default:
+		return origin
 	}
-	return "from " + a.firstFile
-}
-
-func (a *assembly) text(root string) (string, error) {
-	var whole strings.Builder
-	queue, queued := []string{root}, map[string]bool{}
-	for i := 0; i < len(queue); i++ {
-		text, found, err := a.lookUp(queue[i])
-		switch {
-		case err != nil:
-			return "", err
-		case !found && i == 0:
-			return "", unknown(root, "")
-		case !found:
-			return "", unknown(root, queue[i])
-		case i > 0:
-			whole.WriteString("\n===\nMSG: " + queue[i] + "\n")
-		}
-		whole.WriteString(text)
-		pkg, _ := msgdef.SplitName(queue[i])
-		for _, used := range msgdef.Uses(pkg, text) {
-			if !queued[used] {
-				queue, queued[used] = append(queue, used), true
-			}
-		}
+	if !a.isBlank() {
+		return "partly " + origin
 	}
-	return whole.String(), nil
-}
-
-func (a *assembly) lookUp(typeName string) (text string, found bool, err error) {
-	names := filesOf(typeName)
-	for _, name := range names {
-		if paths, err := a.paths(name); err != nil {
-			return "", false, err
-		} else if paths != nil {
-			text, err := a.read(typeName, paths)
-			return text, true, err
-		}
-	}
-	if names == nil {
-		return "", false, nil
-	}
-	layouts := builtIn()[names[0]]
-	if text, found = layouts[a.release]; !found {
-		text, found = layouts[""]
-	}
-	a.varies = a.varies || len(layouts) > 1
-	return text, found, nil
-}
-
-// paths returns the copies of a file in the first place that has any.
-func (a *assembly) paths(name fileName) ([]string, error) {
-	if a.folder != nil {
-		folder, err := a.folder()
-		if err != nil {
-			return nil, err
-		}
-		if paths := folder.paths(name); paths != nil {
-			return paths, nil
-		}
-	}
-	for _, prefix := range a.prefixes {
-		path := filepath.Join(prefix, "share", name.pkg, name.kind, name.base+"."+name.kind)
-		if _, err := os.Stat(path); filepath.IsAbs(prefix) && err == nil {
-			return []string{path}, nil
-		}
-	}
-	return nil, nil
-}
-
-// read returns the text of copies that must agree, as those in a workspace's src and install do.
-func (a *assembly) read(typeName string, paths []string) (first string, _ error) {
-	a.firstFile = cmp.Or(a.firstFile, paths[0])
-	for i, path := range paths {
-		text, err := readSmall(path)
-		switch {
-		case err != nil:
-			return "", fault.New(fault.UnsupportedEncoding, "the definition of %s cannot be read: %w", typeName, err)
-		case i == 0:
-			first = text
-		case !msgdef.SameFields(first, text):
-			return "", fault.New(fault.UnsupportedEncoding, "%s and %s define %s differently; give --option %s a folder that holds only one of them",
-				paths[0], path, typeName, Option)
-		}
-	}
-	return first, nil
-}
-
-func readSmall(path string) (string, error) {
-	const mostBytes = 4 << 20
-	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > mostBytes) {
-		return "", &fs.PathError{Op: "read", Path: path, Err: errors.New("it is not a small text file")}
-	}
-	data, err := os.ReadFile(path)
-	return strings.TrimPrefix(string(data), "\ufeff"), err
+	return origin
 }

@@ -79,9 +79,9 @@ func declaredPackage(dir string) string {
 	return strings.TrimSpace(manifest.Name)
 }
 
-func (f *folder) paths(name fileName) []string {
+func (f *folder) paths(name fileName, ros *generation) []string {
 	// A team's own Pose.msg must not pass for that of geometry_msgs.
-	if paths := f.files[name]; paths != nil || builtIn()[name] != nil {
+	if paths := f.files[name]; paths != nil || ros.builtIn()[name] != nil {
 		return paths
 	}
 	name.pkg = ""

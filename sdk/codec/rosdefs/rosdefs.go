@@ -1,12 +1,14 @@
-// Package rosdefs finds the definition of a ROS 2 message type for a log that stores only
-// its name: in a folder of .msg files, then in the installations on AMENT_PREFIX_PATH, then
-// among the built-in layouts of the standard types.
+// Package rosdefs finds the definitions of ROS message types that a log lacks, in whole or
+// in part: in a folder of .msg files, then in the log's other channels, then in the ROS 2
+// installations on AMENT_PREFIX_PATH, then among the built-in layouts of the standard types.
+// For ROS 1, the md5 sum that the log states decides among them.
 //
 // A decoder that uses it declares the option [Option], of kind sdk.PathOption, and passes
 // its value to [NewFinder]. The errors name that option as the remedy.
 package rosdefs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -16,12 +18,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/sdk/codec"
-	"github.com/unspool/unspool/sdk/codec/cdr"
+	"github.com/unspool/unspool/sdk/codec/internal/msgdef"
 )
 
 // Option is the name of the option whose value is the folder of definitions.
@@ -38,11 +38,12 @@ type Finder struct {
 	prefixes []string
 	// folder is nil if none was given.
 	folder func() (*folder, error)
+	log    func() logIndex
 }
 
 // NewFinder returns a finder that looks beneath dir first, unless that is empty.
 func NewFinder(dir string, limits scan.Limits) (*Finder, error) {
-	f := &Finder{limits: limits.OrDefault(), prefixes: filepath.SplitList(os.Getenv("AMENT_PREFIX_PATH"))}
+	f := &Finder{limits: limits.OrDefault(), prefixes: filepath.SplitList(os.Getenv("AMENT_PREFIX_PATH")), log: func() logIndex { return nil }}
 	if dir == "" {
 		return f, nil
 	}
@@ -53,122 +54,141 @@ func NewFinder(dir string, limits scan.Limits) (*Finder, error) {
 	return f, nil
 }
 
-// A Type decodes CDR payloads. Its error for one that does not fit says where the
-// definition came from, and how to give another.
-type Type struct {
-	codec.Type
-	// Volatile is set if files on disk had a say in it; see sdk.Topic.
-	Volatile bool
-
-	advice string
-}
-
-// Find returns the type of that name. A few standard types differ between releases of
+// Find returns the ROS 2 type of that name. A few standard types differ between releases of
 // ROS 2, and only for those does it draw on sample, the topic's first payloads, which may
 // be nil. Each need only be valid until the next.
 func (f *Finder) Find(typeName string, sample iter.Seq[[]byte]) (*Type, error) {
-	var candidates []*Type
-	var texts []string
-	for _, release := range releases {
-		a := &assembly{Finder: f, release: release}
-		text, err := a.text(typeName)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(texts, text) {
-			continue
-		}
-		parsed, err := cdr.ParseMsg(typeName, []byte(text), f.limits)
-		if err != nil {
-			failure := fault.From(err, fault.UnsupportedEncoding)
-			return nil, fault.New(failure.Kind, "%s (%s)", failure.Message, a.origin())
-		}
-		advice := fmt.Sprintf("the definition of %s is %s, and may be of another version; %s", typeName, a.origin(), remedy)
-		texts, candidates = append(texts, text), append(candidates, &Type{parsed, a.firstFile != "", advice})
-		if !a.varies {
-			break
-		}
-	}
-	return bestFit(candidates, sample), nil
+	return f.assemble(Stored{TypeName: typeName}, sample)
 }
 
-// Check takes the outcome of parsing the definition that a log does store. That stands,
+// Check takes the outcome of parsing the ROS 2 definition that a log does store. That stands,
 // unless the finder's folder has the type, and that fits more of the sample.
 func (f *Finder) Check(typeName string, stored codec.Type, storedErr error, sample iter.Seq[[]byte]) (*Type, error) {
-	var candidates []*Type
+	var own *Type
 	if storedErr == nil {
-		advice := fmt.Sprintf("if the log's own definition of %s is wrong, %s", typeName, remedy)
-		candidates = append(candidates, &Type{stored, f.folder != nil, advice})
+		own = f.own(typeName, stored)
 	}
-	if f.isInFolder(typeName) {
-		given, err := f.Find(typeName, sample)
+	return f.preferFolder(Stored{TypeName: typeName}, own, storedErr, sample)
+}
+
+// Resolve returns the type of a channel of ROS 1 or ROS 2, whose definition may be whole,
+// incomplete or empty. It takes the outcome of parsing that, and is otherwise as
+// [Finder.Find] and [Finder.Check] are.
+func (f *Finder) Resolve(stored Stored, parsed codec.Type, parseErr error, sample iter.Seq[[]byte]) (*Type, error) {
+	switch {
+	case errors.Is(parseErr, fault.LimitExceeded):
+		return f.preferFolder(stored, nil, parseErr, sample)
+	case stored.isBlank():
+		return f.resolveBlank(stored, parsed, parseErr, sample)
+	case parseErr == nil:
+		return f.preferFolder(stored, f.own(stored.TypeName, parsed), nil, sample)
+	case isCommonToActions(stored.TypeName):
+		return f.Find(stored.TypeName, sample)
+	}
+	completed, err := f.complete(stored, sample)
+	if err != nil && stored.Encoding == "ros2idl" {
+		err = parseErr // It was tried as .msg text only since rosbag2 mixes the two.
+	}
+	return f.preferFolder(stored, completed, err, sample)
+}
+
+// isCommonToActions holds for the types of an action's status and cancel topics, under whose
+// names rosbag2 may store the text of the action.
+func isCommonToActions(typeName string) bool {
+	pkg, base := msgdef.SplitName(typeName)
+	return pkg == "action_msgs" && (base == "GoalStatusArray" || base == "CancelGoal_Event")
+}
+
+// resolveBlank takes a type that is defined nowhere for one without fields, whose definition
+// is blank too.
+func (f *Finder) resolveBlank(stored Stored, parsed codec.Type, parseErr error, sample iter.Seq[[]byte]) (*Type, error) {
+	found, err := f.complete(stored, sample)
+	isROS1 := stored.generation() == ros1
+	switch {
+	case err == nil || parseErr != nil:
+		return found, err
+	case isROS1 && startsWithData(sample), !isROS1 && !errors.Is(err, ErrUnknown):
+		return nil, err
+	}
+	empty := f.own(stored.TypeName, parsed)
+	empty.advice = fmt.Sprintf("the log's definition of %s is empty; if it is missing, %s", stored.TypeName, remedy)
+	if empty.assumedEmpty = !isROS1; empty.assumedEmpty {
+		empty.assume("the log's definition of %.200s is empty, but its messages hold a value, so the definition may be missing", stored.TypeName)
+	}
+	return empty, nil
+}
+
+func startsWithData(sample iter.Seq[[]byte]) bool {
+	if sample != nil {
+		for payload := range sample {
+			return len(payload) > 0
+		}
+	}
+	return false
+}
+
+func (f *Finder) complete(stored Stored, sample iter.Seq[[]byte]) (*Type, error) {
+	if stored.generation() == ros1 {
+		return f.confirm(stored, sample)
+	}
+	return f.assemble(stored, sample)
+}
+
+// assemble returns the way to complete a definition that fits most of the sample.
+func (f *Finder) assemble(stored Stored, sample iter.Seq[[]byte]) (*Type, error) {
+	var distinct []*Type
+	var failure error
+	for t, err := range f.candidates(stored) {
+		switch {
+		case err != nil && f.isInFolder(stored) && distinct == nil:
+			return nil, err
+		case err != nil:
+			failure = cmp.Or(failure, err)
+		case !slices.ContainsFunc(distinct, func(other *Type) bool { return other.Schema().Equal(t.Schema()) }):
+			distinct = append(distinct, t)
+		}
+	}
+	if distinct == nil {
+		return nil, failure
+	}
+	return bestFit(distinct, sample), nil
+}
+
+func (f *Finder) own(typeName string, parsed codec.Type) *Type {
+	advice := fmt.Sprintf("if the log's own definition of %s is wrong, %s", typeName, remedy)
+	return &Type{Type: parsed, Volatile: f.folder != nil, advice: advice}
+}
+
+// preferFolder returns the type that the log's text gave, or that in the folder if it fits better.
+func (f *Finder) preferFolder(stored Stored, own *Type, ownErr error, sample iter.Seq[[]byte]) (*Type, error) {
+	var candidates []*Type
+	if ownErr == nil {
+		candidates = append(candidates, own)
+	}
+	if stored.Definition = ""; f.isInFolder(stored) {
+		given, err := f.complete(stored, sample)
 		if err == nil {
 			candidates = append(candidates, given)
-		} else if storedErr != nil {
+		} else if ownErr != nil {
 			return nil, err
 		}
 	}
 	if candidates != nil {
-		return bestFit(candidates, sample), nil
+		best := bestFit(candidates, sample)
+		best.Volatile = best.Volatile || f.folder != nil
+		return best, nil
 	}
-	failure := fault.From(storedErr, fault.UnsupportedEncoding)
-	if failure.Kind == fault.UnsupportedEncoding {
+	failure := fault.From(ownErr, fault.UnsupportedEncoding)
+	if failure.Kind == fault.UnsupportedEncoding && !strings.Contains(failure.Message, remedy) {
 		failure.Message += "; to replace the log's own definition, " + remedy
 	}
 	return nil, failure
 }
 
-func (f *Finder) isInFolder(typeName string) bool {
+func (f *Finder) isInFolder(stored Stored) bool {
 	if f.folder == nil {
 		return false
 	}
 	folder, err := f.folder()
-	return err != nil || slices.ContainsFunc(filesOf(typeName), func(n fileName) bool { return folder.paths(n) != nil })
-}
-
-// bestFit returns the first of the candidates that fit the most payloads.
-func bestFit(candidates []*Type, sample iter.Seq[[]byte]) *Type {
-	if len(candidates) == 1 || sample == nil {
-		return candidates[0]
-	}
-	programs, fits := make([]codec.Program, len(candidates)), make([]int, len(candidates))
-	for i, c := range candidates {
-		programs[i] = c.Type.Compile(fieldpath.Select())
-	}
-	for payload := range sample {
-		for i, p := range programs {
-			table := column.NewTable(p.Schema())
-			n, _ := p.Decode(table, [][]byte{payload})
-			table.Finish().Release()
-			fits[i] += n
-		}
-	}
-	return candidates[slices.Index(fits, slices.Max(fits))]
-}
-
-// Compile implements [codec.Type].
-func (t *Type) Compile(fields fieldpath.Selection) codec.Program {
-	return advised{t.Type.Compile(fields), t.advice}
-}
-
-type advised struct {
-	codec.Program
-	advice string
-}
-
-func (p advised) Decode(dst *column.Table, payloads [][]byte) (int, error) {
-	n, err := p.Program.Decode(dst, payloads)
-	if _, hasKind := errors.AsType[*fault.Error](err); err != nil && !hasKind {
-		err = fmt.Errorf("%w (%s)", err, p.advice)
-	}
-	return n, err
-}
-
-func unknown(typeName, missing string) error {
-	const remedies = remedy + ", or source its workspace so that AMENT_PREFIX_PATH leads to them"
-	if missing != "" {
-		return fault.New(fault.UnsupportedEncoding, "the log stores no definition of %.200s, whose part %.200s is not built in or installed; %s",
-			typeName, strings.Replace(missing, "/", "/msg/", 1), remedies)
-	}
-	return fault.New(fault.UnsupportedEncoding, "%w of %.200s in the log, installed or built in; %s", ErrUnknown, typeName, remedies)
+	return err != nil || slices.ContainsFunc(filesOf(stored.TypeName), func(n fileName) bool { return folder.paths(n, stored.generation()) != nil })
 }

@@ -8,69 +8,11 @@ import (
 	"unicode"
 )
 
-// A section is the text of one type, not yet parsed: a mistake in a type that
-// nothing uses does no harm.
-type section struct {
-	name      string
-	firstLine int
-	lines     []string
-}
-
-// split returns the sections of a definition. The first has no header and is
-// called root.
-func split(root, text string) []section {
-	lines := strings.Split(text, "\n")
-	sections := []section{{name: root, firstLine: 1}}
-	for i, line := range lines {
-		line = strings.TrimSpace(line)
-		if name, ok := header(line); ok {
-			sections = append(sections, section{name: name, firstLine: i + 2})
-			continue
-		}
-		if isRule(line, '=') || strings.HasPrefix(line, "#") {
-			line = ""
-		}
-		last := &sections[len(sections)-1]
-		last.lines = append(last.lines, line)
-	}
-	return sections
-}
-
-func header(line string) (name string, ok bool) {
-	for _, prefix := range []string{"MSG:", "SRV:", "ACTION:"} {
-		if name, ok := strings.CutPrefix(line, prefix); ok {
-			name, _, _ = strings.Cut(name, "#")
-			return strings.TrimSpace(name), true
-		}
-	}
-	return "", false
-}
-
-// isRule reports whether a line is three or more of mark, and perhaps a comment.
-func isRule(line string, mark rune) bool {
-	line, _, _ = strings.Cut(line, "#")
-	line = strings.TrimSpace(line)
-	return len(line) >= 3 && strings.Trim(line, string(mark)) == ""
-}
-
-func (s section) isBlank() bool { return strings.Join(s.lines, "") == "" }
-
-// parts cuts the text of a service or an action at each "---".
-func (s section) parts() []section {
-	var parts []section
-	start := 0
-	for i, line := range s.lines {
-		if isRule(line, '-') {
-			parts = append(parts, section{s.name, s.firstLine + start, s.lines[start:i]})
-			start = i + 1
-		}
-	}
-	return append(parts, section{s.name, s.firstLine + start, s.lines[start:]})
-}
-
-// A declaration is one line that declares a field.
+// A declaration is one line that declares a field or a constant.
 type declaration struct {
-	name, typeName  string
+	name, typeName string
+	// typeText is the type with its brackets, and value that of a constant, as written.
+	typeText, value string
 	array, sequence bool
 	length          uint64
 }
@@ -89,16 +31,27 @@ func parseLine(line string) (d declaration, isField bool, err error) {
 		typeText, rest = typeText+rest[:end+1], strings.TrimSpace(rest[end+1:])
 	}
 	after := strings.TrimLeftFunc(rest, isNameRune)
-	d.name = rest[:len(rest)-len(after)]
+	d.name, d.typeText = rest[:len(rest)-len(after)], typeText
 	switch trimmed := strings.TrimSpace(after); {
 	case d.name == "":
 		return d, false, errors.New("expected a type and a name")
 	case strings.HasPrefix(trimmed, "="):
-		return d, false, nil
+		return d, false, d.parseValue(trimmed[1:])
 	case after != "" && after == trimmed && after[0] != '#':
 		return d, false, errors.New("a name has only letters, digits and underscores")
 	}
 	return d, true, d.parseType(typeText)
+}
+
+// parseValue reads what follows a constant's equals sign. That of a string has no comment.
+func (d *declaration) parseValue(text string) error {
+	if !strings.Contains(d.typeText, "string") {
+		if text, _, _ = strings.Cut(text, "#"); strings.HasPrefix(text, "==") {
+			return errors.New("it runs into a line of equals signs that no type's name follows")
+		}
+	}
+	d.value = strings.TrimSpace(text)
+	return nil
 }
 
 func isNameRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
