@@ -21,6 +21,7 @@ func New() sdk.Decoder {
 			Summary:    "ROS 1 bags",
 			Extensions: []string{".bag", ".bag.active"},
 			Magic:      bagfile.Magics(),
+			Options:    []sdk.Option{chunked.DefinitionsOption()},
 		},
 		NewReader: bagfile.NewReader,
 		Parse: func(schema container.Schema, limits scan.Limits, _ chunked.Sample) (codec.Type, error) {

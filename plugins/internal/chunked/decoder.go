@@ -62,9 +62,11 @@ func (d *decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (
 		return nil, err
 	}
 	f.bytes = container.File{Source: src, Size: src.Size(), Limits: config.Limits.OrDefault(), Options: config.Options}
-	if f.definitions, err = rosdefs.NewFinder(config.Options[rosdefs.Option], config.Limits); err != nil {
+	finder, err := rosdefs.NewFinder(config.Options[rosdefs.Option], config.Limits)
+	if err != nil {
 		return nil, err
 	}
+	f.definitions = finder.WithLog(f.storedDefinitions)
 	f.reader = d.format.NewReader(f.bytes)
 	if config.Growing {
 		f.index, err = f.resume(ctx, config.From)

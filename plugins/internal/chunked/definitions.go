@@ -1,12 +1,14 @@
 package chunked
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/plugins/internal/container"
 	"github.com/unspool/unspool/sdk"
 	"github.com/unspool/unspool/sdk/codec/rosdefs"
 )
@@ -20,30 +22,46 @@ func BagFolder() sdk.Layout {
 	}
 }
 
-// DefinitionsOption is for the descriptor of a format whose CDR messages may come without
+// DefinitionsOption is for the descriptor of a format whose ROS messages may come without
 // their definitions.
 func DefinitionsOption() sdk.Option {
-	return sdk.Option{Name: rosdefs.Option, Kind: sdk.PathOption, Help: "a folder with the .msg files of the ROS 2 types that the log does not define"}
+	return sdk.Option{Name: rosdefs.Option, Kind: sdk.PathOption, Help: "a folder with the .msg files of the ROS types that the log does not define"}
 }
 
-// define gives a ROS 2 type the definition that the file lacks or has wrong. It fails only
+// asStored returns what a schema says of a ROS type. For any other, isROS is false.
+func asStored(s container.Schema) (stored rosdefs.Stored, isROS bool) {
+	stored = rosdefs.Stored{TypeName: s.TypeName, Definition: s.Definition, Encoding: s.Encoding, MD5: s.MD5}
+	isBlank := strings.TrimSpace(s.Definition) == ""
+	switch s.MessageEncoding {
+	case "ros1":
+		stored.Encoding, isROS = "ros1msg", s.Encoding == "ros1msg" || isBlank
+	case "cdr":
+		// Jazzy calls the text of a service "unknown" if it uses no other type.
+		isROS = slices.Contains([]string{"ros2msg", "ros2idl", "unknown"}, s.Encoding) || isBlank
+	}
+	return stored, isROS && s.TypeName != ""
+}
+
+// storedDefinitions yields those of the file's ROS channels.
+func (f *file) storedDefinitions(yield func(rosdefs.Stored) bool) {
+	for _, c := range f.index.Channels {
+		stored, isROS := asStored(c.Schema)
+		if isROS && f.bytes.CheckRecord(0, int64(len(stored.Definition))) == nil && !yield(stored) {
+			return
+		}
+	}
+}
+
+// define gives a ROS type the definition that the file lacks or has wrong. It fails only
 // if the file cannot be read.
 func (f *file) define(ctx context.Context, name string, v *variant) (readErr error) {
-	isBlank := strings.TrimSpace(v.Definition) == ""
-	isROS := slices.Contains([]string{"ros2msg", "ros2idl"}, v.Encoding) || isBlank
-	if f.raw || v.lost || v.MessageEncoding != "cdr" || v.TypeName == "" || !isROS {
+	stored, isROS := asStored(v.Schema)
+	if f.raw || !isROS {
 		return nil
 	}
-	sample := func(yield func([]byte) bool) { readErr = f.sample(ctx, name, channelsOf(v), yield) }
-	var found *rosdefs.Type
-	var err error
-	if isBlank {
-		found, err = f.definitions.Find(v.TypeName, sample)
-	}
-	// The definition of a message without fields is blank too.
-	if !isBlank || v.err == nil && errors.Is(err, rosdefs.ErrUnknown) {
-		found, err = f.definitions.Check(v.TypeName, v.codec, v.err, sample)
-	}
+	found, err := f.definitions.Resolve(stored, v.codec, v.err, func(yield func([]byte) bool) {
+		readErr = cmp.Or(readErr, f.sample(ctx, name, channelsOf(v), yield))
+	})
 	if v.parsed = (parsed{err: err}); err == nil {
 		v.codec, v.volatile = found, found.Volatile
 	}

@@ -40,7 +40,8 @@ type Builder struct {
 // AddChannel defines a channel. A file may repeat a definition but not change it.
 func (b *Builder) AddChannel(c Channel) {
 	if i, known := b.channels[c.ID]; known {
-		if b.index.Channels[i] != c {
+		// A stored position need not have the sum.
+		if c.Schema.MD5 = b.index.Channels[i].Schema.MD5; b.index.Channels[i] != c {
 			b.Redefined("channel", c.ID)
 		}
 		return

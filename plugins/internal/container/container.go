@@ -50,6 +50,8 @@ type Channel struct {
 type Schema struct {
 	TypeName, Definition      string
 	Encoding, MessageEncoding string
+	// MD5 is the sum of a ROS 1 type, as the file states it.
+	MD5 string
 }
 
 // A Chunk is a part of the file whose messages can be read without the rest.

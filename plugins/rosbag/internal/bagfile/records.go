@@ -124,9 +124,11 @@ func (r *record) channel() (container.Channel, error) {
 	header, data := fields{list: r.header}, fields{list: r.data}
 	// The data may name a topic too, but that is its name before any remapping.
 	c := container.Channel{ID: r.connection, Topic: header.string("topic")}
-	definition, defined := data.optional("message_definition")
-	c.Schema = container.Schema{TypeName: data.string("type"), Definition: string(definition), Encoding: "ros1msg", MessageEncoding: "ros1"}
-	c.SchemaLost = !defined
+	definition, _ := data.optional("message_definition")
+	md5, _ := data.optional("md5sum")
+	c.Schema = container.Schema{
+		TypeName: data.string("type"), Definition: string(definition), MD5: string(md5), Encoding: "ros1msg", MessageEncoding: "ros1",
+	}
 	header.missing = header.missing || data.missing
 	return c, header.err("connection")
 }

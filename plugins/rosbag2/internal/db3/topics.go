@@ -77,17 +77,17 @@ func (c *connection) notABag(column string) error {
 // definitionOf prefers the topic's own version of its type. For the events of a service or
 // an action, a bag may store the definition of that.
 func definitionOf(topic record, definitions []record) (best record) {
-	const hash = "type_description_hash"
+	const hash, text = "type_description_hash", "encoded_message_definition"
 	typeName := topic["type"]
 	base := strings.LastIndexByte(typeName, '/') + 1
 	owner, _, _ := strings.Cut(typeName[base:], "_")
 	for _, name := range []string{typeName, typeName[:base] + owner} {
 		for _, d := range definitions {
-			if d["topic_type"] == name && (best == nil || d[hash] == topic[hash] && best[hash] != topic[hash]) {
+			if d["topic_type"] == name && (best == nil || best["topic_type"] != name || d[hash] == topic[hash] && best[hash] != topic[hash]) {
 				best = d
 			}
 		}
-		if best != nil || strings.HasSuffix(typeName[:base], "/msg/") {
+		if best[text] != "" || strings.HasSuffix(typeName[:base], "/msg/") {
 			break
 		}
 	}
