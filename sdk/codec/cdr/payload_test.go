@@ -73,6 +73,49 @@ func TestTrailingPadding(t *testing.T) {
 	rostest.WantRefusal(t, parsed, little+"05 00000000", fault.CorruptFile, "4 of its 9 bytes are left over")
 }
 
+func TestZerosUpToEightBytes(t *testing.T) {
+	parsed := msg(t, "uint8 n")
+	rostest.WantRows(t, parsed, []string{little + "01 00000000000000"}, `{"n":1}`)
+	for _, tail := range []string{"00000000000001", "00000000000000 00000000", "00000000000000 0000000000000000"} {
+		rostest.WantRefusal(t, parsed, little+"01"+tail, fault.CorruptFile, "left over")
+	}
+}
+
+func TestEstimatedLengthOfFastDDS(t *testing.T) {
+	const written = little + "01000000 eeeeeeee" + oneHalf + "00000000 00000000"
+	parsed := msg(t, "float64[] position\nfloat64[] velocity\nfloat64[] effort")
+	rostest.WantRows(t, parsed, []string{written, written + "a1a2a3a4 a5a6a7a8"},
+		slices.Repeat([]string{`{"position":[1.5],"velocity":[],"effort":[]}`}, 2)...)
+	for _, tail := range []string{"a1a2a3a4", "a1a2a3a4 a5a6a7a8 a9aaabac"} {
+		rostest.WantRefusal(t, parsed, written+tail, fault.CorruptFile, "left over")
+	}
+	rostest.WantRefusal(t, msg(t, "float64[] position\nfloat32[] velocity\nfloat32[] effort"),
+		written+"a1a2a3a4 a5a6a7a8", fault.CorruptFile, "left over")
+}
+
+func TestAppendableOfAnotherVersion(t *testing.T) {
+	rostest.WantRows(t, idl(t, "@appendable struct Root { octet a; octet b; string s; };"), []string{
+		"00090000 0a000000 01 02 0000 02000000 6100",
+		"00090003 01000000 01 000000",
+		"00090000 10000000 01 02 0000 02000000 6100 0000 07000000",
+		"00010003 01 000000",
+		"00010002 01 02 0000",
+		little + "01 02 0000 02000000 6100 0000 07000000",
+	}, `{"a":1,"b":2,"s":"a"}`, `{"a":1,"b":null,"s":null}`, `{"a":1,"b":2,"s":"a"}`,
+		`{"a":1,"b":null,"s":null}`, `{"a":1,"b":2,"s":null}`, `{"a":1,"b":2,"s":"a"}`)
+
+	nested := idl(t, "@appendable struct In { long a; long b[2]; }; @final struct Root { In in; long n; };")
+	rostest.WantRows(t, nested, []string{
+		"00070000 04000000 01000000 09000000",
+		"00070000 10000000 01000000 02000000 03000000 04000000 09000000",
+	}, `{"in":{"a":1,"b":null},"n":9}`, `{"in":{"a":1,"b":[2,3]},"n":9}`)
+	rostest.WantRefusal(t, nested, "00070000 08000000 01000000 02000000 09000000", fault.CorruptFile, "in.b")
+	// XCDR1 does not say where the inner struct ends.
+	rostest.WantRefusal(t, nested, little+"01000000 02000000 03000000 04000000 09000000", fault.CorruptFile, "left over")
+	rostest.WantRefusal(t, idl(t, "@appendable struct Root { long n; double big[10000000]; };"),
+		"00090000 04000000 01000000", fault.LimitExceeded, "--max-expansion")
+}
+
 func TestEachPayloadsHeaderDecidesItsLayout(t *testing.T) {
 	payloads := []string{
 		"00000000 00000007 eeeeeeee 3ff8000000000000",
@@ -96,7 +139,9 @@ func TestUncertainLayoutsAreRefused(t *testing.T) {
 	for _, c := range []struct{ definition, payload, mention string }{
 		{"struct Root { long n; };", "00030000 0000 0400 01000000 023f 0000", "mutable"},
 		{"struct Root { long n; };", "000b0000 08000000 00000020 01000000", "mutable"},
-		{"struct Root { wstring w; };", little + "01000000 41000000", "w is a wstring"},
+		{"struct Root { wstring w; };", little + "02000000 4100 4200", "w is a wstring"},
+		{"struct Root { wstring w; long n; };", little + "02000000 4100 4200 07000000", "w is a wstring"},
+		{"struct Root { wstring w; };", "00070000 02000000 4100 0000", "w is a wstring"},
 		{"struct In { long n; }; @final struct Root { In in; };", "00070000 01000000", "In is marked neither"},
 		{"enum E { A }; struct Root { sequence<E> e; };", "00070000 00000000", "list of enums"},
 		{"@bit_bound(8) enum E { A }; struct Root { E e; };", little + "00000000", "under 32 bits"},
@@ -105,7 +150,15 @@ func TestUncertainLayoutsAreRefused(t *testing.T) {
 	}
 }
 
-func TestEmptyWideStrings(t *testing.T) {
+func TestWideStrings(t *testing.T) {
+	rostest.WantRows(t, msg(t, "wstring w\nuint8 n"), []string{
+		little + "02000000 68000000 fc000000 01",
+		"00000000 00000002 00000068 000000fc 02",
+		little + "02000000 3dd80000 00de0000 03", // a surrogate pair
+		little + "01000000 00f60100 04",
+		little + "02000000 3dd80000 61000000 05",
+		little + "01000000 61000000 06 eeeeeeee", // Fast DDS counts a closing zero.
+	}, `{"w":"hü","n":1}`, `{"w":"hü","n":2}`, `{"w":"😀","n":3}`, `{"w":"😀","n":4}`, "{\"w\":\"\ufffda\",\"n\":5}", `{"w":"a","n":6}`)
 	rostest.WantRows(t, msg(t, "wstring a\nwstring<=4[] b"), []string{little + "00000000 01000000 00000000"}, `{"a":"","b":[""]}`)
 }
 
@@ -129,7 +182,7 @@ func TestPayloadsThatDoNotFit(t *testing.T) {
 		{"struct Root { sequence<double> v; };", little + "01000000" + oneHalf, "ends within v"},
 		{"struct Root { sequence<string> v; };", little + "ffffffff 00000000", "v has a length"},
 		{"@final struct Root { long n; };", "00090000 04000000 01000000", "disagree"},
-		{"@appendable struct Root { long n; };", "00090000 08000000 01000000 02000000", "4 bytes are left over"},
+		{"@final struct Root { sequence<string> v; };", "00070000 08000000 00000000 02000000", "4 bytes are left over"},
 		{"@appendable struct Root { long n; };", "00090000 02000000 01000000", "from n on"},
 		{"@appendable struct Root { long n; };", "00090000 09000000 01000000", "has a length of 9"},
 	} {

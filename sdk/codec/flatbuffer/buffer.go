@@ -8,6 +8,19 @@ type buffer []byte
 // offsetSize is the size of an offset, and of the length before a vector.
 const offsetSize = 4
 
+// withoutSizePrefix drops the length that FinishSizePrefixed puts before a buffer.
+// The root offset of a plain buffer has that same value if its root is an empty
+// table, but then no second root offset follows it.
+func withoutSizePrefix(b buffer) buffer {
+	if len(b) < 2*offsetSize || b.number(0, offsetSize) != uint64(len(b)-offsetSize) {
+		return b
+	}
+	if _, ok := b[offsetSize:].table(0); !ok {
+		return b
+	}
+	return b[offsetSize:]
+}
+
 // holds reports whether size bytes from a position lie within b.
 func (b buffer) holds(at, size int) bool { return at >= 0 && size <= len(b)-at }
 

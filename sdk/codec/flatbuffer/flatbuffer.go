@@ -61,7 +61,7 @@ func (p *program) Decode(dst *column.Table, payloads [][]byte) (int, error) {
 	size := int64(rows.Size()) // never less than the table's, and cheaper to keep
 	for i, payload := range payloads {
 		room := min(p.limits.Expanded(int64(len(payload))), math.MaxInt32)
-		d := decoder{buffer: payload, room: room}
+		d := decoder{buffer: withoutSizePrefix(payload), room: room}
 		before := rows.Len()
 		err := d.root(p.root, rows)
 		if size += room - d.room; err == nil && size > math.MaxInt32 {

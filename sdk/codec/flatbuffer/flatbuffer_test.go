@@ -76,6 +76,19 @@ func TestAgainstFlatc(t *testing.T) {
 	}
 }
 
+func TestSizePrefixedPayloads(t *testing.T) {
+	parsed := parse(t, "demo.All", allSchema)
+	plain, _ := fixtures(t)
+	// The root offset of this empty table is also the length of what follows it.
+	plain = append(plain, "08000000 04000400 04000000")
+	want, _ := rostest.Decode(t, parsed, fieldpath.Selection{}, rostest.Hex(t, plain...))
+	var prefixed []string
+	for _, payload := range rostest.Hex(t, plain...) {
+		prefixed = append(prefixed, fmt.Sprintf("%x %x", little(len(payload), 4), payload))
+	}
+	rostest.WantRows(t, parsed, append(prefixed, plain...), slices.Repeat(want, 2)...)
+}
+
 func TestTypes(t *testing.T) {
 	var columns []string
 	for _, f := range parse(t, "demo.All", allSchema).Schema().Fields() {

@@ -2,6 +2,7 @@ package packed
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
@@ -11,6 +12,10 @@ import (
 type compiler struct {
 	*plan
 	rootType *rostype.Type
+	// allowsAbsent makes a step of each member that a sample may lack.
+	allowsAbsent bool
+	// hasVersions is set once a struct is found that may be of another version.
+	hasVersions bool
 	// err is the first reason why the type has no certain layout in the dialect.
 	err error
 }
@@ -20,16 +25,21 @@ type place struct {
 	column int
 	fields fieldpath.Selection
 	name   *fieldName
+	// isOpenEnded marks a struct whose members end where the payload does.
+	isOpenEnded bool
 }
 
-func compile(root *rostype.Type, fields fieldpath.Selection, d dialect, limits scan.Limits) (*plan, error) {
-	p := &plan{dialect: d, limits: limits, columns: []columnPath{{}}}
+func compile(root *rostype.Type, fields fieldpath.Selection, d dialect, limits scan.Limits, allowsAbsent bool) (*plan, error) {
+	p := &plan{dialect: d, limits: limits, columns: []columnPath{{}}, isOpenEnded: d.isXCDR1() && isOpenEnded(root)}
 	p.decoders.New = func() any { return newDecoder(p) }
-	c := compiler{plan: p, rootType: root}
+	c := compiler{plan: p, rootType: root, allowsAbsent: allowsAbsent}
 	if d.isXCDR2() && c.isDelimited(root) != d.isDelimited() {
 		return nil, errors.New("its XCDR2 header and its definition disagree on whether the type is appendable")
 	}
-	c.value(&p.root, root, place{fields: fields})
+	c.value(&p.root, root, place{fields: fields, isOpenEnded: p.isOpenEnded})
+	if c.hasVersions && !allowsAbsent {
+		p.shorter = sync.OnceValues(func() (*plan, error) { return compile(root, fields, d, limits, true) })
+	}
 	return p, c.err
 }
 
@@ -48,7 +58,11 @@ func (c *compiler) value(b *block, t *rostype.Type, at place) {
 		outer := b.steps
 		b.steps = nil
 		c.composite(b, t, at)
-		outer = append(outer, step{kind: delimitedStep, align: 4, note: none, body: b.steps, field: at.name})
+		s := step{kind: delimitedStep, align: 4, note: none, body: b.steps, field: at.name}
+		if t.Kind == rostype.Struct {
+			s.kind = appendableStep
+		}
+		outer = append(outer, s)
 		b.steps = outer
 		b.least += 4
 	default:
@@ -65,7 +79,9 @@ func (c *compiler) composite(b *block, t *rostype.Type, at place) {
 	case t.IsBinary():
 		c.counted(b, step{kind: binaryStep}, at)
 	default:
-		c.counted(b, c.list(sequenceStep, t.Elem, c.child(at, 0)), at)
+		s := c.list(sequenceStep, t.Elem, c.child(at, 0))
+		s.size = t.Elem.Width
+		c.counted(b, s, at)
 	}
 }
 
@@ -74,8 +90,10 @@ func (c *compiler) members(b *block, t *rostype.Type, at place) {
 	if t.Placeholder {
 		c.scalars(b, rostype.Primitive("uint8"), 1, place{column: none, name: at.name})
 	}
+	hasVersions := at.isOpenEnded || c.isDelimited(t)
+	c.hasVersions = c.hasVersions || hasVersions
 	selected := 0
-	for _, f := range t.Fields {
+	for i, f := range t.Fields {
 		member := place{column: none}
 		if fields, ok := at.fields.Child(f.Name); ok {
 			member = c.child(at, selected)
@@ -83,8 +101,24 @@ func (c *compiler) members(b *block, t *rostype.Type, at place) {
 			selected++
 		}
 		member.name = &fieldName{at.name, f.Name}
-		c.value(b, f.Type, member)
+		member.isOpenEnded = at.isOpenEnded && f.Type.Extensibility == rostype.Appendable
+		// All versions of a struct have its first member.
+		if c.allowsAbsent && hasVersions && i > 0 {
+			c.member(b, f.Type, member)
+		} else {
+			c.value(b, f.Type, member)
+		}
 	}
+}
+
+// member adds a step for a member that a sample may lack.
+func (c *compiler) member(b *block, t *rostype.Type, at place) {
+	s := step{
+		kind: memberStep, align: 1, note: c.note(at), column: at.column,
+		size: int(t.LeastBytes()), items: &block{}, field: at.name,
+	}
+	c.value(s.items, t, at)
+	b.steps = append(b.steps, s)
 }
 
 // array lays out all the dimensions of an array as one.

@@ -16,6 +16,14 @@ type decoder struct {
 	builders  []*column.Builder // by column
 	// hollowLeft is how many more items that take no bytes the payload may hold.
 	hollowLeft int64
+	// absentBytes is what the members that the payload lacks would have taken.
+	absentBytes int64
+	// payloadSize is that of the payload being walked.
+	payloadSize int
+	// zeros stands in for the runs of absent members.
+	zeros []byte
+	// text holds one wstring as UTF-8.
+	text []byte
 }
 
 // A note is what the walk found for one step, in all payloads.
@@ -23,7 +31,7 @@ type note struct {
 	// spans are the bytes of each run or string. The runs of a list's items share
 	// one span if they lie at a fixed stride.
 	spans [][]byte
-	// counts are the lengths of a sequence.
+	// counts are the lengths of a sequence. A member has 1 if present, and 0 if not.
 	counts []uint32
 }
 
@@ -72,7 +80,8 @@ func (d *decoder) forget() (room int) {
 
 func (d *decoder) release() {
 	clear(d.builders)
-	if d.forget() <= mostPooledSpans {
+	d.zeros = nil
+	if d.forget()+cap(d.text) <= mostPooledSpans {
 		d.plan.decoders.Put(d)
 	}
 }

@@ -26,6 +26,7 @@ const (
 const cdrHeaderSize = 4
 
 func (d dialect) isBigEndian() bool { return d&1 == 0 }
+func (d dialect) isXCDR1() bool     { return d <= xcdr1Little }
 func (d dialect) isXCDR2() bool     { return plain2Big <= d && d <= delimited2Little }
 func (d dialect) isDelimited() bool { return d == delimited2Big || d == delimited2Little }
 

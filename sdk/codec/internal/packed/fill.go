@@ -21,7 +21,7 @@ func (d *decoder) fill(b *block, n, stride int) {
 func (d *decoder) fillSteps(steps []step, n, stride int) {
 	for i := range steps {
 		s := &steps[i]
-		if s.kind == delimitedStep {
+		if s.body != nil {
 			d.fillSteps(s.body, n, 0)
 		}
 		if s.note == none {
@@ -40,6 +40,10 @@ func (d *decoder) fillSteps(steps []step, n, stride int) {
 			d.fill(s.items, endLists(d.builders[s.column], found.counts), s.stride)
 		case arrayStep:
 			d.fill(s.items, n*s.size, s.stride)
+		case memberStep:
+			d.fillMember(s, found.counts)
+		case wideTextStep:
+			d.fillWideTexts(d.builders[s.column], found.spans)
 		default:
 			d.builders[s.column].AppendTexts(found.spans)
 		}

@@ -45,7 +45,7 @@ func (t *messageType) Schema() *arrow.Schema { return t.schema }
 func (t *messageType) Compile(fields fieldpath.Selection) codec.Program {
 	p := &program{schema: arrow.NewSchema(fields.Apply(t.schema.Fields()), nil), isCDR: t.isCDR}
 	for d := range dialects {
-		p.plans[d] = sync.OnceValues(func() (*plan, error) { return compile(t.root, fields, d, t.limits) })
+		p.plans[d] = sync.OnceValues(func() (*plan, error) { return compile(t.root, fields, d, t.limits, false) })
 	}
 	return p
 }
@@ -73,7 +73,7 @@ func (p *program) Decode(dst *column.Table, payloads [][]byte) (int, error) {
 		if err != nil {
 			return done, err
 		}
-		n, err := plan.decode(dst.Root(), alike)
+		n, err := plan.decodeVersions(dst.Root(), alike)
 		if done += n; err != nil {
 			return done, err
 		}
@@ -81,7 +81,22 @@ func (p *program) Decode(dst *column.Table, payloads [][]byte) (int, error) {
 	return done, nil
 }
 
-// decode is [codec.Program.Decode] for payloads of the plan's dialect.
+// decodeVersions is [codec.Program.Decode] for payloads of the plan's dialect. From
+// the first that does not fit, it goes on with the plan for shorter samples.
+func (p *plan) decodeVersions(root *column.Builder, payloads [][]byte) (int, error) {
+	n, err := p.decode(root, payloads)
+	if err == nil || p.shorter == nil {
+		return n, err
+	}
+	shorter, err := p.shorter()
+	if err != nil {
+		return n, err
+	}
+	more, err := shorter.decode(root, payloads[n:])
+	return n + more, err
+}
+
+// decode is decodeVersions with this plan alone.
 func (p *plan) decode(root *column.Builder, payloads [][]byte) (int, error) {
 	d := p.decoders.Get().(*decoder)
 	defer d.release()

@@ -13,6 +13,13 @@ type plan struct {
 	dialect dialect
 	limits  scan.Limits
 	root    block
+	// isOpenEnded marks XCDR1 of an appendable type, whose members end where the
+	// payload does.
+	isOpenEnded bool
+	// shorter returns the plan that also reads samples that lack their last members.
+	// It has a step for each member, and so is slower. It is nil in that plan
+	// itself, and where no struct may be of another version.
+	shorter func() (*plan, error)
 	// columns locates the builder of each selected column, parents first. Column 0
 	// is the table's root.
 	columns []columnPath
@@ -43,14 +50,16 @@ type container struct{ column, count int }
 type stepKind uint8
 
 const (
-	runStep       stepKind = iota // fixed-size fields
-	textStep                      // a length and text
-	cTextStep                     // the same, with a zero byte that the length includes
-	binaryStep                    // a length and bytes; the last kind that is one span
-	wideTextStep                  // a wstring
-	sequenceStep                  // a count and items
-	arrayStep                     // a known number of items that are not scalars
-	delimitedStep                 // a length and the steps that fill it
+	runStep        stepKind = iota // fixed-size fields
+	textStep                       // a length and text
+	cTextStep                      // the same, with a zero byte that the length includes
+	binaryStep                     // a length and bytes; the last kind that is one span
+	wideTextStep                   // a wstring
+	sequenceStep                   // a count and items
+	delimitedStep                  // a length and the steps that fill it
+	appendableStep                 // the same, for a struct that a newer writer may have made longer
+	arrayStep                      // a known number of items that are not scalars; the first kind with no length
+	memberStep                     // a member that an older writer may lack
 )
 
 // A step is one stretch of a payload. It starts at a multiple of align.
@@ -60,7 +69,8 @@ type step struct {
 	// note is where the walk records the step for the fill.
 	note   int
 	column int
-	// size is the bytes of a run, or the items of an array.
+	// size is the bytes of a run, the items of an array, the bytes of each scalar
+	// of a sequence, or the least bytes of a member.
 	size int
 	// stride is the distance between the items of a list, if each is one run.
 	stride int

@@ -165,6 +165,44 @@ func TestProgramAgreesWithTheReferenceDecoder(t *testing.T) {
 	}
 }
 
+func TestOnlyTheEstimatedLengthMayFollowAMessage(t *testing.T) {
+	longer := 0
+	for seed := range uint64(1000) {
+		g := generator{Rand: rand.New(rand.NewPCG(seed, 2)), encoding: "ros2msg"}
+		root := g.structure(1)
+		slices.Reverse(g.texts)
+		parsed, err := cdr.ParseMsg("p/"+root.name, []byte(strings.Join(g.texts, "")), scan.Limits{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		header := []byte{0, byte(g.IntN(2)), 0, 0}
+		w := writer{rules: rulesOf(header), random: g.Rand}
+		w.value(root)
+		payload := slices.Concat(header, w.data)
+		r := newReader(root, payload, true)
+		want, extra := r.value(root, fieldpath.Selection{}, false), r.estimate-len(w.data)
+		if extra > 3 {
+			longer++
+		}
+		var payloads [][]byte
+		for range extra + 9 {
+			payloads, payload = append(payloads, payload), append(payload, byte(1+g.IntN(255)))
+		}
+		rows, errs := rostest.Decode(t, parsed, fieldpath.Selection{}, payloads)
+		for tail, err := range errs {
+			if fits := tail <= 3 || tail == extra || len(w.data)+tail == roundUp(r.estimate, 4); fits != (err == nil) {
+				t.Fatalf("seed %d: a tail of %d bytes, with %d estimated, gives the error %v", seed, tail, extra, err)
+			}
+		}
+		if !slices.Equal(slices.Compact(rows), []string{want}) {
+			t.Fatalf("seed %d: got %v, want %s", seed, rows, want)
+		}
+	}
+	if longer < 20 {
+		t.Errorf("only %d messages had a longer estimate", longer)
+	}
+}
+
 func compare(t *testing.T, parsed codec.Type, root *shape, fields fieldpath.Selection, payloads [][]byte, isCDR bool) int {
 	t.Helper()
 	got, errs := rostest.Decode(t, parsed, fields, payloads)

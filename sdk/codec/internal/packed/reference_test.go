@@ -54,6 +54,35 @@ func (r rules) hasLength(s *shape, inArray bool) bool {
 	return r.version2 && (s.appendable || item != nil && item.width() == 0 && (!inArray || s.kind != "array"))
 }
 
+// firstWidth returns the bytes of the first number in a value, or 0 if it has none.
+func (r rules) firstWidth(s *shape) int {
+	switch {
+	case r.hasLength(s, false) || s.kind == "sequence" || s.kind == "string":
+		return 4
+	case s.kind == "array":
+		return r.firstWidth(s.item)
+	}
+	for _, field := range s.fields {
+		if width := r.firstWidth(field); width > 0 {
+			return width
+		}
+	}
+	return s.width()
+}
+
+func (s *shape) holdsAppendable() bool {
+	return s.appendable || s.item != nil && s.item.holdsAppendable() || slices.ContainsFunc(s.fields, (*shape).holdsAppendable)
+}
+
+// growsAtItsEnd reports whether a struct is appendable, and only its last field
+// may be so too.
+func (s *shape) growsAtItsEnd() bool {
+	i := slices.IndexFunc(s.fields, (*shape).holdsAppendable)
+	return s.appendable && (i < 0 || i == len(s.fields)-1 && s.fields[i].growsAtItsEnd())
+}
+
+func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
+
 type writer struct {
 	rules
 	random *rand.Rand
@@ -90,7 +119,12 @@ func (w *writer) valueIn(s *shape, inArray bool) {
 		if s.placeholder {
 			w.number(1, 0)
 		}
-		for _, field := range s.fields {
+		fields := s.fields
+		if w.version2 && s.appendable && len(fields) > 0 && w.random.IntN(8) == 0 {
+			// Another version has fewer fields, or more.
+			fields = slices.Concat(fields, fields)[:1+w.random.IntN(2*len(fields))]
+		}
+		for _, field := range fields {
 			w.value(field)
 		}
 	case "array", "sequence":
@@ -125,15 +159,40 @@ type reader struct {
 	at     int
 	hollow int
 	failed bool
+	// openEnded is set where appendable structs end with the payload.
+	openEnded bool
+	// estimate is the length that Fast DDS would give what has been read.
+	estimate int
 }
 
 func referenceDecode(root *shape, fields fieldpath.Selection, payload []byte, isCDR bool) (row string, fits bool) {
-	r, padding := reader{data: payload}, 0
-	if isCDR {
-		r.rules, r.data, padding = rulesOf(payload), payload[4:], 3
-	}
+	r := newReader(root, payload, isCDR)
 	row = r.value(root, fields, false)
-	return row, !r.failed && len(r.data)-r.at <= padding
+	return row, !r.failed && r.allowsTail()
+}
+
+func newReader(root *shape, payload []byte, isCDR bool) *reader {
+	if !isCDR {
+		return &reader{data: payload}
+	}
+	r := &reader{rules: rulesOf(payload), data: payload[4:]}
+	r.openEnded = !r.version2 && root.growsAtItsEnd()
+	return r
+}
+
+func (r *reader) allowsTail() bool {
+	size, tail := len(r.data), string(r.data[r.at:])
+	if !r.cdr {
+		return tail == ""
+	}
+	return len(tail) <= 3 || r.openEnded || size == roundUp(r.at, 8) && strings.Trim(tail, "\x00") == "" ||
+		!r.version2 && (size == r.estimate || size == roundUp(r.estimate, 4))
+}
+
+// lacks reports whether only padding is left for a field.
+func (r *reader) lacks(field *shape) bool {
+	width := min(r.firstWidth(field), 4)
+	return width > 0 && roundUp(r.at, width) >= len(r.data)
 }
 
 func (r *reader) bytes(n uint64) []byte {
@@ -141,6 +200,7 @@ func (r *reader) bytes(n uint64) []byte {
 		return nil
 	}
 	r.at += int(n)
+	r.estimate += int(n)
 	return slices.Clone(r.data[r.at-int(n) : r.at])
 }
 
@@ -148,6 +208,7 @@ func (r *reader) number(width int) (v uint64) {
 	for !r.isAligned(r.at, width) {
 		r.at++
 	}
+	r.estimate = roundUp(r.estimate, width)
 	digits := r.bytes(uint64(width))
 	if !r.bigEndian {
 		slices.Reverse(digits)
@@ -161,10 +222,14 @@ func (r *reader) number(width int) (v uint64) {
 func (r *reader) value(s *shape, fields fieldpath.Selection, inArray bool) string {
 	if r.hasLength(s, inArray) {
 		size := int(r.number(4))
-		end := r.at + size
+		whole, end := r.data, r.at+size
+		if r.failed = r.failed || end > len(whole); r.failed {
+			return ""
+		}
+		r.data = whole[:end]
 		defer func() {
-			r.failed = r.failed || r.at > end || end-r.at > 3
-			r.bytes(uint64(max(0, end-r.at)))
+			r.failed = r.failed || end-r.at > 3 && !s.appendable
+			r.data, r.at = whole, end
 		}()
 	}
 	switch s.kind {
@@ -196,7 +261,13 @@ func (r *reader) structure(s *shape, fields fieldpath.Selection) string {
 	for i, field := range s.fields {
 		name := fmt.Sprint("f", i)
 		inner, isSelected := fields.Child(name)
-		if text := r.value(field, inner, false); isSelected {
+		text := "null"
+		if i > 0 && s.appendable && (r.version2 || r.openEnded) && r.lacks(field) {
+			r.at = len(r.data)
+		} else {
+			text = r.value(field, inner, false)
+		}
+		if isSelected {
 			parts = append(parts, strconv.Quote(name)+":"+text)
 		}
 	}
@@ -204,6 +275,9 @@ func (r *reader) structure(s *shape, fields fieldpath.Selection) string {
 }
 
 func (r *reader) items(s *shape, n uint64, fields fieldpath.Selection) string {
+	if width := s.item.width(); width > 0 {
+		r.estimate = roundUp(r.estimate, width) // even if there are none
+	}
 	var parts []string
 	for ; n > 0 && !r.failed; n-- {
 		before := r.at

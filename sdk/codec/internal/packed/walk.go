@@ -8,9 +8,6 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// CDR writers may pad a payload to a multiple of four bytes.
-const mostPadding = 3
-
 // walkAll walks payloads up to the first that does not fit.
 func (d *decoder) walkAll(payloads [][]byte) (int, error) {
 	header, padding := cdrHeaderSize, mostPadding
@@ -19,12 +16,15 @@ func (d *decoder) walkAll(payloads [][]byte) (int, error) {
 	}
 	for i, payload := range payloads {
 		body := payload[header:]
-		d.hollowLeft = d.plan.limits.Expansion
+		if d.plan.isOpenEnded {
+			body = withoutStatedPadding(payload)
+		}
+		d.hollowLeft, d.absentBytes, d.payloadSize = d.plan.limits.Expansion, 0, len(payload)
 		end, err := d.walk(d.plan.root.steps, body, 0)
 		if err != nil {
 			return i, err
 		}
-		if left := len(body) - end; left > padding {
+		if left := len(body) - end; left > padding && !d.explainsTail(body, end) {
 			return i, fmt.Errorf("%d of its %d bytes are left over after the last field", left, len(payload))
 		}
 	}
@@ -46,7 +46,7 @@ func (d *decoder) walk(steps []step, data []byte, at int) (int, error) {
 			continue
 		}
 		count := uint32(s.size)
-		if s.kind != arrayStep {
+		if s.kind < arrayStep {
 			if len(data)-at < 4 {
 				return 0, s.cutShort()
 			}
@@ -85,21 +85,25 @@ func (d *decoder) addSpan(s *step, span []byte) {
 	}
 }
 
+func (d *decoder) addCount(s *step, count uint32) {
+	if s.note != none {
+		n := &d.notes[s.note]
+		n.counts = append(n.counts, count)
+	}
+}
+
 // walkNested walks what follows the count of a step that is not a plain string.
 func (d *decoder) walkNested(s *step, count uint32, data []byte, at int) (int, error) {
 	switch s.kind {
 	case wideTextStep:
-		if count > 0 {
-			return 0, unsupported("%s is a wstring, whose layout differs by vendor unless it is empty", s.field)
-		}
-		d.addSpan(s, nil)
-		return at, nil
-	case delimitedStep:
+		return d.walkWideText(s, count, data, at)
+	case delimitedStep, appendableStep:
 		return d.walkDelimited(s, count, data, at)
+	case memberStep:
+		return d.walkMember(s, data, at)
 	}
-	if s.kind == sequenceStep && s.note != none {
-		n := &d.notes[s.note]
-		n.counts = append(n.counts, count)
+	if s.kind == sequenceStep {
+		d.addCount(s, count)
 	}
 	switch {
 	case count == 0: // Nothing is padded for items that are not there.
@@ -144,7 +148,7 @@ func (d *decoder) walkDelimited(s *step, size uint32, data []byte, at int) (int,
 	}
 	end := at + int(size)
 	at, err := d.walk(s.body, data[:end], at)
-	if err == nil && end-at > mostPadding {
+	if err == nil && end-at > mostPadding && s.kind != appendableStep {
 		err = fmt.Errorf("%d bytes are left over at the end of %s", end-at, s.field)
 	}
 	return end, err
