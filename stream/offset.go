@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,7 +46,9 @@ type shape struct {
 	// Plan has no partitions.
 	Plan core.Plan `json:"plan"`
 	// Topic is empty if the files are tables.
-	Topic  string `json:"topic,omitempty"`
+	Topic string `json:"topic,omitempty"`
+	// Origin is the topic of a log that the tables were written from, if they say.
+	Origin string `json:"origin,omitempty"`
 	Schema []byte `json:"schema"`
 	schema *arrow.Schema
 }
@@ -101,6 +104,15 @@ func (o Offset) Schema() *arrow.Schema {
 		return nil
 	}
 	return o.shape.schema
+}
+
+// Topic returns the topic that the stream's rows come from. It is empty if there has been no
+// row yet, or if they are of tables that came from no log.
+func (o Offset) Topic() string {
+	if o.shape == nil {
+		return ""
+	}
+	return cmp.Or(o.shape.Topic, o.shape.Origin)
 }
 
 // Merge returns the offset with some partitions moved on. It must be that of the epoch

@@ -142,6 +142,8 @@ func (s *Stream) settle(ctx context.Context, files *catalog.Catalog, view *regis
 	if i := slices.IndexFunc(first, func(c *candidate) bool { return !c.decoder.Table }); i >= 0 {
 		topic, _ := first[i].stretch.Description.Topic(s.config.Query.Topic) // It has rows.
 		settled.Topic = topic.Name
+	} else {
+		settled.Origin = sharedOrigin(first)
 	}
 	if settled.Schema, err = wire.MarshalSchema(settled.schema); err != nil {
 		return nil, fault.From(err, fault.UnsupportedEncoding)

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/registry"
@@ -39,6 +39,8 @@ type candidate struct {
 	// stretch is nil if nothing could be taken in.
 	stretch  *registry.Stretch
 	warnings []*fault.Error
+	// origin is the topic of a log that a table was written from.
+	origin string
 	// moved is set if the file changed under the poll, and resting if it was too new to open.
 	moved, resting bool
 	err            error
@@ -48,9 +50,12 @@ type candidate struct {
 func (v *survey) pollAll(ctx context.Context) ([]*candidate, error) {
 	var group errgroup.Group
 	group.SetLimit(cmp.Or(v.config.Options.Partitions, pollsAtOnce))
+	lakes := &lake.Finder{Registry: v.registry}
 	for _, c := range v.candidates {
 		group.Go(func() error {
-			c.err = v.poll(ctx, c)
+			if c.err = v.poll(ctx, c); c.err == nil {
+				c.err = c.findOrigin(ctx, lakes)
+			}
 			now := sighting{uri: c.uri}
 			// Whatever was seen, it counts only if it was seen in this file.
 			c.moved = c.isLocal() && (!now.refresh() || now.inode != c.inode || c.id != noID && !c.before.isAt(c.uri))
@@ -61,13 +66,16 @@ func (v *survey) pollAll(ctx context.Context) ([]*candidate, error) {
 	// Files that were there before are likely to have the earlier rows.
 	slices.SortStableFunc(v.candidates, func(a, b *candidate) int { return cmp.Compare(uint(a.id), uint(b.id)) })
 	var polled []*candidate
-	tablesAnswer := v.tablesAnswer()
+	tables, err := v.chooseTables()
+	if err != nil {
+		return nil, err
+	}
 	for _, c := range v.candidates {
 		if c.moved {
 			v.epoch.stale = true
 			continue
 		}
-		hasRows, err := v.judge(c, tablesAnswer)
+		hasRows, err := v.judge(c, tables)
 		if err == nil && !hasRows {
 			err = v.report(c.name, c.warnings)
 		}
@@ -193,7 +201,7 @@ func (c *candidate) finish() (err error) {
 }
 
 // judge reports whether a polled file has new rows of the stream's topic.
-func (v *survey) judge(c *candidate, tablesAnswer bool) (hasRows bool, _ error) {
+func (v *survey) judge(c *candidate, tables tableChoice) (hasRows bool, _ error) {
 	switch {
 	case c.resting:
 		c.end.Seen.Modified, c.end.Unfinished = time.Time{}, true
@@ -215,7 +223,7 @@ func (v *survey) judge(c *candidate, tablesAnswer bool) (hasRows bool, _ error) 
 		return false, nil
 	}
 	d, name := c.stretch.Description, v.topic(v.epoch.from)
-	if d.Table && c.entry.Listed && !tablesAnswer && d.Topics[0].Name != name && c.end.Row == 0 {
+	if d.Table && c.entry.Listed && c.end.Row == 0 && !tables.has(c) {
 		c.end, c.warnings = &file{URI: c.end.URI, Name: c.end.Name, Table: true, Skipped: true}, nil
 		return false, nil
 	}
@@ -257,20 +265,4 @@ func (s *Stream) topic(o Offset) string {
 		return s.config.Query.Topic
 	}
 	return cmp.Or(s.config.Query.Topic, o.shape.Topic)
-}
-
-// tablesAnswer reports whether the tables in a folder count as the topic whatever their
-// names. As in a batch read they do if there is no log, but a name with a leading slash is
-// that of a log which is yet to come.
-func (v *survey) tablesAnswer() bool {
-	if shape := v.epoch.from.shape; shape != nil {
-		return shape.Topic == ""
-	}
-	for _, f := range v.epoch.from.files {
-		if !f.Table {
-			return false
-		}
-	}
-	isLog := func(c *candidate) bool { return c.decoder.Name != "" && !c.decoder.Table }
-	return !strings.HasPrefix(v.config.Query.Topic, "/") && !slices.ContainsFunc(v.candidates, isLog)
 }

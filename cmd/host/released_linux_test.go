@@ -110,6 +110,9 @@ func TestReleasedFlightTickets(t *testing.T) {
 func TestReleasedLake(t *testing.T) {
 	r := copyReleased(t)
 	r.wantRows(r.run("read", "lake/a"), "lake.jsonl")
+	// Its files do not record their topic, but its journal does.
+	r.wantRows(r.run("read", "lake", "-t", "/a"), "lake.jsonl")
+	r.wantRows(r.run("follow", "lake", "-t", "/a", "--once", "--checkpoint", "lake.checkpoint"), "lake.jsonl")
 	sync := []string{"sync", "logs/run.mcap", "logs/run.bag", "-o", "lake"}
 	if got := r.run(sync...); !strings.HasPrefix(got, "0 converted, 2 unchanged, 0 removed, 0 failed") {
 		t.Errorf("with the same logs: %s", got)

@@ -74,7 +74,7 @@ func NewFolder(checkpoint *stream.Checkpoint, dir string, roll Roll, shared bool
 	return &folder{checkpoint: checkpoint, roll: roll, last: last}, last.publish()
 }
 
-func (f *folder) write(batch arrow.RecordBatch) (err error) {
+func (f *folder) write(batch arrow.RecordBatch, topic string) (err error) {
 	if f.file == nil {
 		if _, err := os.Lstat(f.last.next().path()); err == nil {
 			return newerThanCheckpoint(f.last.next().path())
@@ -82,7 +82,7 @@ func (f *folder) write(batch arrow.RecordBatch) (err error) {
 		if f.file, err = atomicfile.Create(f.last.next().staged()); err != nil {
 			return err
 		}
-		if f.writer, err = output.New(f.file, output.Parquet, batch.Schema(), output.Options{}); err != nil {
+		if f.writer, err = output.New(f.file, output.Parquet, batch.Schema(), output.Options{Topic: topic}); err != nil {
 			return err
 		}
 		f.bytes, f.began = 0, time.Now()

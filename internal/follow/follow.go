@@ -20,7 +20,7 @@ const commitEvery = time.Second
 // An Output takes the rows of a stream.
 type Output interface {
 	// write borrows the batch.
-	write(arrow.RecordBatch) error
+	write(batch arrow.RecordBatch, topic string) error
 	// due returns when what has been written should be committed; zero leaves that open.
 	due() time.Time
 	// commit makes what has been written last, together with the offset after it.
@@ -113,11 +113,12 @@ func (f *Follower) follow(ctx context.Context, offset stream.Offset) (stream.Off
 }
 
 func (f *Follower) copy(ctx context.Context, epoch *stream.Epoch) error {
+	topic := epoch.Offset().Topic()
 	for batch, err := range epoch.Batches(ctx) {
 		if err != nil {
 			return err
 		}
-		err = f.Output.write(batch)
+		err = f.Output.write(batch, topic)
 		f.Rows += batch.NumRows()
 		if batch.Release(); err != nil {
 			return outputFailure{err}

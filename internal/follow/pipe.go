@@ -36,7 +36,7 @@ func (p *pipe) start(schema *arrow.Schema) (err error) {
 	return err
 }
 
-func (p *pipe) write(batch arrow.RecordBatch) error {
+func (p *pipe) write(batch arrow.RecordBatch, _ string) error {
 	if err := p.start(batch.Schema()); err != nil {
 		return onStdout(err)
 	}
