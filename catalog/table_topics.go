@@ -83,6 +83,22 @@ func (c *Catalog) otherTables(name string) (answers func(*file) bool, names []st
 	}, slices.Compact(names)
 }
 
+// checkOneOrigin refuses a file's name that tables of several topics have, as all do that
+// sync made of one log.
+func checkOneOrigin(parts []*part, name string) error {
+	origins := map[string]bool{}
+	for _, p := range parts {
+		if origin := p.origin(); origin != "" && origin != name && p.has(name) {
+			origins[origin] = true
+		}
+	}
+	if len(origins) <= 1 {
+		return nil
+	}
+	return fault.New(fault.AmbiguousTopic, "the tables named %s hold %d topics; choose one with --topic: %s",
+		name, len(origins), suggest.List(slices.Sorted(maps.Keys(origins)), 8))
+}
+
 // warnOfTables reports the tables that are read though they may hold another topic, and those
 // that are not though they may hold this one.
 func (c *Catalog) warnOfTables(parts []*part, name string) {

@@ -13,6 +13,7 @@ func TestTablesAnswerToTheTopicsTheyRecord(t *testing.T) {
 	for name, topic := range map[string]string{
 		"two/a.parquet": "/imu", "two/b.parquet": "/odom", "one/a.parquet": "/imu", "one/b.parquet": "",
 		"csv/a.csv.parquet": "a", "csv/b.csv.parquet": "b", "logs/copy.parquet": "/imu", "logs/gps.parquet": "/gps",
+		"lake/imu/run.parquet": "/imu", "lake/odom/run.parquet": "/odom",
 	} {
 		f.export(name, topic, integers("time_ns", "1, 2"))
 	}
@@ -22,6 +23,8 @@ func TestTablesAnswerToTheTopicsTheyRecord(t *testing.T) {
 		{"two", "b", "two/b.parquet"},
 		{"two", "/nonsense", "topic-not-in-file: the nearest are"},
 		{"two", "", "ambiguous-topic: /imu, /odom"},
+		{"lake", "run", "ambiguous-topic: /imu, /odom"},
+		{"lake/imu", "run", "lake/imu/run.parquet"},
 		{"two/a.parquet two/b.parquet", "/imu", "two/a.parquet"},
 		{"two/a.parquet two/b.parquet", "", "two/a.parquet two/b.parquet !assumed-topic"},
 		{"two one", "/imu", "two/a.parquet one/a.parquet !skipped-files"},

@@ -120,7 +120,7 @@ func (c *Catalog) parts(name string) ([]*part, error) {
 	}
 	switch {
 	case len(parts) > 0 || len(c.files) == 0:
-		return parts, nil
+		return parts, checkOneOrigin(parts, name)
 	case len(c.files) == 1:
 		return nil, c.files[0].fault(suggest.NoTopic(name, names))
 	}
