@@ -40,7 +40,7 @@ func loadLayouts(ctx context.Context, r *registry.Registry, format string) (all 
 	for _, d := range descriptors {
 		l := layout{Layout: d.Layout, extensions: d.Extensions}
 		if l.PieceName != "" {
-			l.pieceName, _ = regexp.Compile("^(?:" + l.PieceName + ")$") // The registry has checked it.
+			l.pieceName, _ = regexp.Compile("^(?:" + l.PieceName + ")$") // The registry refuses a plugin with a wrong one.
 		}
 		if len(l.Sidecars)+len(l.Scratch) > 0 || l.Manifest != "" || l.Numbered || l.pieceName != nil {
 			all = append(all, l)

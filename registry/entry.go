@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"time"
 
@@ -113,6 +114,11 @@ func (e *entry) fetchDescriptor(ctx context.Context, since time.Time) (*wire.For
 		return nil, fault.New(fault.PluginProtocol, "the plugin %s calls its format %q; a name has lower-case letters, digits, - and _", e.origin, format.GetName())
 	case format.GetName() != e.name:
 		return nil, fault.New(fault.PluginProtocol, "the plugin %s decodes the format %q; rename it to %s", e.origin, format.GetName(), ExecutableName(format.GetName()))
+	}
+	if pattern := format.GetLayout().GetPieceName(); pattern != "" {
+		if compiled, err := regexp.Compile(pattern); err != nil || compiled.SubexpIndex("number") < 0 {
+			return nil, fault.New(fault.PluginProtocol, `the plugin %s gives the piece name %q, which must be a regular expression with a group "number"`, e.origin, pattern)
+		}
 	}
 	if data, err := proto.Marshal(format); err == nil && cached != "" {
 		writeCache(cached, data)
