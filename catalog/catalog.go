@@ -16,6 +16,7 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/listing"
+	"github.com/unspool/unspool/internal/slash"
 	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/internal/suggest"
@@ -68,7 +69,14 @@ type file struct {
 	// recorded is the topic that a table was written from, to which it answers as to its own
 	// name. copyOf takes its place if a log among the sources has that topic.
 	recorded, copyOf string
-	err              error
+	// anySpelling is set if its topics answer with or without a leading slash. respelled has the
+	// names of those that are listed with a slash which they lack here.
+	anySpelling bool
+	respelled   map[string]string
+	// reserved, which the files share, has the names that only others have, such as imu for
+	// imu.csv. They do not select this file's /imu.
+	reserved map[string]bool
+	err      error
 }
 
 // Open describes the files that [List] finds among the sources. Every error, here and
@@ -102,7 +110,7 @@ func OpenFiles(ctx context.Context, r *registry.Registry, files []File, config C
 		f.Recording = cmp.Or(f.Recording, f.Name)
 		c.files = append(c.files, &file{File: f, keys: keysIn(f.Name)})
 	}
-	for _, step := range []func(context.Context) error{c.detect, c.shareOptions, c.describe, c.findRecordedTopics} {
+	for _, step := range []func(context.Context) error{c.detect, c.shareOptions, c.describe, c.findRecordedTopics, c.matchSpellings} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -247,5 +255,9 @@ func (c *Catalog) Paths() []string {
 func (f *file) fault(err error) error { return fault.From(err, fault.CorruptFile).InFile(f.Name) }
 
 func (f *file) has(topic string) bool {
-	return slices.ContainsFunc(f.Topics, func(t sdk.Topic) bool { return t.Name == topic || f.nameOf(t) == topic })
+	other := topic
+	if f.anySpelling && !f.reserved[topic] {
+		other = slash.Toggle(topic)
+	}
+	return slices.ContainsFunc(f.Topics, func(t sdk.Topic) bool { return t.Name == topic || f.nameOf(t) == topic || f.nameOf(t) == other })
 }

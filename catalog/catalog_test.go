@@ -89,6 +89,8 @@ func TestWhichFilesHaveATopic(t *testing.T) {
 		{"imu.parquet", "/anything", "imu.parquet"},
 		{"drive.bag imu.parquet", "/imu", "drive.bag imu.parquet !assumed-topic"},
 		{"drive.bag imu.parquet", "imu", "imu.parquet"},
+		{"drive.bag", "imu", "drive.bag"},
+		{"drive.mcap", "imu", "topic-not-in-file: the nearest are /imu"},
 		// A table must not turn a misspelt topic into a read of only itself.
 		{"drive.bag imu.parquet", "/imuu", "topic-not-in-file: the nearest are /imu"},
 		{"drive.bag tables", "/imu", "drive.bag"},
@@ -178,10 +180,12 @@ func TestTopics(t *testing.T) {
 	for _, topic := range must(must(f.open("drive.bag drive.mcap imu.parquet gaps.csv untimed.csv")).Topics(t.Context())) {
 		got = append(got, fmt.Sprint(topic.Name, " ", topic.Files, topic.Rows, topic.Span, topic.Err))
 	}
-	const span = " &{1700000000000000000 1700000004990000000} <nil>"
+	until := func(millis int64) string {
+		return fmt.Sprintf(" &{1700000000000000000 %d} <nil>", 1700000000000000000+millis*1e6)
+	}
 	want := []string{
-		"/imu 2 1000" + span, "/odom 1 100" + span, "/scan 1 25" + span, "/tf 1 100" + span,
-		"gaps 1 3 &{1000000000 2000000000} <nil>", "imu 1 500" + span, "untimed 1 1 <nil> <nil>",
+		"/imu 2 1000" + until(4990), "/odom 1 100" + until(4950), "/scan 1 25" + until(4800), "/tf 1 100" + until(4950),
+		"gaps 1 3 &{1000000000 2000000000} <nil>", "imu 1 500" + until(4990), "untimed 1 1 <nil> <nil>",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))

@@ -10,9 +10,27 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/each"
+	"github.com/unspool/unspool/sdk"
 )
 
 var allTime = scan.Window{Start: math.MinInt64, End: math.MaxInt64}
+
+// withExactSpans returns the files, described again where that can turn bounds into the topics'
+// own times. Where it fails the bounds remain, which are true as well.
+func (c *Catalog) withExactSpans(ctx context.Context) []*file {
+	files := each.Map(c.files, func(f *file) *file { return new(*f) })
+	forEach(c.config.parallel(), files, func(f *file) {
+		hasBounds := slices.ContainsFunc(f.Topics, func(t sdk.Topic) bool { return t.LogSpan != nil && !t.ExactSpan })
+		if !hasBounds || !slices.Contains(f.decoder.Capabilities, sdk.CanFindSpans) {
+			return
+		}
+		if d, err := c.registry.DescribeSpans(ctx, f.URI, f.format, f.options); err == nil {
+			f.Description = d
+		}
+	})
+	return files
+}
 
 // summarize sets a part's row count, and its span on the default clock.
 func (c *Catalog) summarize(ctx context.Context, p *part) (err error) {
@@ -22,7 +40,9 @@ func (c *Catalog) summarize(ctx context.Context, p *part) (err error) {
 	if p.span, err = c.indexedSpan(ctx, p); err != nil {
 		return err
 	}
+	p.exact = p.topic.ExactSpan && p.timestamp.Kind == scan.LogTime
 	if p.topic.Rows == nil || p.span == nil && p.count > 0 {
+		p.exact = true
 		if p.span, p.count, err = c.scanTimes(ctx, p, nil); p.topic.Rows != nil {
 			p.count = *p.topic.Rows
 		} else if err == nil && p.timestamp.Kind == scan.FieldTime {

@@ -27,16 +27,16 @@ func (c *Catalog) findRecordedTopics(ctx context.Context) error {
 			f.recorded, _, f.err = lakes.Topic(ctx, f.URI)
 		}
 	})
-	var ofLogs []string
+	var inLogs map[string]bool
 	if len(tables) > 0 {
-		ofLogs = c.logTopics()
+		inLogs = c.logSpellings()
 	}
 	for _, f := range tables {
 		if f.err != nil {
 			return f.fault(f.err)
 		}
 		// An export often lies beside its log, whose rows it would repeat.
-		if _, inLog := slices.BinarySearch(ofLogs, f.recorded); inLog && f.Listed {
+		if inLogs[f.recorded] && f.Listed {
 			f.copyOf, f.recorded = f.recorded, ""
 		}
 	}
@@ -44,14 +44,17 @@ func (c *Catalog) findRecordedTopics(ctx context.Context) error {
 }
 
 // nameOf returns the name under which one of the file's topics is listed.
-func (f *file) nameOf(t sdk.Topic) string { return cmp.Or(f.recorded, t.Name) }
+func (f *file) nameOf(t sdk.Topic) string {
+	name := cmp.Or(f.recorded, t.Name)
+	return cmp.Or(f.respelled[name], name)
+}
 
 // origin returns the topic of a log that a table was written from, or "".
 func (f *file) origin() string {
 	if lake.IsNamedAfter(f.recorded, f.Name) {
 		return ""
 	}
-	return f.recorded
+	return cmp.Or(f.respelled[f.recorded], f.recorded)
 }
 
 func (c *Catalog) logTopics() []string { return c.namesIn(func(f *file) bool { return !f.Table }) }
@@ -69,7 +72,7 @@ func (c *Catalog) tableOrigins() []string {
 // names to offer if no file is.
 func (c *Catalog) otherTables(name string) (answers func(*file) bool, names []string) {
 	ofLogs, origins := c.logTopics(), c.tableOrigins()
-	_, inLog := slices.BinarySearch(ofLogs, name)
+	inLog := slices.ContainsFunc(c.files, func(f *file) bool { return !f.Table && f.has(name) })
 	found := slices.ContainsFunc(c.files, func(f *file) bool { return f.has(name) })
 	oneTopic := len(ofLogs) == 0 && len(origins) <= 1
 	anyName := oneTopic && (!found || slices.Contains(origins, name)) ||

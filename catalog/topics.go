@@ -20,10 +20,12 @@ type Topic struct {
 	Name, Type, Encoding string
 	Files                int
 	Rows                 uint64
-	// Span bounds its times on the default clock. It is nil if it has no time or no rows.
+	// Span has its first and last time on the default clock. It is nil if it has no time or no rows.
 	Span *scan.Window
 	// Err says why the topic cannot be read from one of the files.
 	Err error
+	// Bounds is set if Span may be wider than the rows, since their own times are costly to find.
+	Bounds bool
 }
 
 // A part is one file's share of a topic.
@@ -37,6 +39,7 @@ type part struct {
 	begins int64
 	count  uint64
 	span   *scan.Window
+	exact  bool
 	err    error
 }
 
@@ -48,10 +51,10 @@ func (c *Catalog) TopicNames() []string { return c.namesIn(func(*file) bool { re
 // over the rows only of a file that has none.
 func (c *Catalog) Topics(ctx context.Context) ([]Topic, error) {
 	var parts []*part
-	for _, f := range c.files {
+	for _, f := range c.withExactSpans(ctx) {
 		for _, t := range f.Topics {
 			t.Name = f.nameOf(t)
-			parts = append(parts, &part{file: f, topic: t, err: t.Err})
+			parts = append(parts, &part{file: f, topic: t, exact: t.ExactSpan, err: t.Err})
 		}
 	}
 	forEach(c.config.parallel(), parts, func(p *part) {
@@ -62,7 +65,7 @@ func (c *Catalog) Topics(ctx context.Context) ([]Topic, error) {
 	if ctx.Err() != nil {
 		return nil, fault.From(context.Cause(ctx), fault.Canceled)
 	}
-	byName := map[string]Topic{}
+	byName, reached := map[string]Topic{}, map[string]*scan.Window{}
 	for _, p := range parts {
 		t, known := byName[p.topic.Name]
 		if !known {
@@ -72,6 +75,10 @@ func (c *Catalog) Topics(ctx context.Context) ([]Topic, error) {
 			t.Err = p.fault(p.err)
 		}
 		t.Files, t.Rows, t.Span = t.Files+1, t.Rows+p.count, spanning(t.Span, p.span)
+		if p.exact {
+			reached[t.Name] = spanning(reached[t.Name], p.span)
+		}
+		t.Bounds = t.Span != nil && (reached[t.Name] == nil || *reached[t.Name] != *t.Span)
 		byName[t.Name] = t
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b Topic) int { return cmp.Compare(a.Name, b.Name) }), nil

@@ -43,8 +43,8 @@ type descriptionKey struct {
 	lasting bool
 }
 
-func (r *Registry) descriptionKey(file storage.Identity, decoder sdk.Descriptor, options map[string]string) descriptionKey {
-	key := descriptionKey{text: fmt.Sprintf("%s %s %q %q", file.ID, decoder.Name, decoder.Version, options)}
+func (r *Registry) descriptionKey(file storage.Identity, decoder sdk.Descriptor, options map[string]string, use purpose) descriptionKey {
+	key := descriptionKey{text: fmt.Sprintf("%s %s %q %q %d ", file.ID, decoder.Name, decoder.Version, options, use)}
 	// Nothing tells one build of an attached or in-process decoder from another.
 	if e := r.named(decoder.Name); file.Lasting && r.config.CacheDir != "" && e != nil && e.local == nil && e.origin != "attached" {
 		host, plugin := r.descriptions.build(""), r.descriptions.build(e.path)

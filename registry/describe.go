@@ -10,6 +10,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/each"
 	"github.com/unspool/unspool/internal/guard"
+	"github.com/unspool/unspool/internal/slash"
 	"github.com/unspool/unspool/internal/suggest"
 	"github.com/unspool/unspool/sdk"
 )
@@ -18,6 +19,8 @@ import (
 type Description struct {
 	// Table is set if the file's one topic answers to any name.
 	Table bool
+	// OptionalSlash is set if a topic answers to its name with or without a leading slash.
+	OptionalSlash bool
 	// Topics have their schemas in column.Plain types.
 	Topics []sdk.Topic
 	// Warnings concern the whole file. They have not been held against a damage policy.
@@ -27,6 +30,36 @@ type Description struct {
 // Describe lists a file's topics. Options have lower-case keys. A remote file that was
 // listed or opened within the last minute is taken to be as it was then.
 func (r *Registry) Describe(ctx context.Context, uri, format string, options map[string]string) (*Description, error) {
+	return r.describeFor(ctx, planning, uri, format, options)
+}
+
+// DescribeSpans is [Registry.Describe] for showing the topics' times. A decoder that declares
+// [sdk.CanFindSpans] may read more to make them exact, though little of a remote file.
+func (r *Registry) DescribeSpans(ctx context.Context, uri, format string, options map[string]string) (*Description, error) {
+	return r.describeFor(ctx, showingSpans, uri, format, options)
+}
+
+// A purpose is what a file is described for.
+type purpose int
+
+const (
+	planning purpose = iota
+	showingSpans
+)
+
+// spanReads returns the value for [sdk.Config].
+func (p purpose) spanReads(f *openFile) int {
+	const mostRequests = 32
+	if p != showingSpans || !slices.Contains(f.descriptor.Capabilities, sdk.CanFindSpans) {
+		return 0
+	}
+	if _, path, _ := f.object.OnDisk(); path == "" {
+		return mostRequests
+	}
+	return 1 << 30
+}
+
+func (r *Registry) describeFor(ctx context.Context, use purpose, uri, format string, options map[string]string) (*Description, error) {
 	if s := r.stretches[uri]; s != nil {
 		return s.Description, nil
 	}
@@ -44,10 +77,10 @@ func (r *Registry) Describe(ctx context.Context, uri, format string, options map
 		return nil, err
 	}
 	file = r.store.WithSidecars(ctx, file, uri, decoder.Descriptor().Layout.Sidecars)
-	if d := r.cachedDescription(r.descriptionKey(file, decoder.Descriptor(), prepared)); d != nil {
+	if d := r.cachedDescription(r.descriptionKey(file, decoder.Descriptor(), prepared, use)); d != nil {
 		return d, nil
 	}
-	f, err := r.openBy(ctx, r.store.Peek, uri, format, options)
+	f, err := r.openBy(ctx, r.store.Peek, use, uri, format, options)
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +92,10 @@ func (r *Registry) Describe(ctx context.Context, uri, format string, options map
 // if the topic cannot be read.
 func (d *Description) Topic(name string) (sdk.Topic, error) {
 	i := slices.IndexFunc(d.Topics, func(t sdk.Topic) bool { return t.Name == name })
+	if i < 0 && d.OptionalSlash {
+		other := slash.Toggle(name)
+		i = slices.IndexFunc(d.Topics, func(t sdk.Topic) bool { return t.Name == other })
+	}
 	if len(d.Topics) == 1 && (name == "" || d.Table) {
 		i = 0
 	}
@@ -77,7 +114,7 @@ func (r *Registry) describe(ctx context.Context, f *openFile) (*Description, err
 	if err != nil {
 		return nil, err
 	}
-	d := &Description{Table: f.descriptor.Table, Topics: slices.Clone(topics), Warnings: f.warningsSoFar()}
+	d := &Description{Table: f.descriptor.Table, OptionalSlash: f.descriptor.OptionalSlash, Topics: slices.Clone(topics), Warnings: f.warningsSoFar()}
 	if d.Table && len(topics) != 1 && (!f.growing || len(topics) > 1) {
 		return nil, f.protocolFault("lists %d topics for a table", len(topics))
 	}

@@ -50,10 +50,10 @@ func (r *Registry) open(ctx context.Context, req core.OpenRequest) (*openFile, e
 	pinned := func(ctx context.Context, uri string) (*storage.Object, error) {
 		return r.store.OpenPinned(ctx, uri, req.Pin)
 	}
-	return r.openBy(ctx, pinned, req.URI, req.Format, req.Options)
+	return r.openBy(ctx, pinned, planning, req.URI, req.Format, req.Options)
 }
 
-func (r *Registry) openBy(ctx context.Context, open func(context.Context, string) (*storage.Object, error), uri, format string, options map[string]string) (*openFile, error) {
+func (r *Registry) openBy(ctx context.Context, open func(context.Context, string) (*storage.Object, error), use purpose, uri, format string, options map[string]string) (*openFile, error) {
 	decoder, err := r.Decoder(ctx, format)
 	if err != nil {
 		return nil, err
@@ -72,13 +72,14 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 	}
 	err = guard.Call(func() error {
 		config := sdk.Config{Options: options, Limits: r.config.Limits, CutShort: f.object.Damage != nil, OnWarning: f.warn}
+		config.SpanReads = use.spanReads(f)
 		file, err := decoder.Open(ctx, f.object, config)
 		if err == nil {
 			f.file = file
 		}
 		return err
 	})
-	key := r.descriptionKey(f.object.Identity, f.descriptor, options)
+	key := r.descriptionKey(f.object.Identity, f.descriptor, options, use)
 	if f.description = r.cachedDescription(key); err == nil && f.description == nil {
 		if f.description, err = r.describe(ctx, f); err == nil {
 			r.keepDescription(key, f.description)

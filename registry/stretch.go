@@ -60,7 +60,8 @@ func (r *Registry) Stretch(ctx context.Context, req StretchRequest) (*Stretch, e
 			return nil, err
 		}
 	}
-	s.Description, s.Warnings = &Description{Table: f.description.Table, Topics: f.description.Topics}, f.description.Warnings
+	s.Description = new(*f.description)
+	s.Description.Warnings, s.Warnings = nil, f.description.Warnings
 	return s, nil
 }
 

@@ -47,7 +47,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"fails": scriptFails, "rewrite": scriptRewrite, "arrow-rows": scriptArrowRows, "holds": scriptHolds,
-			"same-bytes-read": scriptSameBytesRead,
+			"same-bytes-read": scriptSameBytesRead, "bag": scriptBag,
 		},
 	})
 }

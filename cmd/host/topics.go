@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,11 +40,12 @@ func printTopicsJSON(topics []catalog.Topic) error {
 		Start    *int64       `json:"start"`
 		End      *int64       `json:"end"`
 		Files    int          `json:"files"`
+		Bounds   bool         `json:"bounds,omitempty"`
 		Error    *fault.Error `json:"error,omitempty"`
 	}
 	entries := make([]entry, len(topics))
 	for i, t := range topics {
-		entries[i] = entry{Name: t.Name, Type: t.Type, Encoding: t.Encoding, Rows: t.Rows, Files: t.Files, Error: faultOf(t.Err)}
+		entries[i] = entry{Name: t.Name, Type: t.Type, Encoding: t.Encoding, Rows: t.Rows, Files: t.Files, Bounds: t.Bounds, Error: faultOf(t.Err)}
 		if t.Span != nil {
 			entries[i].Start, entries[i].End = &t.Span.Start, &t.Span.End
 		}
@@ -57,18 +59,24 @@ func printTopics(topics []catalog.Topic) error {
 	}
 	var rows []table.Row
 	var notes strings.Builder
+	if slices.ContainsFunc(topics, func(t catalog.Topic) bool { return t.Bounds }) {
+		notes.WriteString("\n\nbounds: the rows lie within these times, and may start later or end sooner")
+	}
 	for _, t := range topics {
-		var start, duration string
+		var start, duration, times string
 		if t.Span != nil {
 			start = readableTime(t.Span.Start)
 			duration = time.Unix(0, t.Span.End).Sub(time.Unix(0, t.Span.Start)).Round(time.Millisecond).String()
 		}
-		rows = append(rows, table.Row{t.Name, t.Type, t.Encoding, t.Rows, start, duration})
+		if t.Bounds {
+			times = "bounds"
+		}
+		rows = append(rows, table.Row{t.Name, t.Type, t.Encoding, t.Rows, start, duration, times})
 		if f := faultOf(t.Err); f != nil {
 			notes.WriteString("\n\n" + output.Printable(fmt.Sprintf("%s cannot be read: %s: %s", t.Name, f.Kind, f)))
 		}
 	}
-	return printText(renderTable(table.Row{"topic", "type", "encoding", "rows", "start", "duration"}, rows) + notes.String())
+	return printText(renderTable(table.Row{"topic", "type", "encoding", "rows", "start", "duration", "times"}, rows) + notes.String())
 }
 
 // readableTime takes a time before 1980 as one since the start of a simulation or a boot.

@@ -27,9 +27,24 @@ type Finder struct {
 // Topic returns the topic of a file, and the file's slash path within its lake. Both are
 // empty if it lies in none.
 func (f *Finder) Topic(ctx context.Context, uri string) (topic, within string, _ error) {
+	found, within, err := f.find(ctx, uri)
+	return found.topic, within, err
+}
+
+// Format returns that of the logs which a file's topic was made from. It is empty if the file
+// lies in no lake.
+func (f *Finder) Format(ctx context.Context, uri string) (string, error) {
+	found, _, err := f.find(ctx, uri)
+	return found.format, err
+}
+
+// An origin is what the outputs in one folder of a lake were made from.
+type origin struct{ topic, format string }
+
+func (f *Finder) find(ctx context.Context, uri string) (_ origin, within string, _ error) {
 	// The web has no folders, and a link's signature holds for one file.
 	if strings.HasPrefix(storage.Scheme(uri), "http") {
-		return "", "", nil
+		return origin{}, "", nil
 	}
 	uri = filepath.ToSlash(uri)
 	start := 0
@@ -42,7 +57,7 @@ func (f *Finder) Topic(ctx context.Context, uri string) (topic, within string, _
 	for {
 		folder, _, found := strings.Cut(uri[start:], "/")
 		if !found {
-			return "", "", nil
+			return origin{}, "", nil
 		}
 		topics, err := f.topicsIn(ctx, uri[:start])
 		if topic, known := topics[folder]; known || err != nil {
@@ -53,8 +68,8 @@ func (f *Finder) Topic(ctx context.Context, uri string) (topic, within string, _
 }
 
 // topicsIn returns a lake's topics by the names of their folders, or nil for any other folder.
-func (f *Finder) topicsIn(ctx context.Context, root string) (map[string]string, error) {
-	load, _ := f.journals.LoadOrStore(root, sync.OnceValues(func() (topics map[string]string, _ error) {
+func (f *Finder) topicsIn(ctx context.Context, root string) (map[string]origin, error) {
+	load, _ := f.journals.LoadOrStore(root, sync.OnceValues(func() (topics map[string]origin, _ error) {
 		err := f.Registry.Unpacked(ctx, root+JournalName, func(content io.ReaderAt, size int64) (err error) {
 			topics, err = readTopics(io.NewSectionReader(content, 0, size))
 			return err
@@ -65,12 +80,12 @@ func (f *Finder) topicsIn(ctx context.Context, root string) (map[string]string, 
 		}
 		return nil, fault.From(err, fault.StorageError).InFile(root + JournalName)
 	}))
-	return load.(func() (map[string]string, error))()
+	return load.(func() (map[string]origin, error))()
 }
 
 // readTopics passes over damaged lines, since most topics stand in many.
-func readTopics(journal io.Reader) (map[string]string, error) {
-	topics, seen := map[string]string{}, map[string]bool{}
+func readTopics(journal io.Reader) (map[string]origin, error) {
+	topics, seen := map[string]origin{}, map[string]bool{}
 	lines := bufio.NewScanner(journal)
 	lines.Buffer(nil, math.MaxInt32)
 	for lines.Scan() {
@@ -80,7 +95,7 @@ func readTopics(journal io.Reader) (map[string]string, error) {
 		}
 		for _, output := range e.Outputs {
 			if !seen[output.Topic] {
-				seen[output.Topic], topics[TopicFolder(output.Topic)] = true, output.Topic
+				seen[output.Topic], topics[TopicFolder(output.Topic)] = true, origin{output.Topic, e.Format}
 			}
 		}
 	}

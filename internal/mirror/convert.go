@@ -119,6 +119,9 @@ func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Cata
 // and their rows would repeat.
 func (c *converter) topicsOf(ctx context.Context, j *job, format string, files *catalog.Catalog) ([]string, error) {
 	topics := files.TopicNames()
+	if c.recipes[format].optionalSlash {
+		return c.spell(j, topics), nil
+	}
 	if !c.recipes[format].isTable || len(topics) == 0 || lake.IsNamedAfter(topics[0], j.Name) {
 		return topics, nil
 	}
@@ -141,8 +144,9 @@ func (c *converter) plan(ctx context.Context, j *job, files *catalog.Catalog, to
 		if had := j.old.OutputsOf(topic); j.isSame() && len(had) == 1 && had[0].Recipe != "" {
 			kept = had[0]
 		}
-		if !c.wants(topic) || kept.Recipe == recipe && c.folder.holds(name) {
-			next.Outputs = append(next.Outputs, kept)
+		apart := c.outputsApart(j, topics, topic)
+		if !c.wants(next.Format, topic) || kept.Recipe == recipe && apart == nil && c.folder.holds(name) {
+			next.Outputs = append(append(next.Outputs, kept), apart...)
 			continue
 		}
 		t, query := &task{topic: topic, recipe: recipe, name: name}, c.Query

@@ -58,6 +58,8 @@ type run struct {
 	recipes  map[string]recipe
 	folder   *folder
 	journal  *journal
+	// written is what writtenSpellings gave as the run began.
+	written map[string]bool
 
 	mu      sync.Mutex
 	summary Summary
@@ -92,6 +94,7 @@ func Sync(ctx context.Context, reg *registry.Registry, config Config) (_ *Summar
 		return nil, err
 	}
 	defer r.journal.close()
+	r.written = r.writtenSpellings()
 
 	jobs, leftovers := r.survey(ctx, r.withoutOwn(files))
 	r.prune(ctx, leftovers)
@@ -140,7 +143,11 @@ func (r *run) count(j *job, e *lake.Entry, counter *int) {
 	*counter++
 	if len(r.Topics) > 0 {
 		for _, p := range e.Outputs {
-			r.topics[p.Topic] = true
+			for _, name := range r.namesFor(e.Format, p.Topic) {
+				if name == p.Topic || slices.Contains(r.Topics, name) {
+					r.topics[name] = true
+				}
+			}
 		}
 	}
 }
@@ -188,7 +195,9 @@ func (r *run) outcome() error {
 	return nil
 }
 
-func (r *run) wants(topic string) bool { return len(r.Topics) == 0 || slices.Contains(r.Topics, topic) }
+func (r *run) wants(format, topic string) bool {
+	return len(r.Topics) == 0 || slices.ContainsFunc(r.namesFor(format, topic), func(name string) bool { return slices.Contains(r.Topics, name) })
+}
 
 // options returns those of one read.
 func (r *run) options(memory int64) core.Options {

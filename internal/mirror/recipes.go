@@ -21,8 +21,8 @@ type recipe struct {
 	// opening decides which topics a file has, and output what is written of each.
 	opening, output string
 	// options are those that the format's decoder knows.
-	options map[string]string
-	isTable bool
+	options                map[string]string
+	isTable, optionalSlash bool
 }
 
 // newRecipes returns one for each format, and one under "" for unrelated files. It
@@ -50,7 +50,7 @@ func newRecipes(ctx context.Context, r *registry.Registry, config Config) (map[s
 			}
 		}
 		decoding := fmt.Sprintf("%q %q %q %d", p.Name, p.Version, options, config.Catalog.OnDamage)
-		all[p.Name] = recipe{lake.Digest(decoding + forced), lake.Digest(decoding + selection), options, p.Table}
+		all[p.Name] = recipe{lake.Digest(decoding + forced), lake.Digest(decoding + selection), options, p.Table, p.OptionalSlash}
 		installed = append(installed, p.Name, p.Version, fmt.Sprint(p.Extensions, p.Magic, options))
 	}
 	// A file is unrelated until a decoder or an option comes that might make sense of it.
@@ -88,6 +88,10 @@ func describeQuery(q catalog.Query) string {
 		}
 	}
 	set["Rows"] = q.Rows.Ranges()
+	// Outputs from when such a time counted from a log's earliest row are made again.
+	if q.Start != nil && q.Start.FromStart || q.End != nil && q.End.FromStart {
+		set["FromStatedStart"] = true
+	}
 	text, _ := json.Marshal(set) // It has only text and integers.
 	return string(text)
 }

@@ -131,7 +131,7 @@ func (r *run) withoutUnchanged(jobs []*job) []*job {
 		dir, base := path.Split(lake.OutputName(j.place))
 		output := j.outputRecipe(recipe)
 		if slices.ContainsFunc(j.old.Outputs, func(p lake.Output) bool {
-			return r.wants(p.Topic) && (p.Recipe != output || !there.has(r.folder.topicFolder(p.Topic)+dir, base))
+			return r.wants(j.old.Format, p.Topic) && (p.Recipe != output || !there.has(r.folder.topicFolder(p.Topic)+dir, base))
 		}) {
 			return false
 		}

@@ -115,6 +115,9 @@ func (c *call) describe(r *Request, files *catalog.Catalog, t catalog.Topic) *fl
 	if t.Span != nil {
 		about["start"], about["end"] = t.Span.Start, t.Span.End
 	}
+	if t.Bounds {
+		about["bounds"] = true
+	}
 	schema, err := c.schemaOf(r, files, t)
 	if info.Schema = serialize(schema); err != nil {
 		about["error"] = c.server.redactor.fault(fault.From(err, fault.CorruptFile))

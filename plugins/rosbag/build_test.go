@@ -72,8 +72,12 @@ func (b *builder) record(data []byte, pairs ...any) []byte {
 
 // connection adds one more to /a.
 func (b *builder) connection(id uint32, typeName, definition string) *builder {
+	return b.named("/a", id, typeName, definition)
+}
+
+func (b *builder) named(topic string, id uint32, typeName, definition string) *builder {
 	data := fieldList("topic", "/before_remapping", "type", typeName, "md5sum", "*", "message_definition", definition)
-	r := b.record(data, "op", byte(7), "conn", id, "topic", "/a")
+	r := b.record(data, "op", byte(7), "conn", id, "topic", topic)
 	b.connections, b.pending = append(b.connections, r), append(b.pending, r...)
 	return b
 }

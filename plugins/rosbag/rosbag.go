@@ -22,6 +22,8 @@ func New() sdk.Decoder {
 			Extensions: []string{".bag", ".bag.active"},
 			Magic:      bagfile.Magics(),
 			Options:    []sdk.Option{chunked.DefinitionsOption()},
+			// The recorder stores a name as it was typed.
+			OptionalSlash: true,
 		},
 		NewReader: bagfile.NewReader,
 		Parse: func(schema container.Schema, limits scan.Limits, _ chunked.Sample) (codec.Type, error) {

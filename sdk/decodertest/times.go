@@ -74,7 +74,8 @@ func (c *checker) checkTimes(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if first, last := times[0], times[len(times)-1]; first < t.LogSpan.Start || last > t.LogSpan.End {
+		first, last := times[0], times[len(times)-1]
+		if first < t.LogSpan.Start || last > t.LogSpan.End || t.ExactSpan && *t.LogSpan != (scan.Window{Start: first, End: last}) {
 			return broke(listingRule, "%s is listed with log times from %d to %d, and has them from %d to %d", t.Name, t.LogSpan.Start, t.LogSpan.End, first, last)
 		}
 	}

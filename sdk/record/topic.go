@@ -91,7 +91,7 @@ func (t *topic) add(time int64) bool {
 func (t *topic) describe() sdk.Topic {
 	d := sdk.Topic{Name: t.name, Type: t.typeName, Encoding: t.encoding, Rows: new(t.rows), HasLogTime: true}
 	if t.rows > 0 {
-		d.LogSpan = new(t.span)
+		d.LogSpan, d.ExactSpan = new(t.span), true
 	}
 	switch {
 	case t.err != nil:

@@ -33,6 +33,9 @@ func New(format Format) sdk.Decoder {
 	if _, ok := format.NewReader(container.File{}).(container.Resumer); ok {
 		format.Descriptor.Capabilities = append(format.Descriptor.Capabilities, sdk.CanResume)
 	}
+	if _, ok := format.NewReader(container.File{}).(container.MessageIndexer); ok {
+		format.Descriptor.Capabilities = append(format.Descriptor.Capabilities, sdk.CanFindSpans)
+	}
 	format.Descriptor.Options = append([]sdk.Option{
 		{Name: "raw", Kind: sdk.SettingOption, Help: "true gives each message undecoded, in one binary column named data"},
 	}, format.Descriptor.Options...)
@@ -54,7 +57,7 @@ func (d *decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (
 	if src.Size() == 0 && !config.Growing {
 		return nil, fault.New(fault.CorruptFile, "the file is empty")
 	}
-	f := &file{decoder: d, raw: raw}
+	f := &file{decoder: d, raw: raw, spanReads: config.SpanReads}
 	if f.infer, err = config.Options.Bool(InferOption().Name, false); err != nil {
 		return nil, err
 	}
@@ -89,6 +92,8 @@ type file struct {
 	reader container.Reader
 	index  *container.Index
 	state  *state // nil unless the file is growing
+	// spanReads is as in [sdk.Config].
+	spanReads int
 
 	infer       bool
 	sampleSize  sampleSize

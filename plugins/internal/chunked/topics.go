@@ -78,6 +78,9 @@ func (f *file) findTopics(ctx context.Context) ([]*topic, error) {
 		whole.Err = fault.New(fault.AmbiguousTopic, "%s is stored with %d schemas that disagree; choose one of the topics %s",
 			name, len(groups), strings.Join(choices, ", "))
 	}
+	if err := f.narrowSpans(ctx, topics); err != nil {
+		return nil, err
+	}
 	return topics, nil
 }
 
@@ -177,8 +180,7 @@ func (t total) plus(other total) total {
 	case t.rows == 0:
 		return other
 	}
-	span := scan.Window{Start: min(t.span.Start, other.span.Start), End: max(t.span.End, other.span.End)}
-	return total{t.rows + other.rows, span, t.unbounded || other.unbounded}
+	return total{t.rows + other.rows, spanning(t.span, other.span), t.unbounded || other.unbounded}
 }
 
 func totalsByChannel(chunks []container.Chunk) map[uint32]total {

@@ -115,10 +115,19 @@ func (b *Builder) AddMessage(channel uint32, logTime int64) {
 		c.LogSpan = &scan.Window{Start: logTime, End: logTime}
 	}
 	c.LogSpan.Start, c.LogSpan.End = min(c.LogSpan.Start, logTime), max(c.LogSpan.End, logTime)
-	b.count(channel, 1)
+	i := b.count(channel, 1)
+	if i == len(c.Spans) {
+		c.Spans = append(c.Spans, scan.Window{})
+	}
+	span := &c.Spans[i]
+	if c.Counts[i].Messages == 1 {
+		*span = scan.Window{Start: logTime, End: logTime}
+	}
+	span.Start, span.End = min(span.Start, logTime), max(span.End, logTime)
 }
 
-func (b *Builder) count(channel uint32, messages uint64) {
+// count returns the channel's place in the last chunk's Counts.
+func (b *Builder) count(channel uint32, messages uint64) int {
 	c := b.last()
 	i, known := b.counts[channel]
 	if !known {
@@ -126,6 +135,7 @@ func (b *Builder) count(channel uint32, messages uint64) {
 		c.Counts = append(c.Counts, Count{Channel: channel})
 	}
 	c.Counts[i].Messages += messages
+	return i
 }
 
 // BreakChunk gives up on the last chunk, and forgets what was counted in it. If the
@@ -133,7 +143,7 @@ func (b *Builder) count(channel uint32, messages uint64) {
 // taken back, and the result is [ErrAgain].
 func (b *Builder) BreakChunk(damage error) error {
 	c := b.last()
-	c.Counts, c.LogSpan = nil, nil
+	c.Counts, c.Spans, c.LogSpan = nil, nil, nil
 	clear(b.counts)
 	if !b.Tail.suspect && c.Offset+c.Length == b.Tail.End && b.Tail.Len() >= longerThanChance {
 		b.Tail.suspect, b.index.Chunks = true, b.index.Chunks[:len(b.index.Chunks)-1]

@@ -67,6 +67,10 @@ type Chunk struct {
 	LogSpan *scan.Window
 	// Counts has at most one entry for each channel.
 	Counts []Count
+	// Spans has the first and last log time for each of Counts, if the messages were scanned.
+	Spans []scan.Window
+	// IndexOffset and IndexLength say where its message indexes lie; zero is unknown.
+	IndexOffset, IndexLength int64
 	// Damage, if set, says why these bytes cannot be read. Without Counts nobody
 	// knows whose messages they held.
 	Damage error

@@ -31,6 +31,8 @@ type Progress struct {
 	SchemaIDs []uint32
 	// First and Last are the starts of the first and the last record with messages.
 	First, Last scan.Range
+	// JoinsSpellings is set if two spellings of a topic's name count their rows as one topic.
+	JoinsSpellings bool
 }
 
 // Close ends the progress of a file that has its end.

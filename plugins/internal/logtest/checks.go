@@ -41,7 +41,22 @@ func CheckSound(t *testing.T, decoder sdk.Decoder, data []byte, topic string, wa
 	if next != uint64(len(want)) {
 		t.Errorf("the splits end at row %d of %d", next, len(want))
 	}
+	checkSpan(t, OpenWith(decoder, NewSource(data), sdk.Config{SpanReads: 1000}).Topic(topic), want)
 	checkSelections(t, log, topic, want)
+}
+
+func checkSpan(t *testing.T, described sdk.Topic, all []Row) {
+	t.Helper()
+	if !described.ExactSpan {
+		return
+	}
+	want := scan.Window{Start: all[0].LogTime, End: all[0].LogTime}
+	for _, row := range all {
+		want = scan.Window{Start: min(want.Start, row.LogTime), End: max(want.End, row.LogTime)}
+	}
+	if *described.LogSpan != want {
+		t.Errorf("the span %v is said to be exact, and the rows have %v", *described.LogSpan, want)
+	}
 }
 
 func checkSelections(t *testing.T, log *Log, topic string, all []Row) {

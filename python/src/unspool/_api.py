@@ -33,12 +33,15 @@ class Topic:
     end: int | None
     files: int
     error: UnspoolError | None = None
+    bounds: bool = False
+    """`start` and `end` may be wider than the rows."""
 
 
 def topics(sources: Sources, **settings: Unpack[SourceSettings]) -> list[Topic]:
     """List the topics of files, folders, globs or addresses."""
     entries = run_for_json("topics", ["--json", *flags(settings, SourceSettings), "--", *paths(sources)])
     for entry in entries:
+        entry.setdefault("bounds", False)
         entry["error"] = entry.get("error") and UnspoolError._from_json(entry["error"])
     return [Topic(*(entry[field.name] for field in dataclasses.fields(Topic))) for entry in entries]
 

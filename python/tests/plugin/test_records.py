@@ -1,5 +1,6 @@
 import gzip
 import http.server
+import json
 import struct
 import threading
 
@@ -239,3 +240,18 @@ def test_a_read_converts_only_its_topic_and_ends_at_its_last_row(host):
     _, log = host.read(host.file(), "--topic", "a", "--verbose")
     assert [log.count(word) for word in ("pass", "convert", "end")] == [2, 2, 1]
     assert "pass None" in log and "pass ['a']" in log
+
+
+def test_own_times_and_an_optional_slash(host):
+    host.plugin(
+        """
+        FORMAT = plugin.Format("toy", "1", extensions=[".toy"], optional_slash=True)
+
+        def read(log):
+            for stamp in 7, 5:
+                log.topic("tf").add(stamp, {"n": stamp})
+        """
+    )
+    [topic] = json.loads(host.run("topics", host.file(), "--json")[0])
+    assert (topic["start"], topic["end"], "bounds" in topic) == (5, 7, False)
+    assert [row["n"] for row in host.read("log.toy", "--topic", "/tf")[0]] == [7, 5]

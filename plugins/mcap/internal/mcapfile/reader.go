@@ -135,3 +135,21 @@ func (reader) Walk(records []byte, visit func(channel uint32, logTime, publishTi
 	}
 	return nil
 }
+
+func (reader) WalkIndexes(records []byte, visit func(channel uint32, logTime int64)) error {
+	for len(records) > 0 {
+		op, body, rest, err := nextRecord(records)
+		if err != nil {
+			return err
+		}
+		if records = rest; op != opMessageIndex {
+			continue
+		}
+		f := fields{rest: body}
+		channel := f.id()
+		for entries := f.bytes(); len(entries) >= indexEntryBytes; entries = entries[indexEntryBytes:] {
+			visit(channel, int64(binary.LittleEndian.Uint64(entries)))
+		}
+	}
+	return nil
+}

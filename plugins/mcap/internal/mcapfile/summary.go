@@ -160,7 +160,8 @@ func (s *summary) addChunk(f fields) error {
 	for list := (fields{rest: f.bytes()}); len(list.rest) > 0; {
 		entries = append(entries, entry{list.id(), int64(list.uint64())})
 	}
-	end := c.Offset + c.Length + int64(f.uint64())
+	c.IndexOffset, c.IndexLength = c.Offset+c.Length, int64(f.uint64())
+	end := c.IndexOffset + c.IndexLength
 	_, _, c.Size = f.bytes(), f.uint64(), int64(f.uint64())
 
 	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.offset, b.offset) })

@@ -142,6 +142,7 @@ func placeChunks(chunks []container.Chunk, header bagHeader) error {
 		for _, count := range c.Counts {
 			c.Length -= indexDataBytes + indexEntryBytes*int64(count.Messages)
 		}
+		c.IndexOffset, c.IndexLength = c.Offset+c.Length, room-c.Length
 		c.Length = min(max(c.Length, headBytes), room, mostEstimate)
 	}
 	return nil

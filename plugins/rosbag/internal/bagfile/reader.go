@@ -36,6 +36,11 @@ type bagHeader struct {
 }
 
 func (r reader) Index(ctx context.Context) (*container.Index, error) {
+	index, err := r.storedIndex(ctx)
+	return withOneSpelling(index), err
+}
+
+func (r reader) storedIndex(ctx context.Context) (*container.Index, error) {
 	cursor := r.NewCursor(ctx, headBytes)
 	defer cursor.Close()
 	if err := checkMagic(cursor); err != nil {
@@ -165,6 +170,20 @@ func (reader) Walk(records []byte, visit func(channel uint32, logTime, publishTi
 		}
 		if r.op == opMessage {
 			visit(r.connection, r.time, 0, r.data)
+		}
+	}
+	return nil
+}
+
+func (reader) WalkIndexes(records []byte, visit func(channel uint32, logTime int64)) error {
+	var r record
+	for len(records) > 0 {
+		var ok bool
+		if records, ok = r.next(records); !ok || r.op != opIndexData {
+			return errRecord()
+		}
+		for entries := r.data; len(entries) >= indexEntryBytes; entries = entries[indexEntryBytes:] {
+			visit(r.connection, nanoseconds(binary.LittleEndian.Uint64(entries)))
 		}
 	}
 	return nil

@@ -8,6 +8,16 @@ import (
 )
 
 func (r reader) Resume(ctx context.Context, p *container.Progress) (*container.Index, error) {
+	// A position that has numbered the rows of tf and /tf apart must go on doing so.
+	p.JoinsSpellings = p.JoinsSpellings || joinSpellings(p.Channels) == nil
+	index, err := r.resume(ctx, p)
+	if p.JoinsSpellings {
+		index = withOneSpelling(index)
+	}
+	return index, err
+}
+
+func (r reader) resume(ctx context.Context, p *container.Progress) (*container.Index, error) {
 	cursor := r.NewCursor(ctx, headBytes)
 	defer cursor.Close()
 	s := &scanner{reader: reader{cursor.Buffered()}, cursor: cursor}

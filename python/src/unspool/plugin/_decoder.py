@@ -31,6 +31,8 @@ class Format:
     """The help of each key that --option may set."""
     option_kinds: Mapping[str, Literal["setting", "path"]] = field(default_factory=dict)
     """Whether each option's value names a file. Clients of `unspool serve` can use only those listed here."""
+    optional_slash: bool = False
+    """A topic's name means the same with and without a leading slash."""
 
     def __post_init__(self) -> None:
         if isinstance(self.extensions, str) or not all(isinstance(e, str) for e in self.extensions):
@@ -59,6 +61,10 @@ class Topic:
     """The path and unit of a field that is the default clock, such as (["stamp"], "us")."""
     error: Fault | None = None
     """Why this topic cannot be read. The file's others still can."""
+    exact_span: bool = False
+    """`log_span` is the least and the greatest log time. Otherwise `unspool topics` marks it as bounds."""
+    recording_start: int | None = None
+    """The log time at which the file says that recording began. A time such as +1s counts from it."""
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,7 @@ class Counted(Rows):
         self._topic.rows = self._count
         if self._count:
             self._topic.log_span = max(self._first, _EARLIEST), min(self._last, _LATEST)
+            self._topic.exact_span = self._topic.log_span == (self._first, self._last)
         return self._topic
 
 

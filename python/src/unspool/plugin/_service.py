@@ -121,6 +121,7 @@ def _pack_format(decoder: Decoder) -> Message:
         extensions=format_.extensions,
         magic=format_.magic,
         table=format_.table,
+        optional_slash=format_.optional_slash,
         options=[
             messages.Option(name=name, help=text, kind=format_.option_kinds.get(name, ""))
             for name, text in format_.options.items()
@@ -140,6 +141,8 @@ def _pack_topic(topic: Topic) -> Message:
         has_log_time=topic.has_log_time,
         has_publish_time=topic.has_publish_time,
         log_span=pack_window(topic.log_span),
+        exact_span=topic.exact_span,
+        recording_start=topic.recording_start,
         clock=topic.clock and messages.Clock(kind="schema_field", field=topic.clock[0], unit=topic.clock[1]),
     )
 
