@@ -6,11 +6,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
+// UnsignedMarker is the key of field metadata, with the value "true", for an int32
+// that holds the bits of a uint32, as the seconds of a ROS 1 time do. A clock reads
+// such a field as unsigned.
+const UnsignedMarker = "unspool.unsigned"
+
 // Plain returns the form that type t has in a read's output, in which files of
 // different formats compare equal. Large, view, dictionary, run-end and extension
-// types become the plain ones; every field is nullable and has no metadata; list
-// items are named "item". Unions, and structs that repeat a name, have no such
-// form.
+// types become the plain ones; every field is nullable and has no metadata but
+// [UnsignedMarker]; list items are named "item". Unions, and structs that repeat a
+// name, have no such form.
 func Plain(t arrow.DataType) (arrow.DataType, error) {
 	switch t := t.(type) {
 	case arrow.ExtensionType:
@@ -44,6 +49,9 @@ func plainStruct(t *arrow.StructType) (arrow.DataType, error) {
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
 		fields[i] = arrow.Field{Name: f.Name, Type: plain, Nullable: true}
+		if value, ok := f.Metadata.GetValue(UnsignedMarker); ok {
+			fields[i].Metadata = arrow.NewMetadata([]string{UnsignedMarker}, []string{value})
+		}
 	}
 	return arrow.StructOf(fields...), nil
 }

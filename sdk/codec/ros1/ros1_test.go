@@ -55,8 +55,17 @@ func TestSchemaIsThatOfROS2(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := parse(t, "time t\nduration[] d"+rest).Schema(); !got.Equal(ros2.Schema()) {
+	if got := parse(t, "time t\nduration[] d"+rest).Schema(); got.Fingerprint() != ros2.Schema().Fingerprint() {
 		t.Errorf("got %s, want %s", got, ros2.Schema())
+	}
+}
+
+func TestSecondsAreUnsignedInATimeOnly(t *testing.T) {
+	for _, f := range parse(t, "time time\nduration duration").Schema().Fields() {
+		marker, _ := f.Type.(*arrow.StructType).Field(0).Metadata.GetValue(column.UnsignedMarker)
+		if (marker == "true") != (f.Name == "time") {
+			t.Errorf("the seconds of a %s are marked %q", f.Name, marker)
+		}
 	}
 }
 

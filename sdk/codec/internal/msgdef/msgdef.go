@@ -191,6 +191,8 @@ func (d declaration) typeOf(t *rostype.Type) *rostype.Type {
 
 func (r *resolver) primitive(typeName string) *rostype.Type {
 	switch {
+	case typeName == "time" && r.version == ROS1:
+		return rostype.UnsignedTime()
 	case typeName == "time" || typeName == "duration":
 		return rostype.Time()
 	case typeName == "byte" && r.version == ROS1:

@@ -1,10 +1,26 @@
 package rostype
 
-import "strings"
+import (
+	"strings"
 
-// Time returns the struct of a point in time or a duration, in ROS 1 and ROS 2.
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/core/column"
+)
+
+// Time returns the struct of a ROS 2 time, or of a duration in ROS 1 or ROS 2.
 func Time() *Type {
 	return builtin("builtin_interfaces/Time", Field{"sec", Primitive("int32")}, Field{"nanosec", Primitive("uint32")})
+}
+
+// UnsignedTime returns the struct of a ROS 1 time, whose seconds go on past 2038. It
+// has the Arrow type of [Time], so that logs of both versions append, and a marker.
+func UnsignedTime() *Type {
+	t := Time()
+	columns := t.Arrow.(*arrow.StructType).Fields()
+	columns[0].Metadata = arrow.NewMetadata([]string{column.UnsignedMarker}, []string{"true"})
+	t.Arrow = arrow.StructOf(columns...)
+	return t
 }
 
 // ServiceEvent returns the message that ROS 2 publishes about a call of a service.
