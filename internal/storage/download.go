@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"strings"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/listing"
@@ -16,8 +17,13 @@ type download struct {
 	ctx     context.Context
 	service service
 	name    string
+	route   *route
 	// version is that of the first response, unless it is set before.
 	version *listing.Fingerprint
+	// expected is the version that a kept target must have, where version is not set.
+	expected listing.Fingerprint
+	// direct is set from when a kept target has failed until the address itself has answered.
+	direct bool
 	// end is -1 for the end of the file.
 	start, at, end int64
 	// sum is the checksum of what has been read.
@@ -28,52 +34,102 @@ type download struct {
 	current *response
 }
 
-func (r *remote) download(ctx context.Context, name string, version *listing.Fingerprint, start, end int64) *download {
-	return &download{ctx: ctx, service: r.service, name: name, version: version, start: start, at: start, end: end, backoff: backoff{patience: r.patience}}
+func (r *remote) download(ctx context.Context, name string, route *route, version *listing.Fingerprint, start, end int64) *download {
+	return &download{ctx: ctx, service: r.service, name: name, route: route, version: version, start: start, at: start, end: end, backoff: backoff{patience: r.patience}}
 }
 
 // connect makes sure of a response whose body is at d.at.
 func (d *download) connect() error {
 	for d.current == nil {
-		d.attempt = newAttempt(d.ctx, d.backoff.stall)
-		if err := d.request(); err != nil {
-			d.close()
-			if err := d.backoff.pause(d.ctx, err); err != nil {
-				return err
+		want := d.nextRequest()
+		err := d.request(want)
+		if errors.Is(err, errPrecondition) && want.ifMatch != "" {
+			err = d.requestUnconditionally(want)
+		}
+		if err == nil {
+			d.route.served(want, d.current)
+			break
+		}
+		d.close()
+		// An expired or spent target may answer anything, even a page with a status of 200.
+		if _, passing := errors.AsType[transient](err); want.target != "" && d.ctx.Err() == nil && (!passing || d.backoff.failures > 0) {
+			d.route.drop(want.target)
+			if d.direct = true; !passing {
+				continue
 			}
 		}
+		if err := d.backoff.pause(d.ctx, err); err != nil {
+			return err
+		}
 	}
+	d.direct = false
 	return nil
 }
 
-func (d *download) request() error {
-	var want request
+func (d *download) nextRequest() (want request) {
 	if d.end >= 0 {
 		want.byteRange = fmt.Sprintf("bytes=%d-%d", d.at, d.end-1)
 	} else if d.at > 0 && d.version.Size >= 0 {
 		want.byteRange = fmt.Sprintf("bytes=%d-", d.at)
 	}
-	if d.version != nil {
+	target, conditional := d.route.plan(d.version != nil)
+	if !d.direct {
+		want.target = target
+	}
+	if d.version != nil && conditional {
 		want.ifMatch = ifMatch(*d.version)
 	}
+	return want
+}
+
+// requestUnconditionally finds out whether a failed If-Match stands for a change. A server whose
+// ETag lacks the quotes fails it for the same file.
+func (d *download) requestUnconditionally(want request) error {
+	d.close()
+	want.ifMatch = ""
+	if err := d.request(want); err != nil {
+		return err
+	}
+	if d.current.version.ETag == "" {
+		return errChanged
+	}
+	d.route.stopConditions()
+	return nil
+}
+
+func (d *download) request(want request) error {
+	d.attempt = newAttempt(d.ctx, d.backoff.stall)
 	err := d.attempt.step(func() (err error) {
 		d.current, err = d.service.get(d.attempt.ctx, d.name, want)
 		return err
 	})
 	switch {
+	case d.version != nil && isWithdrawn(d.name, err):
+		return withdrawn(fault.StorageError, err)
 	case d.version != nil && errors.Is(err, fault.SourceNotFound):
 		return fault.New(fault.StorageError, "%w: it has been removed", errChanged)
 	case err != nil:
 		return err
+	case d.version != nil && !sameVersion(*d.version, d.current.version):
+		return errChanged
+	case d.version == nil && want.target != "" && !sameVersion(d.expected, d.current.version):
+		return errChanged // The address itself is asked next.
+	case d.current.partial && (d.current.start > d.at || d.current.end <= d.at):
+		return errNoRange
 	case d.version == nil:
 		d.version = &d.current.version
-	case !sameVersion(*d.version, d.current.version):
-		return errChanged
-	}
-	if d.current.partial && (d.current.start > d.at || d.current.end <= d.at) {
-		return errNoRange
 	}
 	return d.skip()
+}
+
+// isWithdrawn reports whether err is what a web address answers once it has been used up.
+func isWithdrawn(name string, err error) bool {
+	return Scheme(name) != "s3" && (errors.Is(err, fault.SourceNotFound) || errors.Is(err, errDenied))
+}
+
+func withdrawn(kind fault.Kind, refusal error) error {
+	cause, _, _ := strings.Cut(fault.From(refusal, kind).Message, ";")
+	return fault.New(kind, "the address worked at first, and now %s; the file was removed, or the link has expired or is a one-time link. Download such a file, and read the copy", cause)
 }
 
 // sameVersion compares all that both sides know.
@@ -149,7 +205,7 @@ func (d *download) Read(p []byte) (int, error) {
 			d.end = d.at
 			return n, io.EOF
 		case n > 0 || err == nil:
-			d.backoff.failures = 0
+			d.backoff.receive(n)
 			return n, nil // A body repeats its error.
 		case ended && d.current.partial && d.current.end == d.at:
 			d.close() // The server limits the size of a range.

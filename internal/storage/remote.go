@@ -32,6 +32,8 @@ type sighting struct {
 	first, last time.Time
 	// rangeless is set if the server sends only the whole file.
 	rangeless bool
+	// route is nil for a file that has only been listed.
+	route *route
 }
 
 const (
@@ -97,9 +99,15 @@ func (r *remote) List(ctx context.Context, prefix, token string) (page listing.P
 }
 
 func (r *remote) Stat(ctx context.Context, name string) (listing.Leaf, error) {
+	if seen, _ := r.recall(name); seen.route != nil {
+		seen.route.expire()
+	}
 	f, err := r.openFile(ctx, name, true)
 	if err != nil {
 		return listing.Leaf{}, err
+	}
+	if f.spent != nil {
+		return listing.Leaf{}, errors.Join(f.spent, f.Close())
 	}
 	leaf := listing.Leaf{Name: name, Fingerprint: f.seen.version}
 	if leaf.Fingerprint.Size = f.Size(); !f.seen.lasting() {
@@ -130,19 +138,32 @@ func (r *remote) open(ctx context.Context, name string, current bool) (*Object, 
 func (r *remote) openFile(ctx context.Context, name string, current bool) (*remoteFile, error) {
 	seen, known := r.recall(name)
 	var first *download
+	var refusal error
 	if current || !known {
-		var err error
-		if first, seen, err = r.probe(ctx, name); err != nil {
+		probed, now, err := r.probe(ctx, name)
+		switch spent := known && isWithdrawn(name, err); {
+		case err == nil:
+			first, seen = probed, now
+			defer first.close()
+			r.remember(name, seen)
+		case spent && r.holdsWhole(name, seen):
+			refusal = err // A one-time link has given all that is needed.
+		case spent:
+			r.remember(name, sighting{})
+			return nil, withdrawn(fault.From(err, fault.StorageError).Kind, err)
+		default:
 			r.remember(name, sighting{})
 			return nil, err
 		}
-		defer first.close()
-		r.remember(name, seen)
 	}
 	f := newRemoteFile(ctx, r, name, seen)
+	f.spent = refusal
 	var err error
 	if seen.rangeless {
-		f.staged, err = f.stage(ctx, first)
+		if f.staged, err = f.stage(ctx, first); err == nil && first != nil {
+			seen.last = time.Now() // The download may have outlasted the sighting.
+			r.remember(name, seen)
+		}
 	} else if first != nil {
 		err = r.store.blocks.keep(f.id, seen.version.Size, first)
 	}
@@ -150,6 +171,11 @@ func (r *remote) openFile(ctx context.Context, name string, current bool) (*remo
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// holdsWhole reports whether the first request for a file has brought all of it.
+func (r *remote) holdsWhole(name string, seen sighting) bool {
+	return seen.rangeless || seen.version.Size <= firstBytes && r.store.blocks.has(seen.identity(name).ID, 0)
 }
 
 // probe learns a file's version from a GET of its first bytes. A HEAD would cost one
@@ -162,17 +188,23 @@ func (r *remote) probe(ctx context.Context, name string) (*download, sighting, e
 	} else if known && before.version.Size <= smallBytes {
 		length = smallBytes
 	}
-	d := r.download(ctx, name, nil, 0, length)
+	way := before.route
+	if way == nil {
+		way = new(route)
+	}
+	d := r.download(ctx, name, way, nil, 0, length)
+	d.expected = before.version
 	err := d.connect()
 	if errors.Is(err, errNoRange) { // The file is empty, or its length is unknown.
-		d = r.download(ctx, name, nil, 0, -1)
+		d = r.download(ctx, name, way, nil, 0, -1)
+		d.expected = before.version
 		err = d.connect()
 	}
 	if err != nil {
 		return nil, sighting{}, err
 	}
 	now, size := time.Now(), d.version.Size
-	seen := sighting{version: *d.version, first: now, last: now, rangeless: !d.current.partial && (size < 0 || size > firstBytes || d.end < 0)}
+	seen := sighting{version: *d.version, first: now, last: now, route: way, rangeless: !d.current.partial && (size < 0 || size > firstBytes || d.end < 0)}
 	if known && sameVersion(before.version, seen.version) && !before.lasting() && now.Sub(before.first) < sightingLife {
 		seen.first = before.first // What has been fetched serves a little longer.
 	}
@@ -190,7 +222,7 @@ func (f *remoteFile) stage(ctx context.Context, begun *download) (*Object, error
 		if begun == nil && !f.seen.rangeless {
 			from = io.NewSectionReader(f, 0, f.Size())
 		} else if begun == nil {
-			d := f.remote.download(ctx, f.address, &f.seen.version, 0, -1)
+			d := f.remote.download(ctx, f.address, f.seen.route, &f.seen.version, 0, -1)
 			defer d.close()
 			from = d
 		}

@@ -16,6 +16,8 @@ type remoteFile struct {
 	remote      *remote
 	address, id string
 	seen        sighting
+	// spent is the refusal, if the address no longer serves a file that is held whole.
+	spent error
 	// staged has the bytes if the server sends no ranges.
 	staged *Object
 	ahead  readAhead
@@ -30,6 +32,9 @@ type remoteFile struct {
 }
 
 func newRemoteFile(ctx context.Context, r *remote, address string, seen sighting) *remoteFile {
+	if seen.route == nil {
+		seen.route = new(route)
+	}
 	f := &remoteFile{remote: r, address: address, id: seen.identity(address).ID, seen: seen}
 	f.ctx, f.cancel = context.WithCancel(ctx)
 	f.ahead.everywhere = &r.store.blocks.streams
@@ -106,7 +111,7 @@ func (f *remoteFile) fetch(s span) []*block {
 	blocks, missing := cache.claim(f.id, f.Size(), s)
 	for _, run := range missing {
 		go func() {
-			d := f.remote.download(f.ctx, f.address, &f.seen.version, run[0].start, run[len(run)-1].end)
+			d := f.remote.download(f.ctx, f.address, f.seen.route, &f.seen.version, run[0].start, run[len(run)-1].end)
 			defer d.close()
 			if err := cache.fill(f.ctx, run, d); errors.Is(err, fault.StorageError) {
 				f.remote.remember(f.address, sighting{})

@@ -183,7 +183,11 @@ func TestAChangeDuringAReadIsAnError(t *testing.T) {
 		f, proxy := newRemoteFixture(t), s3test.NewProxy(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			versions[min(requests.Add(1)-1, 1)](w, r)
 		}))
-		if _, _, err := f.read(t.Context(), proxy.URL); !errors.Is(err, fault.StorageError) || !strings.Contains(err.Error(), "changed") {
+		want := "changed"
+		if name == "removed" {
+			want = name
+		}
+		if _, _, err := f.read(t.Context(), proxy.URL); !errors.Is(err, fault.StorageError) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", name, err)
 		}
 		if _, got, err := f.read(t.Context(), proxy.URL); name != "removed" && (err != nil || len(got) == 0 || !bytes.HasSuffix(after, got)) {

@@ -17,7 +17,7 @@ import (
 
 // patience is how long a failing server is borne with.
 type patience struct {
-	// tries and total bound the failures in a row that bring no new byte.
+	// tries bounds the failures in a row, and total the time that they take without progress.
 	tries int
 	total time.Duration
 	// firstPause doubles with each failure.
@@ -39,9 +39,21 @@ func (t transient) Error() string { return t.cause }
 
 var errStalled = transient{cause: "the server has stopped answering"}
 
+// retryAfter holds a date against the server's own clock, which may differ from ours.
 func retryAfter(header http.Header) time.Duration {
-	seconds, _ := strconv.Atoi(header.Get("Retry-After"))
-	return time.Duration(min(max(seconds, 0), 20)) * time.Second
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	then, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return max(then.Sub(now), 0)
 }
 
 // secrets matches the query and the user of an address within any text.
@@ -72,7 +84,20 @@ func networkFault(err error) error {
 type backoff struct {
 	patience
 	failures int
+	// since is the first failure after the last progress, and received counts the bytes from then on.
 	since    time.Time
+	received int
+	// answered is set if a byte has come since the last failure.
+	answered bool
+}
+
+// minProgress keeps a server that sends a few bytes on each try from being borne with for ever.
+const minProgress = 64 << 10
+
+func (b *backoff) receive(n int) {
+	if b.received, b.answered = b.received+n, b.answered || n > 0; b.received >= minProgress {
+		*b = backoff{patience: b.patience}
+	}
 }
 
 // pause returns nil once it is time to try again after err, or else the final error.
@@ -84,17 +109,23 @@ func (b *backoff) pause(ctx context.Context, err error) error {
 	if !ok {
 		return err
 	}
-	if b.failures++; b.failures == 1 {
-		b.since = time.Now()
+	if b.answered && failure != errStalled {
+		b.failures = 0 // Going on after a cut costs next to nothing.
+	}
+	if b.failures, b.answered = b.failures+1, false; b.since.IsZero() {
+		b.since, b.received = time.Now(), 0
 	}
 	if b.failures >= b.tries || time.Since(b.since) > b.total {
+		if failure.after > 0 {
+			return fault.New(fault.StorageError, "%s, after %d tries; it asks to try again in %s", failure.cause, b.failures, failure.after.Round(time.Second))
+		}
 		return fault.New(fault.StorageError, "%s, after %d tries; check the server and the network, and try again", failure.cause, b.failures)
 	}
 	longest := b.firstPause << (b.failures - 1)
 	select {
 	case <-ctx.Done():
 		return canceled(ctx)
-	case <-time.After(max(failure.after, longest/2+rand.N(longest/2+1))):
+	case <-time.After(max(min(failure.after, b.total), longest/2+rand.N(longest/2+1))):
 		return nil
 	}
 }

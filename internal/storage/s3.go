@@ -41,7 +41,9 @@ func (s *s3Service) get(ctx context.Context, name string, want request) (*respon
 	}
 	var out *s3.GetObjectOutput
 	err = s.call(ctx, bucket, func(client *s3.Client, region func(*s3.Options)) (err error) {
-		out, err = client.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: &key, Range: optional(want.byteRange), IfMatch: optional(want.ifMatch)}, region)
+		out, err = client.GetObject(ctx, &s3.GetObjectInput{
+			Bucket: &bucket, Key: &key, Range: optional(want.byteRange), IfMatch: optional(want.ifMatch), RequestPayer: requestPayer(),
+		}, region)
 		return err
 	})
 	if err != nil {
@@ -61,7 +63,7 @@ func (s *s3Service) list(ctx context.Context, prefix, token string) (page listin
 	var out *s3.ListObjectsV2Output
 	err = s.call(ctx, bucket, func(client *s3.Client, region func(*s3.Options)) (err error) {
 		out, err = client.ListObjectsV2(ctx, &s3.ListObjectsV2Input{
-			Bucket: &bucket, Prefix: &folder, Delimiter: aws.String("/"), ContinuationToken: optional(token),
+			Bucket: &bucket, Prefix: &folder, Delimiter: aws.String("/"), ContinuationToken: optional(token), RequestPayer: requestPayer(),
 			EncodingType: types.EncodingTypeUrl, // XML cannot hold every key.
 		}, region)
 		return err

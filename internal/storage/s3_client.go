@@ -16,8 +16,10 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/unspool/unspool/core/fault"
@@ -51,16 +53,40 @@ func (s *s3Service) newClient() (*s3.Client, error) {
 			o.HTTPClient = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 		}
 		o.Region = cmp.Or(o.Region, "us-east-1")
-		o.UsePathStyle = o.BaseEndpoint != nil
+		if o.BaseEndpoint != nil {
+			o.UsePathStyle, o.APIOptions = true, append(o.APIOptions, leaveEncodingUnsigned)
+		}
 		// A download retries by itself, since it can also resume a body.
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-		if slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("AWS_NO_SIGN_REQUEST"))) {
+		if isOn("AWS_NO_SIGN_REQUEST") {
 			o.Credentials = nil
 		} else if o.Credentials != nil {
 			o.Credentials = discreetProvider{o.Credentials}
 		}
 	}), nil
+}
+
+func isOn(variable string, words ...string) bool {
+	return slices.Contains(append(words, "1", "true", "yes"), strings.ToLower(os.Getenv(variable)))
+}
+
+// requestPayer is empty unless the user has agreed to be charged for requests.
+func requestPayer() types.RequestPayer {
+	if isOn("AWS_REQUEST_PAYER", string(types.RequestPayerRequester)) {
+		return types.RequestPayerRequester
+	}
+	return ""
+}
+
+// leaveEncodingUnsigned sets Accept-Encoding only after the signing. Google's front end, like
+// some proxies, rewrites the header before the signature is checked.
+func leaveEncodingUnsigned(stack *middleware.Stack) error {
+	setter, err := stack.Finalize.Remove("DisableAcceptEncodingGzip")
+	if err != nil {
+		return nil //nolint:nilerr // Nothing sets the header.
+	}
+	return stack.Finalize.Add(setter, middleware.After)
 }
 
 // A discreetProvider drops the text of a failure, which may quote what a credential
@@ -137,7 +163,11 @@ func refusalFault(refusal *smithyhttp.ResponseError, bucket string) error {
 	case "InvalidObjectState":
 		return fault.New(fault.StorageError, "the file is archived (%s); restore it first", code)
 	}
-	return statusFault(refusal.Response.Response, code, "check that the AWS credentials are right and allow s3:GetObject and s3:ListBucket, and end a folder's address with /")
+	remedy := "check that the AWS credentials are right and allow s3:GetObject and s3:ListBucket, and end a folder's address with /"
+	if requestPayer() == "" {
+		remedy += ". A requester-pays bucket needs AWS_REQUEST_PAYER=requester, which bills your account"
+	}
+	return statusFault(refusal.Response.Response, code, remedy)
 }
 
 func (s *s3Service) close() {

@@ -120,3 +120,37 @@ func TestS3Answers(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestS3RequesterPays(t *testing.T) {
+	s3test.Setenv(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("X-Amz-Request-Payer") != "requester":
+			http.Error(w, "<Error><Code>AccessDenied</Code></Error>", http.StatusForbidden)
+		case r.URL.Query().Has("list-type"):
+			_, _ = w.Write([]byte("<ListBucketResult><Contents><Key>a</Key></Contents></ListBucketResult>"))
+		default:
+			ranged(lines(1))(w, r)
+		}
+	}))
+	if _, err := newRemoteFixture(t).Open(t.Context(), "s3://paid/a"); !errors.Is(err, fault.StorageError) || !strings.Contains(err.Error(), "AWS_REQUEST_PAYER") {
+		t.Errorf("without consent: got %v", err)
+	}
+	t.Setenv("AWS_REQUEST_PAYER", "requester")
+	f := newRemoteFixture(t)
+	if _, got, err := f.read(t.Context(), f.walk(t, "s3://paid/")[0].Name); !bytes.Equal(got, lines(1)) {
+		t.Errorf("got %d bytes and %v", len(got), err)
+	}
+}
+
+func TestS3LeavesAcceptEncodingUnsignedForOtherServers(t *testing.T) {
+	s3test.Setenv(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		signature, encoding := r.Header.Get("Authorization"), r.Header.Get("Accept-Encoding")
+		if !strings.Contains(signature, "SignedHeaders=") || strings.Contains(signature, "accept-encoding") || encoding != "identity" {
+			t.Errorf("%s: got %q with the encoding %q", r.URL, signature, encoding)
+		}
+		ranged([]byte("<ListBucketResult/>"))(w, r)
+	}))
+	f := newRemoteFixture(t)
+	get(f.List(t.Context(), "s3://other/", ""))
+	get(f.Stat(t.Context(), "s3://other/a"))
+}

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -24,8 +25,9 @@ type service interface {
 	close()
 }
 
-// A request has the Range and If-Match headers of a GET. Either may be empty.
-type request struct{ byteRange, ifMatch string }
+// A request has the Range and If-Match headers of a GET, and the target of an earlier redirect,
+// to be asked in place of the file's address. Any may be empty.
+type request struct{ byteRange, ifMatch, target string }
 
 type response struct {
 	body io.ReadCloser
@@ -34,6 +36,8 @@ type response struct {
 	// partial is set if the body is the range from start up to end, and not the whole file.
 	partial    bool
 	start, end int64
+	// target is where redirects have led, if there were any.
+	target string
 }
 
 func newResponse(r *http.Response, body io.ReadCloser) (*response, error) {
@@ -70,8 +74,11 @@ func ifMatch(version listing.Fingerprint) string {
 }
 
 var (
+	errDenied  = errors.New("access is denied")
 	errChanged = fault.New(fault.StorageError, "the file changed while it was being read; read it again")
-	errNoRange = fault.New(fault.StorageError, "the server does not send the range of bytes that was asked for; download the file and read the copy")
+	// errPrecondition is not errChanged, since a server may fail to match its own ETag.
+	errPrecondition = fault.New(fault.StorageError, "the server answers 412 Precondition Failed")
+	errNoRange      = fault.New(fault.StorageError, "the server does not send the range of bytes that was asked for; download the file and read the copy")
 )
 
 // statusFault explains a refusal. The code is the server's own name for it, if any.
@@ -85,13 +92,14 @@ func statusFault(r *http.Response, code, whenDenied string) error {
 	case http.StatusNotFound, http.StatusGone:
 		return fault.New(fault.SourceNotFound, "there is no such file (%s); check the address", status)
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return fault.New(fault.StorageError, "access is denied (%s); %s", status, whenDenied)
+		return fault.New(fault.StorageError, "%w (%s); %s", errDenied, status, whenDenied)
 	case http.StatusPreconditionFailed:
-		return errChanged
+		return errPrecondition
 	case http.StatusRequestedRangeNotSatisfiable:
 		return errNoRange
 	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
-		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+		520, 521, 522, 523, 524: // Cloudflare's, for a server behind it that fails.
 		return transient{"the server answers " + status, retryAfter(r.Header)}
 	}
 	return fault.New(fault.StorageError, "the server answers %s", status)

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -31,8 +32,9 @@ func checkRedirect(next *http.Request, before []*http.Request) error {
 	return nil
 }
 
+// get takes a user and password from the address that it asks, so none reaches a target on another host.
 func (w web) get(ctx context.Context, name string, want request) (*response, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, name, nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, cmp.Or(want.target, name), nil)
 	if err != nil || req.URL.Host == "" {
 		return nil, fault.New(fault.InvalidRequest, "it is not a valid web address; write a %% as %%25, and escape the marks in a password")
 	}
@@ -49,7 +51,11 @@ func (w web) get(ctx context.Context, name string, want request) (*response, err
 		_ = r.Body.Close() // It is not shown.
 		return nil, statusFault(r, "", "if the address is signed, it may have expired, and must be quoted in a shell")
 	}
-	return newResponse(r, r.Body)
+	answer, err := newResponse(r, r.Body)
+	if err == nil && r.Request.Response != nil {
+		answer.target = r.Request.URL.String()
+	}
+	return answer, err
 }
 
 // list finds nothing, since the web has no listing.
