@@ -195,7 +195,7 @@ func (c *Catalog) arrange(ctx context.Context, parts []*part, window scan.Window
 // mayPass reports whether a fault could be gone by the time of the read, which would then give
 // the rows in another order.
 func mayPass(err error) bool {
-	passing := []fault.Kind{fault.PluginCrashed, fault.PluginTimeout, fault.StorageError, fault.SourceNotFound, fault.OutsideRoot, fault.Canceled}
+	passing := []fault.Kind{fault.PluginCrashed, fault.PluginTimeout, fault.StorageError, fault.SourceNotFound, fault.SourceChanged, fault.OutsideRoot, fault.Canceled}
 	return slices.ContainsFunc(passing, func(kind fault.Kind) bool { return errors.Is(err, kind) })
 }
 

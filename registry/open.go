@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,6 +40,8 @@ type openFile struct {
 	file        sdk.File
 	description *Description
 	growing     bool
+	// watch is nil for a stretch, whose follower has witnesses of its own.
+	watch *storage.Watch
 	// release gives up the files that the options name.
 	release func()
 
@@ -66,6 +69,7 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 		f.release()
 		return nil, err
 	}
+	f.watch = f.object.Watch()
 	f.object.Identity = r.store.WithSidecars(ctx, f.object.Identity, uri, f.descriptor.Layout.Sidecars)
 	if f.object.Damage != nil {
 		f.warn(f.object.Damage)
@@ -81,11 +85,11 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 	})
 	key := r.descriptionKey(f.object.Identity, f.descriptor, options, use)
 	if f.description = r.cachedDescription(key); err == nil && f.description == nil {
-		if f.description, err = r.describe(ctx, f); err == nil {
+		if f.description, err = r.describe(ctx, f); err == nil && f.watch.Check() == nil {
 			r.keepDescription(key, f.description)
 		}
 	}
-	if err != nil {
+	if err = cmp.Or(f.watch.Check(), err); err != nil {
 		_ = f.Close() // It was only read.
 		return nil, fault.From(err, fault.CorruptFile)
 	}
@@ -155,7 +159,7 @@ func (d *topicDecoder) Splits(ctx context.Context, fields fieldpath.Selection, c
 		splits, err = splitter.Splits(ctx, &sdk.SplitRequest{Topic: d.topic.Name, Fields: fields, Columns: columns})
 		return err
 	})
-	if err != nil {
+	if err = cmp.Or(d.watch.Check(), err); err != nil {
 		return nil, err
 	}
 	if err := d.checkSplits(splits, len(columns)); err != nil {
@@ -179,5 +183,7 @@ func (d *topicDecoder) readBy(ctx context.Context, req core.ReadRequest, out cor
 		BatchBytes: req.BatchBytes, Workers: req.Workers,
 	}
 	sink := newValidator(d, request, out)
-	return sink.finish(guard.Call(func() error { return read(ctx, request, sink) }))
+	d.watch.SampleThroughout()
+	err := guard.Call(func() error { return read(ctx, request, watchedSink{sink, d.watch}) })
+	return sink.finish(cmp.Or(d.watch.Check(), err))
 }

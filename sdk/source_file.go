@@ -116,10 +116,17 @@ func (s *FileSource) Sibling(_ context.Context, name string) (Source, error) {
 
 // LocalPath implements [Source].
 func (s *FileSource) LocalPath(ctx context.Context) (string, error) {
-	if s.root != "" {
+	if s.root != "" || s.moved() {
 		return s.privateCopy(ctx)
 	}
 	return s.path, nil
+}
+
+// moved reports whether the file has been renamed, replaced or removed since it was opened.
+func (s *FileSource) moved() bool {
+	open, openErr := s.file.Stat()
+	named, err := os.Stat(s.path)
+	return openErr == nil && (err != nil || !os.SameFile(open, named))
 }
 
 // Close closes the file and its siblings.

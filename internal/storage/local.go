@@ -28,12 +28,12 @@ func (disk) identify(_ context.Context, name string) (Identity, error) {
 	if absent(err) {
 		return Identity{}, notThere(path)
 	} else if err != nil {
-		return Identity{}, fault.New(fault.StorageError, "the file cannot be read: %w", withoutPath(err))
+		return Identity{}, unreadable(err)
 	}
 	return localIdentity(path, info, info.Size()), nil
 }
 
-func (disk) open(ctx context.Context, name string, _ bool) (*Object, error) {
+func (disk) open(_ context.Context, name string, _ bool) (*Object, error) {
 	path, err := LocalPath(name)
 	if err != nil {
 		return nil, err
@@ -44,12 +44,18 @@ func (disk) open(ctx context.Context, name string, _ bool) (*Object, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	path, _ = file.LocalPath(ctx)
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, errors.Join(fault.New(fault.StorageError, "%w", err), file.Close())
+	info, err := file.Stat()
+	if err == nil {
+		path, err = filepath.Abs(path)
 	}
-	return &Object{source: file, Identity: localIdentity(path, info, file.Size()), name: file.Name(), path: path, modified: info.ModTime()}, nil
+	if err != nil {
+		return nil, errors.Join(unreadable(err), file.Close())
+	}
+	return &Object{source: file, Identity: localIdentity(path, info, file.Size()), name: file.Name(), path: path, opened: info}, nil
+}
+
+func unreadable(err error) error {
+	return fault.New(fault.StorageError, "the file cannot be read: %w", withoutPath(err))
 }
 
 func notThere(path string) error {
@@ -61,11 +67,13 @@ func notThere(path string) error {
 
 // localIdentity takes the size apart, since the file may have grown since it was opened.
 func localIdentity(path string, info fs.FileInfo, size int64) Identity {
+	return Identity{ID: fmt.Sprint(Fingerprint(path, info), " ", size), Lasting: isSettled(info)}
+}
+
+// isSettled reports whether a file's times are old enough for any further write to change them.
+func isSettled(info fs.FileInfo) bool {
 	changed := time.Unix(0, int64(changeMark(info)[1]))
-	return Identity{
-		ID:      fmt.Sprint(Fingerprint(path, info), " ", size),
-		Lasting: time.Since(info.ModTime()) > timestampGrain && time.Since(changed) > timestampGrain,
-	}
+	return time.Since(info.ModTime()) > timestampGrain && time.Since(changed) > timestampGrain
 }
 
 // Fingerprint returns text that changes when the file at path does.

@@ -31,7 +31,7 @@ func (disk) Stat(_ context.Context, name string) (listing.Leaf, error) {
 	case absent(err) || err == nil && info.IsDir():
 		return listing.Leaf{}, fault.New(fault.SourceNotFound, "there is no such file; check the path")
 	case err != nil:
-		return listing.Leaf{}, fault.New(fault.StorageError, "the file cannot be read: %w", withoutPath(err))
+		return listing.Leaf{}, unreadable(err)
 	}
 	return localLeaf(name, info), nil
 }

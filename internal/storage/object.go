@@ -3,7 +3,7 @@ package storage
 import (
 	"errors"
 	"io"
-	"time"
+	"io/fs"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
@@ -25,8 +25,8 @@ type Object struct {
 	release    func()
 	// folder is set if path is relative to it, and must not lead out of it.
 	folder string
-	// modified is set for a local file, and wrapperPin for one that was unpacked.
-	modified   time.Time
+	// opened is set for a local file, and wrapperPin for one that was unpacked.
+	opened     fs.FileInfo
 	wrapperPin *string
 }
 

@@ -65,7 +65,7 @@ func (o *Object) pinAt(size int64) (pin, error) {
 	if _, err := io.Copy(sum, io.MultiReader(io.NewSectionReader(o, 0, head), io.NewSectionReader(o, size-tail, tail))); err != nil {
 		return pin{}, fault.From(err, fault.StorageError)
 	}
-	return pin{size, sum.Sum32(), shortSum(hostname() + ":" + filepath.Join(o.folder, o.path)), o.modified.UnixNano()}, nil
+	return pin{size, sum.Sum32(), shortSum(hostname() + ":" + filepath.Join(o.folder, o.path)), o.opened.ModTime().UnixNano()}, nil
 }
 
 // shortSum gives away nothing of a path, since a pin may go to a service's client.

@@ -117,5 +117,5 @@ func (f folder) open(_ context.Context, name string, _ bool) (*Object, error) {
 	if err != nil {
 		return nil, errors.Join(folderFault(err), file.Close())
 	}
-	return &Object{source: file, Identity: f.identity(name, info, file.Size()), name: file.Name(), folder: string(f), path: name, modified: info.ModTime()}, nil
+	return &Object{source: file, Identity: f.identity(name, info, file.Size()), name: file.Name(), folder: string(f), path: name, opened: info}, nil
 }

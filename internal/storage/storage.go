@@ -6,6 +6,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -134,7 +135,10 @@ func (s *Store) open(ctx context.Context, name string, current bool, pin string)
 		return nil, err
 	}
 	inner, err := s.staging.open(ctx, "unpacked "+outer.ID, func(w io.Writer) (*fault.Error, error) {
-		return wrapper.unpack(ctx, w, outer, s.limits)
+		watch := outer.Watch()
+		watch.SampleThroughout()
+		damage, err := wrapper.unpack(ctx, w, outer, s.limits)
+		return damage, cmp.Or(watch.Check(), err)
 	})
 	if err != nil {
 		return nil, err

@@ -3,6 +3,8 @@ package remote
 import (
 	"cmp"
 	"context"
+	"errors"
+	"sync"
 	"sync/atomic"
 
 	"github.com/unspool/unspool/core/fault"
@@ -18,21 +20,24 @@ type Local interface {
 	// empty path, the source is not local after all. With a folder, the path is relative
 	// to that, and must not lead out of it.
 	OnDisk() (folder, path, id string)
+	// Moved reports whether the path has ceased to lead to the file.
+	Moved() bool
 }
 
 // Open makes no call: the plugin opens the file when it is first asked about it.
 func (pl *Plugin) Open(ctx context.Context, src sdk.Source, config sdk.Config) (sdk.File, error) {
 	source, id, err := pl.onDisk(ctx, src)
-	serving, withdraw := new(atomic.Int64), func() {}
-	if source == nil && err == nil {
-		source, withdraw, err = pl.sources.offer(offered{src, serving})
-	}
 	if err != nil {
 		return nil, err
 	}
-	request := &wire.File{Source: source, Options: config.Options, Limits: wire.NewLimits(config.Limits), CutShort: config.CutShort}
-	request.Growing, request.From, request.SpanReads = config.Growing, config.From, int64(config.SpanReads)
-	return &file{plugin: pl, subject: subject{cmp.Or(id, source.Id), source.Id}, request: request, config: config, withdraw: withdraw, serving: serving}, nil
+	f := &file{plugin: pl, src: src, id: id, config: config, withdraw: func() {}}
+	if source != nil {
+		f.request = f.requestFor(source)
+	}
+	if _, err := f.currentRequest(); err != nil {
+		return nil, err
+	}
+	return f, nil
 }
 
 // onDisk returns no source if the plugin has to ask the host for the bytes.
@@ -58,24 +63,71 @@ func (pl *Plugin) onDisk(ctx context.Context, src sdk.Source) (_ *wire.Source, i
 }
 
 type file struct {
-	plugin   *Plugin
-	subject  subject
+	plugin *Plugin
+	src    sdk.Source
+	// id is empty unless src is a [Local].
+	id      string
+	config  sdk.Config
+	serving atomic.Int64
+
+	mu       sync.Mutex
 	request  *wire.File
-	config   sdk.Config
 	withdraw func()
-	serving  *atomic.Int64
+
 	// last is the process of the latest call.
 	last atomic.Pointer[process]
 	// position came with the topics.
 	position atomic.Pointer[wire.Position]
 }
 
-func (f *file) call(ctx context.Context, work func(*call) error) error {
-	return f.plugin.call(ctx, f.subject, func(c *call) error {
+func (f *file) requestFor(source *wire.Source) *wire.File {
+	c := f.config
+	return &wire.File{
+		Source: source, Options: c.Options, Limits: wire.NewLimits(c.Limits), CutShort: c.CutShort,
+		Growing: c.Growing, From: c.From, SpanReads: int64(c.SpanReads),
+	}
+}
+
+// currentRequest has the host serve a file to which no path leads, or none any longer.
+func (f *file) currentRequest() (*wire.File, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.request == nil || f.checkPath(f.request) != nil {
+		source, withdraw, err := f.plugin.sources.offer(offered{f.src, &f.serving})
+		if err != nil {
+			return nil, err
+		}
+		f.request, f.withdraw = f.requestFor(source), withdraw
+	}
+	return f.request, nil
+}
+
+var errMoved = errors.New("the file has moved")
+
+// checkPath ends a call whose plugin may have found another file at the request's path, or
+// none. It is for the first answer, by when the plugin has opened the file.
+func (f *file) checkPath(request *wire.File) error {
+	if request.Source.Host == nil && f.src.(Local).Moved() {
+		return verdict{error: errMoved}
+	}
+	return nil
+}
+
+// call runs work again if checkPath has ended it.
+func (f *file) call(ctx context.Context, work func(*call, *wire.File) error) error {
+	request, err := f.currentRequest()
+	if err != nil {
+		return err
+	}
+	err = f.plugin.call(ctx, subject{cmp.Or(f.id, request.Source.Id), request.Source.Id}, func(c *call) error {
 		f.last.Store(c.process)
-		c.serving.Store(f.serving)
-		return work(c)
+		c.serving.Store(&f.serving)
+		return work(c, request)
 	})
+	if errors.Is(err, errMoved) {
+		return f.call(ctx, work)
+	}
+	return err
 }
 
 // Blame treats what the caller found wrong with the answer to a finished call as a
@@ -88,14 +140,16 @@ func (f *file) Blame(wrong *fault.Error) error {
 }
 
 func (f *file) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.withdraw()
 	return nil
 }
 
 func (f *file) Topics(ctx context.Context) (topics []sdk.Topic, err error) {
-	err = f.call(ctx, func(c *call) error {
-		response, err := c.client.ListTopics(c.ctx, &wire.ListTopicsRequest{File: f.request})
-		if err != nil {
+	err = f.call(ctx, func(c *call, request *wire.File) error {
+		response, err := c.client.ListTopics(c.ctx, &wire.ListTopicsRequest{File: request})
+		if err = cmp.Or(err, f.checkPath(request)); err != nil {
 			return err
 		}
 		c.config.BytesRead.Add(response.BytesRead)
@@ -140,11 +194,11 @@ func newTopic(m *wire.Topic) (t sdk.Topic, err error) {
 }
 
 func (f *file) Splits(ctx context.Context, req *sdk.SplitRequest) (splits []scan.Split, err error) {
-	err = f.call(ctx, func(c *call) error {
+	err = f.call(ctx, func(c *call, request *wire.File) error {
 		response, err := c.client.ListSplits(c.ctx, &wire.ListSplitsRequest{
-			File: f.request, Topic: req.Topic, Fields: wire.NewSelection(req.Fields), Columns: each.Map(req.Columns, wire.NewPath),
+			File: request, Topic: req.Topic, Fields: wire.NewSelection(req.Fields), Columns: each.Map(req.Columns, wire.NewPath),
 		})
-		if err != nil {
+		if err = cmp.Or(err, f.checkPath(request)); err != nil {
 			return err
 		}
 		c.config.BytesRead.Add(response.BytesRead)

@@ -19,19 +19,19 @@ func (f *file) Read(ctx context.Context, req *sdk.Request, out sdk.Sink) error {
 }
 
 func (f *file) ReadTopics(ctx context.Context, reqs []*sdk.Request, outs []sdk.Sink) error {
-	r := &read{file: f.request, reqs: reqs, outs: each.Map(outs, NewResumer)}
+	r := &read{file: f, reqs: reqs, outs: each.Map(outs, NewResumer)}
 	return f.call(ctx, r.run)
 }
 
 // A read can be run again in a new process, and then goes on after its last rows.
 type read struct {
-	file   *wire.File
+	file   *file
 	reqs   []*sdk.Request
 	outs   []*Resumer
 	credit int64
 }
 
-func (r *read) run(c *call) error {
+func (r *read) run(c *call, request *wire.File) error {
 	conn, err := dial(c)
 	if err != nil {
 		return err
@@ -40,13 +40,14 @@ func (r *read) run(c *call) error {
 	defer context.AfterFunc(c.ctx, func() { _ = conn.Close() })()
 
 	r.credit = r.outs[0].Credit()
-	if err := wire.WriteMessage(conn, r.resume()); err != nil {
+	if err := wire.WriteMessage(conn, r.resume(request)); err != nil {
 		return err
 	}
-	return r.receive(c, conn)
+	return r.receive(c, conn, func() error { return r.file.checkPath(request) })
 }
 
-func (r *read) receive(c *call, conn io.ReadWriter) error {
+// receive calls opened, unless it is nil, before it passes anything on.
+func (r *read) receive(c *call, conn io.ReadWriter, opened func() error) error {
 	batches := make([]wire.BatchReader, len(r.reqs))
 	defer func() {
 		for i := range batches {
@@ -62,6 +63,12 @@ func (r *read) receive(c *call, conn io.ReadWriter) error {
 		}
 		if uint64(frame.Topic) >= uint64(len(r.reqs)) {
 			return wire.Malformed(fmt.Sprintf("a frame is for topic %d of a read of %d", frame.Topic, len(r.reqs)))
+		}
+		if opened != nil && frame.Content != nil {
+			if err := opened(); err != nil {
+				return err
+			}
+			opened = nil
 		}
 		c.config.BytesRead.Add(frame.BytesRead)
 		out := r.outs[frame.Topic]
@@ -103,9 +110,9 @@ func dial(c *call) (net.Conn, error) {
 }
 
 // resume begins a run, and returns its request.
-func (r *read) resume() *wire.ReadRequest {
+func (r *read) resume(request *wire.File) *wire.ReadRequest {
 	m := &wire.ReadRequest{
-		File: r.file, BatchBytes: int64(r.reqs[0].BatchBytes), Workers: int64(r.reqs[0].Workers), Credit: &wire.Credit{Bytes: r.credit},
+		File: request, BatchBytes: int64(r.reqs[0].BatchBytes), Workers: int64(r.reqs[0].Workers), Credit: &wire.Credit{Bytes: r.credit},
 	}
 	for i, whole := range r.reqs {
 		req := r.outs[i].Resume(whole)
