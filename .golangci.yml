@@ -56,6 +56,7 @@ linters:
             - github.com/unspool/unspool/core/
             - github.com/unspool/unspool/internal/filter
             - github.com/unspool/unspool/internal/timeline
+            - github.com/unspool/unspool/internal/timeofday
             - github.com/unspool/unspool/internal/union
           deny:
             - {pkg: net, desc: the core knows no network}

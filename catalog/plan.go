@@ -24,8 +24,8 @@ type Query struct {
 	Fields, Exclude []string
 	// Start and End are both included, and may be nil.
 	Start, End *Instant
-	// Time is the clock: "log", "publish", "row" or a field. By default it is log time,
-	// or a table's time column.
+	// Time is the clock: "log", "publish", "row", a field, or the sum of two, as in
+	// "sec+nsec". By default it is log time, or a table's time column.
 	Time string
 	// TimeUnit is that of a field: "s", "ms", "us" or "ns". By default it follows from
 	// the field's name or the size of its values.
@@ -114,7 +114,6 @@ func (c *Catalog) planTopic(ctx context.Context, q Query) (*core.Plan, []*part, 
 	if q.Order == core.TimeOrder {
 		plan.Order = q.Order
 	}
-	plan.Requires = plan.Requirements()
 	for _, p := range parts {
 		if p.assumed != nil {
 			c.config.OnWarning(p.assumed.InFile(p.Name))
@@ -123,6 +122,7 @@ func (c *Catalog) planTopic(ctx context.Context, q Query) (*core.Plan, []*part, 
 		partition.Keys = p.planKeys(plan.Keys)
 		plan.Partitions = append(plan.Partitions, partition)
 	}
+	plan.Requires = plan.Requirements()
 	return plan, parts, nil
 }
 

@@ -2,20 +2,15 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"math"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/core/fieldpath"
-	"github.com/unspool/unspool/core/scan"
 )
 
 type unit struct {
@@ -25,28 +20,113 @@ type unit struct {
 }
 
 var units = []unit{
-	{"ns", 1e9, []string{"nanoseconds", "nanosec", "nanos", "nsecs", "nsec", "ns"}},
-	{"us", 1e6, []string{"microseconds", "microsec", "micros", "usecs", "usec", "us", "µs", "μs"}},
-	{"ms", 1e3, []string{"milliseconds", "millisec", "millis", "msecs", "msec", "ms"}},
+	{"ns", 1e9, []string{"nanoseconds", "nanosecond", "nanosecs", "nanosec", "nanos", "nano", "nsecs", "nsec", "ns"}},
+	{"us", 1e6, []string{"microseconds", "microsecond", "microsecs", "microsec", "micros", "micro", "µsec", "μsec", "usecs", "usec", "us", "µs", "μs"}},
+	{"ms", 1e3, []string{"milliseconds", "millisecond", "millisecs", "millisec", "millis", "milli", "msecs", "msec", "ms"}},
 	{"s", 1, []string{"seconds", "second", "secs", "sec", "s"}},
+}
+
+func unitNamed(name string) unit {
+	return units[slices.IndexFunc(units, func(u unit) bool { return u.name == name })]
 }
 
 // splitUnit takes a unit off a column's name, as in "Time [ns]", "time_us" or
 // "TimeMS", and returns the rest in lower case.
 func splitUnit(name string) (stem, unitName string) {
 	name = strings.ToLower(strings.TrimSpace(name))
-	bare := strings.TrimRight(name, " )]")
+	bare := strings.TrimRight(name, " )]}>")
+	if strings.Contains(bare, "sec") {
+		bare = splitPrefix.ReplaceAllString(bare, "$1$2")
+	}
 	for _, u := range units {
 		for _, spelling := range u.spellings {
 			joined, found := strings.CutSuffix(bare, spelling)
-			stem := strings.TrimRight(joined, " _-./([")
+			stem := strings.TrimRight(joined, " _-./([{<")
 			// Without a separator, "times" and "status" would have units.
-			if found && (stem != joined || spelling != "s" && slices.Contains(usualNames, stem)) {
-				return stem, u.name
+			if found && (stem != joined || spelling != "s" && (stem == "" || slices.Contains(usualNames, stem))) {
+				return strings.TrimSuffix(stem, " in"), u.name
 			}
 		}
 	}
 	return name, ""
+}
+
+var (
+	splitPrefix = regexp.MustCompile(`(nano|micro|milli)[ _-](sec)`)
+	camelHump   = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+)
+
+// wordsOf returns the words of a name in lower case.
+func wordsOf(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(camelHump.ReplaceAllString(name, "$1 $2")), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+// unitInName also finds a unit that is not at the end, as in "ms since boot", or that only a
+// capital sets off, as in "uptimeMs".
+func unitInName(name string) string {
+	if _, unit := splitUnit(name); unit != "" {
+		return unit
+	}
+	words := wordsOf(name)
+	for _, u := range units {
+		for i, word := range words {
+			// Elsewhere these are rather a country and an apostrophe's s.
+			if slices.Contains(u.spellings, word) && word != "s" && (word != "us" || i == len(words)-1) {
+				return u.name
+			}
+		}
+	}
+	return ""
+}
+
+// The years 2000 to 2100, in seconds.
+const firstEpoch, lastEpoch = 946_684_800, 4_102_444_800
+
+func isEpoch(v, perSecond float64) bool { return v/perSecond >= firstEpoch && v/perSecond <= lastEpoch }
+
+// epochUnit returns the unit in which all values are dates of this century.
+func epochUnit(sample []float64) (unit, bool) {
+	for _, u := range units {
+		if len(sample) > 0 && isEpoch(slices.Min(sample), u.perSecond) && isEpoch(slices.Max(sample), u.perSecond) {
+			return u, true
+		}
+	}
+	return unit{}, false
+}
+
+// usualStep returns the median of the steps forward, or 0 if there is none.
+func usualStep(sample []float64) float64 {
+	var steps []float64
+	for i := 1; i < len(sample); i++ {
+		if sample[i] > sample[i-1] {
+			steps = append(steps, sample[i]-sample[i-1])
+		}
+	}
+	if slices.Sort(steps); steps == nil {
+		return 0
+	}
+	return steps[len(steps)/2]
+}
+
+// mayBeUptime reports whether dates in a unit could as well be the time since boot in a finer
+// one: 21 minutes in microseconds are 2009 in seconds. Rows that are milliseconds apart would
+// then seem to be hours apart, and at no interval that a clock's face has.
+func mayBeUptime(sample []float64, u unit) bool {
+	if u.name == "ns" || !allWhole(sample) {
+		return false
+	}
+	step := usualStep(sample) / u.perSecond
+	if step == 0 {
+		const year2015, year2040 = 1_420_070_400, 2_208_988_800
+		return sample[0]/u.perSecond < year2015 || sample[0]/u.perSecond > year2040
+	}
+	const minute, hour = 60, 3600
+	intervals := []float64{5 * minute, 10 * minute, 15 * minute, 30 * minute, hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour, 24 * hour, 7 * 24 * hour}
+	return step >= 200 && !slices.ContainsFunc(intervals, func(interval float64) bool { return math.Abs(step/interval-1) < 0.01 })
+}
+
+func allWhole(sample []float64) bool {
+	return !slices.ContainsFunc(sample, func(v float64) bool { return !isWhole(v) })
 }
 
 // guessUnit sets a field clock's unit from the size of its first values.
@@ -59,14 +139,12 @@ func (c *Catalog) guessUnit(ctx context.Context, p *part, levels []arrow.Field) 
 	if err != nil {
 		return err
 	}
-	// The years 2000 to 2100.
-	const firstEpoch, lastEpoch = 946_684_800, 4_102_444_800
-	for _, u := range units {
-		notEpoch := func(v float64) bool { return v/u.perSecond < firstEpoch || v/u.perSecond > lastEpoch }
-		if len(sample) > 0 && !slices.ContainsFunc(sample, notEpoch) {
-			p.timestamp.Unit = u.name
-			return nil
+	if u, ok := epochUnit(sample); ok {
+		if p.timestamp.Unit = u.name; mayBeUptime(sample, u) {
+			p.assumed = fault.New(fault.AssumedClock, "%s is taken as a date in the unit %s, but may be the time since boot in a finer one; --time-unit s, ms, us or ns sets it",
+				path, u.name).AtField(path)
 		}
+		return nil
 	}
 	isSmall := !slices.ContainsFunc(sample, func(v float64) bool { return math.Abs(v) > lastEpoch })
 	if p.timestamp.Unit = "s"; arrow.IsInteger(levels[len(levels)-1].Type.ID()) || !isSmall {
@@ -78,6 +156,8 @@ func (c *Catalog) guessUnit(ctx context.Context, p *part, levels []arrow.Field) 
 		p.assumed = fault.New(fault.AssumedClock, "%s is taken as seconds, since no longer unit can be a clock's; --time-unit s silences this", path).AtField(path)
 	} else if areSerialDates(levels[len(levels)-1].Name, sample) {
 		p.assumed = fault.New(fault.AssumedClock, "%s is taken as seconds, but looks like a spreadsheet's dates, which count days; export it as dates, or silence this with --time-unit s", path).AtField(path)
+	} else if step := usualStep(sample); step >= 10 && allWhole(sample) {
+		p.assumed = fault.New(fault.AssumedClock, "%s is taken as seconds, but moves in whole steps of %.0f, as a finer unit would; --time-unit s, ms, us or ns sets it", path, step).AtField(path)
 	}
 	return nil
 }
@@ -92,7 +172,7 @@ func areSerialDates(name string, sample []float64) bool {
 	}
 	first, last := slices.Min(sample), slices.Max(sample)
 	step := (last - first) / float64(max(len(sample)-1, 1))
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	words := wordsOf(name)
 	if slices.Contains(words, "date") || slices.Contains(words, "datetime") || step > 0 && step < oneMinute {
 		return true
 	}
@@ -102,66 +182,6 @@ func areSerialDates(name string, sample []float64) bool {
 
 // namesLongUnit reports whether a name ends in a unit above seconds, as "Time [min]" does.
 func namesLongUnit(name string) bool {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
-	return len(words) > 0 && slices.Contains([]string{"min", "mins", "minutes", "h", "hr", "hrs", "hours", "days"}, words[len(words)-1])
-}
-
-// sampleNumbers returns the first few values of a column that are finite and not
-// zero, which is what loggers write before they know the time.
-func (c *Catalog) sampleNumbers(ctx context.Context, p *part, path fieldpath.Path) ([]float64, error) {
-	decoder, err := c.registry.Open(ctx, core.OpenRequest{URI: p.URI, Format: p.format, Topic: p.topic.Name, Options: p.options})
-	if err != nil {
-		return nil, err
-	}
-	defer decoder.Close() //nolint:errcheck // It was only read.
-	s := &sampler{path: path}
-	req := core.ReadRequest{
-		Fields: fieldpath.Select(path), Rows: scan.MaskOf(scan.Range{End: mostSampledRows}),
-		Clock: scan.Clock{Kind: scan.RowNumber}, Workers: 1, BatchBytes: 4 << 10,
-	}
-	// Damage is for the read to report, after the rows that come before it.
-	if err := decoder.Read(ctx, req, s); err != nil && !errors.Is(err, errSampled) && !errors.Is(err, fault.CorruptFile) {
-		return nil, err
-	}
-	return s.values, nil
-}
-
-const sampleSize, mostSampledRows = 16, 4096
-
-var errSampled = errors.New("the sample is complete")
-
-type sampler struct {
-	path   fieldpath.Path
-	values []float64
-	rows   int
-}
-
-func (*sampler) Warn(*fault.Error) error { return nil }
-func (*sampler) Credit() int64           { return 0 }
-
-func (s *sampler) Write(b scan.Batch) error {
-	defer b.Release()
-	row := array.RecordToStructArray(b.Values)
-	defer row.Release()
-	var values arrow.Array = row
-	for _, name := range s.path {
-		parent, isStruct := values.(*array.Struct)
-		if !isStruct {
-			return errSampled
-		}
-		i, found := parent.DataType().(*arrow.StructType).FieldIdx(name)
-		if !found {
-			return errSampled
-		}
-		values = parent.Field(i)
-	}
-	for i := range values.Len() {
-		if v, err := strconv.ParseFloat(values.ValueStr(i), 64); err == nil && v != 0 && !math.IsNaN(v) && !math.IsInf(v, 0) {
-			s.values = append(s.values, v)
-		}
-		if s.rows++; len(s.values) == sampleSize || s.rows == mostSampledRows {
-			return errSampled
-		}
-	}
-	return nil
+	words := wordsOf(name)
+	return len(words) > 0 && slices.Contains([]string{"min", "mins", "minute", "minutes", "h", "hr", "hrs", "hour", "hours", "day", "days"}, words[len(words)-1])
 }

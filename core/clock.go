@@ -15,10 +15,18 @@ import (
 type clock struct {
 	scan.Clock
 	offset int64
+	// plus is the field that is added to Field, or nil.
+	plus fieldpath.Path
+	// terms are the scalar fields whose sum is the time of a [scan.FieldTime] clock.
+	terms []term
+}
+
+// A term is a field that holds a time, or a part of one.
+type term struct {
+	path     fieldpath.Path
+	dataType arrow.DataType
 	// exponent is the power of ten that takes the field's unit to nanoseconds.
 	exponent int
-	// seconds and nanoseconds name the children of a field that is a struct.
-	seconds, nanoseconds string
 }
 
 func unitExponent(unit string) (exponent int, known bool) {
@@ -37,41 +45,65 @@ func newClock(timestamp Timestamp, offset int64, stored StoredTopic) (*clock, *f
 		return c, nil
 	}
 	c.Field, c.Unit = timestamp.Field.Path, cmp.Or(timestamp.Unit, "ns")
-	var known bool
-	if c.exponent, known = unitExponent(c.Unit); !known {
-		return nil, fault.New(fault.UnsupportedTimestamp, "the time unit is %q; it must be s, ms, us or ns", c.Unit)
-	}
-	if err := c.bindField(stored.Fields); err != nil {
+	t, err := bindTerm(stored.Fields, c.Field, c.Unit)
+	if err != nil {
 		return nil, err
 	}
+	isDate := t.dataType.ID() == arrow.DATE32 || t.dataType.ID() == arrow.DATE64
+	if !IsClockType(t.dataType) && (!isDate || timestamp.Plus == nil) {
+		return nil, fault.New(fault.UnsupportedTimestamp,
+			"%s is %s; a clock is a number, a timestamp, or a struct of seconds and nanoseconds", t.path, t.dataType).AtField(t.path)
+	}
+	if typed, ok := t.dataType.(arrow.TemporalWithUnit); ok {
+		c.Unit = typed.TimeUnit().String()
+	}
+	if c.terms = t.scalars(); timestamp.Plus == nil {
+		return c, nil
+	}
+	if t, err = bindTerm(stored.Fields, timestamp.Plus.Path, timestamp.PlusUnit); err != nil {
+		return nil, err
+	}
+	if id := t.dataType.ID(); id == arrow.TIMESTAMP || id != arrow.STRING && !IsClockType(t.dataType) {
+		return nil, fault.New(fault.UnsupportedTimestamp,
+			"%s is %s; only a number, a duration or a time of day can be added to a clock", t.path, t.dataType).AtField(t.path)
+	}
+	c.plus, c.terms = t.path, append(c.terms, t.scalars()...)
 	return c, nil
 }
 
-func (c *clock) bindField(stored []arrow.Field) *fault.Error {
-	path := fieldpath.Path(c.Field)
+// bindTerm finds a field that has one value in each row. A type's own unit goes before the given one.
+func bindTerm(stored []arrow.Field, path fieldpath.Path, unit string) (term, *fault.Error) {
+	exponent, known := unitExponent(unit)
+	if !known {
+		return term{}, fault.New(fault.UnsupportedTimestamp, "the time unit is %q; it must be s, ms, us or ns", unit)
+	}
 	found := fieldpath.Lookup(stored, path)
 	for _, parent := range found[:min(len(found), len(path)-1)] {
 		if _, repeats := parent.Type.(arrow.ListLikeType); repeats {
-			return fault.New(fault.UnsupportedTimestamp,
+			return term{}, fault.New(fault.UnsupportedTimestamp,
 				"%s is inside the list or map %s, so a row has no one value of it; take another clock", path, parent.Name).AtField(path)
 		}
 	}
 	if err := missingField(stored, path); err != nil {
-		return err
+		return term{}, err
 	}
-	t := found[len(found)-1].Type
-	if !IsClockType(t) {
-		return fault.New(fault.UnsupportedTimestamp,
-			"%s is %s; a clock is a number, a timestamp, or a struct of seconds and nanoseconds", path, t).AtField(path)
-	}
-	switch t := t.(type) {
+	dataType := found[len(found)-1].Type
+	switch t := dataType.(type) {
 	case arrow.TemporalWithUnit:
-		c.Unit = t.TimeUnit().String()
-		c.exponent, _ = unitExponent(c.Unit)
-	case *arrow.StructType:
-		c.seconds, c.nanoseconds = stampFields(t)
+		exponent, _ = unitExponent(t.TimeUnit().String())
+	case *arrow.Date64Type:
+		exponent, _ = unitExponent("ms")
 	}
-	return nil
+	return term{path, dataType, exponent}, nil
+}
+
+// scalars takes a struct apart into its seconds and their fraction.
+func (t term) scalars() []term {
+	stamp, isStruct := t.dataType.(*arrow.StructType)
+	if !isStruct {
+		return []term{t}
+	}
+	return stampTerms(t.path, stamp)
 }
 
 // IsClockType reports whether a field of that type can be a partition's clock.
@@ -80,37 +112,38 @@ func IsClockType(t arrow.DataType) bool {
 	case arrow.TemporalWithUnit:
 		return true
 	case *arrow.StructType:
-		seconds, nanoseconds := stampFields(t)
-		return seconds != "" && nanoseconds != ""
+		return stampTerms(nil, t) != nil
 	}
 	return arrow.IsInteger(t.ID()) || arrow.IsFloating(t.ID()) || arrow.IsDecimal(t.ID())
 }
 
-func stampFields(t *arrow.StructType) (seconds, nanoseconds string) {
-	return numberChild(t, "sec", "secs", "seconds", "tv_sec"), numberChild(t, "nanosec", "nsec", "nsecs", "nanos", "nanoseconds", "tv_nsec")
-}
-
-// numberChild takes float64 too, which is what JSON without a schema has. It holds any
-// count of seconds or nanoseconds that a stamp needs exactly.
-func numberChild(t *arrow.StructType, names ...string) string {
-	for _, name := range names {
-		if f, ok := t.FieldByName(name); ok && (arrow.IsInteger(f.Type.ID()) || f.Type.ID() == arrow.FLOAT64) {
-			return name
+// stampTerms returns a struct's seconds and their fraction, or nil if it lacks either.
+func stampTerms(path fieldpath.Path, t *arrow.StructType) []term {
+	child := func(exponent int, names ...string) *term {
+		for _, name := range names {
+			// JSON without a schema has float64, which holds either count exactly.
+			if f, ok := t.FieldByName(name); ok && (arrow.IsInteger(f.Type.ID()) || f.Type.ID() == arrow.FLOAT64) {
+				return &term{path.Child(name), f.Type, exponent}
+			}
 		}
+		return nil
 	}
-	return ""
+	seconds := child(9, "sec", "secs", "seconds", "tv_sec")
+	fraction := cmp.Or(
+		child(0, "nanosec", "nsec", "nsecs", "nanos", "nanoseconds", "tv_nsec"),
+		child(3, "microsec", "usec", "usecs", "micros", "microseconds", "tv_usec"))
+	if seconds == nil || fraction == nil {
+		return nil
+	}
+	return []term{*seconds, *fraction}
 }
 
 // columns returns the scalar fields that the clock reads.
-func (c *clock) columns() []fieldpath.Path {
-	path := fieldpath.Path(c.Field)
-	switch {
-	case c.Kind != scan.FieldTime:
-		return nil
-	case c.seconds != "":
-		return []fieldpath.Path{path.Child(c.seconds), path.Child(c.nanoseconds)}
+func (c *clock) columns() (paths []fieldpath.Path) {
+	for _, t := range c.terms {
+		paths = append(paths, t.path)
 	}
-	return []fieldpath.Path{path}
+	return paths
 }
 
 // storedWindow takes the offset out of a window, for a clock in nanoseconds.
@@ -129,12 +162,12 @@ func (c *clock) span(split scan.Split, bounds []scan.Bounds) (span scan.Window, 
 	case c.Kind == scan.RowNumber:
 		first, last, known = nanos{lo: split.Rows.Start}, nanos{lo: split.Rows.End - 1}, true
 	case c.Kind != scan.FieldTime || len(bounds) == 0:
-	case c.seconds == "":
-		first, last, known = boundsToNanos(bounds[0], c.exponent)
 	default:
-		first, last, known = boundsToNanos(bounds[0], 9)
-		least, most, alsoKnown := boundsToNanos(bounds[1], 0)
-		first, last, known = first.add(least.clamped()), last.add(most.clamped()), known && alsoKnown
+		first, last, known = c.terms[0].span(bounds[0])
+		for i, t := range c.terms[1:] {
+			least, most, alsoKnown := t.span(bounds[1+i])
+			first, last, known = first.add(least.clamped()), last.add(most.clamped()), known && alsoKnown
+		}
 	}
 	return scan.Window{Start: first.add(c.offset).clamped(), End: last.add(c.offset).clamped()}, known
 }
@@ -149,15 +182,19 @@ func (c *clock) envelopeSpan(split scan.Split) *scan.Window {
 	return nil
 }
 
-func boundsToNanos(b scan.Bounds, exponent int) (first, last nanos, known bool) {
+// span is not known for text, whose order is not that of its times.
+func (t term) span(b scan.Bounds) (first, last nanos, known bool) {
 	convert := func(bound any) (nanos, bool) {
 		switch v := bound.(type) {
 		case int64:
-			return fromInt(v).shift(exponent), true
+			if t.dataType.ID() == arrow.DATE32 {
+				return fromDays(int32(v)), true
+			}
+			return fromInt(v).shift(t.exponent), true
 		case uint64:
-			return nanos{lo: v}.shift(exponent), true
+			return nanos{lo: v}.shift(t.exponent), true
 		case float64:
-			return fromFloat(v, exponent), isFinite(v)
+			return fromFloat(v, t.exponent), isFinite(v)
 		}
 		return nanos{}, false
 	}

@@ -60,7 +60,12 @@ func (e *emitter) warnUntimed() error {
 		return nil
 	}
 	e.warned = true
-	path := fieldpath.Path(e.first.clock.Field)
+	clock := e.first.clock
+	path := fieldpath.Path(clock.Field)
+	name := path.String()
+	if clock.plus != nil {
+		name += " or " + clock.plus.String()
+	}
 	return e.warn(fault.New(fault.UntimedRows,
-		"rows whose %s is null are left out; --time row keeps them, and --time FIELD names another clock", path).AtField(path).InFile(e.first.name))
+		"rows whose %s is null are left out; --time row keeps them, and --time FIELD names another clock", name).AtField(path).InFile(e.first.name))
 }

@@ -244,7 +244,7 @@ func (t *trimmer) selectRows(b scan.Batch) (arrow.Array, error) {
 		return ready, nil
 	}
 	if t.clock.Kind == scan.FieldTime {
-		b.Values = t.plainClockColumn(b.Values)
+		b.Values = t.plainClockColumns(b.Values)
 		defer b.Values.Release()
 	}
 	builder, read := column.NewBuilder(arrow.PrimitiveTypes.Int64), t.clock.reader(b)
@@ -269,10 +269,13 @@ func (t *trimmer) selectRows(b scan.Batch) (arrow.Array, error) {
 	return builder.Finish(), nil
 }
 
-// plainClockColumn returns a batch of just the clock's field, in its plain type.
-func (t *trimmer) plainClockColumn(values arrow.RecordBatch) arrow.RecordBatch {
+// plainClockColumns returns a batch of just the clock's fields, in their plain types.
+func (t *trimmer) plainClockColumns(values arrow.RecordBatch) arrow.RecordBatch {
 	fields := fieldpath.Select(t.clock.columns()...).Apply(t.stored.Fields)
-	plain := conform(values.Column(t.checked.FieldIndices(fields[0].Name)[0]), fields[0].Type)
-	defer plain.Release()
-	return array.NewRecordBatch(arrow.NewSchema(fields, nil), []arrow.Array{plain}, values.NumRows())
+	plain := make(chunk, len(fields))
+	for i, f := range fields {
+		plain[i] = conform(values.Column(t.checked.FieldIndices(f.Name)[0]), f.Type)
+	}
+	defer plain.release()
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), plain, values.NumRows())
 }

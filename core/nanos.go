@@ -24,6 +24,8 @@ func fromInt(v int64) nanos {
 	return nanos{lo: uint64(v)}
 }
 
+func fromDays(days int32) nanos { return fromInt(int64(days) * 86_400).shift(9) }
+
 func fromInt128(hi int64, lo uint64) nanos {
 	if hi >= 0 {
 		return nanos{hi: uint64(hi), lo: lo}

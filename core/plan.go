@@ -92,6 +92,10 @@ type Timestamp struct {
 	// default, "ns".
 	Field *FieldRef `json:"field,omitempty"`
 	Unit  string    `json:"unit,omitempty"`
+	// Plus, unless it is nil, is added to Field: the fraction of its seconds, or the time
+	// of its day, which may be text. PlusUnit is to it what Unit is to Field.
+	Plus     *FieldRef `json:"plus,omitempty"`
+	PlusUnit string    `json:"plus_unit,omitempty"`
 }
 
 // A ScanTask offers one file as the source of a part of the schema.
@@ -133,11 +137,10 @@ var additions = []struct {
 	{"union", func(p *Plan) bool { return p.Union != nil }},
 	{"keys", func(p *Plan) bool { return len(p.Keys) > 0 }},
 	{"meta", func(p *Plan) bool { return len(p.Meta) > 0 }},
-	{"pin", func(p *Plan) bool {
-		return anyPinned(p.Partitions) || slices.ContainsFunc(p.With, func(j Join) bool { return anyPinned(j.Partitions) })
-	}},
+	{"pin", func(p *Plan) bool { return p.anyPartition(isPinned) }},
 	{"with", func(p *Plan) bool { return len(p.With) > 0 }},
 	{"order", func(p *Plan) bool { return p.Order == TimeOrder }},
+	{"plus", func(p *Plan) bool { return p.anyPartition(func(p Partition) bool { return p.Timestamp.Plus != nil }) }},
 }
 
 // Requirements returns what Requires must hold before the plan is stored.
@@ -174,10 +177,13 @@ func (p *Plan) filter() (*filter.Filter, error) {
 	return parsed, nil
 }
 
-func anyPinned(partitions []Partition) bool {
-	return slices.ContainsFunc(partitions, func(p Partition) bool {
-		return slices.ContainsFunc(p.ScanTasks, func(t ScanTask) bool { return t.Object.Pin != "" })
-	})
+// anyPartition looks at those of the joins too.
+func (p *Plan) anyPartition(test func(Partition) bool) bool {
+	return slices.ContainsFunc(p.Partitions, test) || slices.ContainsFunc(p.With, func(j Join) bool { return slices.ContainsFunc(j.Partitions, test) })
+}
+
+func isPinned(p Partition) bool {
+	return slices.ContainsFunc(p.ScanTasks, func(t ScanTask) bool { return t.Object.Pin != "" })
 }
 
 func (t ScanTask) subtree() fieldpath.Path {

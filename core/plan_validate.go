@@ -104,6 +104,9 @@ func (p *Partition) check(planWindow *scan.Window) error {
 		return fmt.Errorf("timestamp.kind is %q; it must be %s, %s, %s or %s",
 			p.Timestamp.Kind, scan.LogTime, scan.PublishTime, scan.FieldTime, scan.RowNumber)
 	}
+	if plus := p.Timestamp.Plus; plus != nil && (len(plus.Path) == 0 || p.Timestamp.Kind != scan.FieldTime) {
+		return fmt.Errorf("timestamp.plus needs a path, and the kind %s", scan.FieldTime)
+	}
 	for i := range p.ScanTasks {
 		if err := p.ScanTasks[i].check(); err != nil {
 			return fmt.Errorf("scan_tasks[%d].%w", i, err)

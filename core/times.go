@@ -3,12 +3,14 @@ package core
 import (
 	"cmp"
 	"math"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/timeofday"
 )
 
 // A timeState says what a row has in the place of a time.
@@ -19,6 +21,7 @@ const (
 	nullTime
 	notFinite
 	partOfNanosecond
+	notTimeOfDay
 )
 
 // A timeReader returns the stored time of a batch's i-th row.
@@ -27,7 +30,7 @@ type timeReader func(i int) (nanos, timeState)
 // readyTimes returns the column that holds a batch's final times as it stands,
 // as most do, or nil. The batch keeps the reference.
 func (c *clock) readyTimes(b scan.Batch) *array.Int64 {
-	if c.offset != 0 || c.exponent != 0 || len(c.Field) > 1 || b.ExactClock != nil {
+	if c.offset != 0 || len(c.terms) > 1 || len(c.terms) == 1 && c.terms[0].exponent != 0 || len(c.Field) > 1 || b.ExactClock != nil {
 		return nil
 	}
 	if times, ok := c.levels(b)[0].(*array.Int64); ok && times.NullN() == 0 {
@@ -64,27 +67,47 @@ func childNamed(parent arrow.Array, name string) arrow.Array {
 }
 
 func (c *clock) reader(b scan.Batch) timeReader {
-	levels := c.levels(b)
-	leaf := levels[len(levels)-1]
-	var read timeReader
-	if c.seconds == "" {
-		read = numberReader(leaf, c.exponent)
-	} else {
-		seconds, nanoseconds := childNamed(leaf, c.seconds), childNamed(leaf, c.nanoseconds)
-		levels = append(levels, seconds, nanoseconds)
-		whole, fraction := numberReader(seconds, 9), numberReader(nanoseconds, 0)
-		read = func(i int) (nanos, timeState) {
-			s, secondsState := whole(i)
-			ns, nanosecondsState := fraction(i)
-			part, fits := ns.int64()
-			if !fits {
-				s.hi = outOfRange
-			}
-			return s.add(part), cmp.Or(secondsState, nanosecondsState)
-		}
+	if c.Kind != scan.FieldTime {
+		return term{}.reader(c.levels(b), nil)
 	}
-	if b.ExactClock != nil && c.Kind == scan.FieldTime {
-		read = preferExact(b.ExactClock, numberReader(b.ExactClock, c.exponent), read)
+	exact := b.ExactClock
+	if len(c.terms[0].path) > len(c.Field) {
+		exact = nil // It can only repeat a scalar.
+	}
+	read := c.terms[0].reader(columnLevels(b.Values, c.terms[0].path), exact)
+	for _, t := range c.terms[1:] {
+		read = sumReader(read, t.reader(columnLevels(b.Values, t.path), nil))
+	}
+	return read
+}
+
+func sumReader(readWhole, readPart timeReader) timeReader {
+	return func(i int) (nanos, timeState) {
+		whole, wholeState := readWhole(i)
+		part, partState := readPart(i)
+		if wholeState == nullTime || partState == nullTime {
+			return nanos{}, nullTime
+		}
+		added, fits := part.int64()
+		if !fits {
+			whole.hi = outOfRange
+		}
+		return whole.add(added), cmp.Or(wholeState, partState)
+	}
+}
+
+// reader reads the last of the levels, or else exact where that has a value.
+func (t term) reader(levels []arrow.Array, exact *array.Decimal128) (read timeReader) {
+	switch leaf := levels[len(levels)-1].(type) {
+	case *array.String:
+		read = timeOfDayReader(leaf)
+	case *array.Date32:
+		read = func(i int) (nanos, timeState) { return fromDays(int32(leaf.Value(i))), hasTime }
+	default:
+		read = numberReader(leaf, t.exponent)
+	}
+	if exact != nil {
+		read = preferExact(exact, numberReader(exact, t.exponent), read)
 	}
 	for _, level := range levels {
 		if level.NullN() > 0 {
@@ -92,6 +115,20 @@ func (c *clock) reader(b scan.Batch) timeReader {
 		}
 	}
 	return read
+}
+
+func timeOfDayReader(texts *array.String) timeReader {
+	var parser timeofday.Parser
+	return func(i int) (nanos, timeState) {
+		text := strings.TrimSpace(texts.Value(i))
+		if text == "" {
+			return nanos{}, nullTime
+		}
+		if sinceMidnight, ok := parser.Parse(text); ok {
+			return fromInt(int64(sinceMidnight)), hasTime
+		}
+		return nanos{}, notTimeOfDay
+	}
 }
 
 func unlessNull(level arrow.Array, read timeReader) timeReader {
@@ -187,6 +224,10 @@ func (c *clock) invalidTime(state timeState, row uint64) *fault.Error {
 		cause = "is NaN or infinite; take another clock"
 	case partOfNanosecond:
 		cause = "has a part of a nanosecond; check its unit"
+	case notTimeOfDay:
+		path := c.terms[len(c.terms)-1].path
+		return fault.New(fault.InvalidTimestamp,
+			"%s in row %d is no time of day such as 15:09:07.1 or 3:09 PM; mend it, or take another clock with --time", path, row).AtRow(row).AtField(path)
 	}
 	return fault.New(fault.InvalidTimestamp, "the time of row %d %s", row, cause).AtRow(row).AtField(c.Field)
 }

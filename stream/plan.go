@@ -129,7 +129,7 @@ func (s *Stream) settle(ctx context.Context, files *catalog.Catalog, view *regis
 		return nil, err
 	}
 	for _, name := range plan.Requires {
-		if !slices.Contains([]string{"rows", "where", "union", "keys", "meta"}, name) {
+		if !slices.Contains([]string{"rows", "where", "union", "keys", "meta", "plus"}, name) {
 			return nil, fault.New(fault.InvalidRequest, "a stream is read a file at a time, and so cannot do %q; leave that out, and apply it to the output with `unspool read`", name)
 		}
 	}

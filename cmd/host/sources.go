@@ -60,7 +60,7 @@ func addSelectionFlags(flags *pflag.FlagSet, q *catalog.Query) {
 	flags.StringSliceVar(&q.Exclude, "exclude", nil, "leave out these dotted `paths`")
 	flags.Var(instant(&q.Start), "start", "the first time: nanoseconds, RFC 3339, or +12.5s from the start of the recording")
 	flags.Var(instant(&q.End), "end", "the last time, included")
-	flags.StringVar(&q.Time, "time", "", "the `clock`: log, publish, row or a field (default log time, or a table's time column)")
+	flags.StringVar(&q.Time, "time", "", "the `clock`: log, publish, row, a field, or two as in sec+nsec (default log time, or a table's time column)")
 	flags.StringVar(&q.TimeUnit, "time-unit", "", "the `unit` of a time field: s, ms, us or ns (default from its name or size)")
 	flags.Var(offset(&q.TimeOffset), "time-offset", "added to every time: nanoseconds, or a duration such as -1.5s")
 	flags.Var(rowMask(&q.Rows), "rows", "only these row numbers of each file, as 0:100,5000:5100; a range leaves out its end")
