@@ -13,11 +13,11 @@ import (
 )
 
 func counted(log *logtest.Log) string {
-	var text string
+	var text []byte
 	for _, t := range log.Topics {
-		text += fmt.Sprintf("%s=%d ", t.Name, *t.Rows)
+		text = fmt.Appendf(text, "%s=%d ", t.Name, *t.Rows)
 	}
-	return text
+	return string(text)
 }
 
 func TestANameWithAndWithoutItsSlashIsOneTopic(t *testing.T) {
