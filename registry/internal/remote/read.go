@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/unspool/unspool/core/scan"
@@ -43,11 +44,11 @@ func (r *read) run(c *call, request *wire.File) error {
 	if err := wire.WriteMessage(conn, r.resume(request)); err != nil {
 		return err
 	}
-	return r.receive(c, conn, func() error { return r.file.checkPath(request) })
+	return r.receive(c, conn, sync.OnceValue(func() bool { return r.file.checkPath(request) != nil }))
 }
 
-// receive calls opened, unless it is nil, before it passes anything on.
-func (r *read) receive(c *call, conn io.ReadWriter, opened func() error) error {
+// receive asks whether the file has moved only once the plugin is sure to have opened it.
+func (r *read) receive(c *call, conn io.ReadWriter, moved func() bool) error {
 	batches := make([]wire.BatchReader, len(r.reqs))
 	defer func() {
 		for i := range batches {
@@ -64,11 +65,8 @@ func (r *read) receive(c *call, conn io.ReadWriter, opened func() error) error {
 		if uint64(frame.Topic) >= uint64(len(r.reqs)) {
 			return wire.Malformed(fmt.Sprintf("a frame is for topic %d of a read of %d", frame.Topic, len(r.reqs)))
 		}
-		if opened != nil && frame.Content != nil {
-			if err := opened(); err != nil {
-				return err
-			}
-			opened = nil
+		if frame.Content != nil && moved() {
+			return verdict{error: errMoved}
 		}
 		c.config.BytesRead.Add(frame.BytesRead)
 		out := r.outs[frame.Topic]

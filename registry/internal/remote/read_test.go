@@ -95,7 +95,7 @@ func replay(stream []byte, resumed uint64) (rows []uint64, answers *bytes.Buffer
 	err = r.receive(&call{process: &process{config: &Config{BytesRead: new(atomic.Int64)}}}, struct {
 		io.Reader
 		io.Writer
-	}{bytes.NewReader(stream), answers}, nil)
+	}{bytes.NewReader(stream), answers}, func() bool { return false })
 	return out.rows, answers, err
 }
 
