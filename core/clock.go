@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
@@ -27,6 +28,12 @@ type term struct {
 	dataType arrow.DataType
 	// exponent is the power of ten that takes the field's unit to nanoseconds.
 	exponent int
+	// isUnsigned is set for an int32 that has [column.UnsignedMarker].
+	isUnsigned bool
+}
+
+func newTerm(path fieldpath.Path, f arrow.Field, exponent int) term {
+	return term{path, f.Type, exponent, f.Type.ID() == arrow.INT32 && Marked(f, column.UnsignedMarker)}
 }
 
 func unitExponent(unit string) (exponent int, known bool) {
@@ -94,7 +101,7 @@ func bindTerm(stored []arrow.Field, path fieldpath.Path, unit string) (term, *fa
 	case *arrow.Date64Type:
 		exponent, _ = unitExponent("ms")
 	}
-	return term{path, dataType, exponent}, nil
+	return newTerm(path, found[len(found)-1], exponent), nil
 }
 
 // scalars takes a struct apart into its seconds and their fraction.
@@ -123,7 +130,7 @@ func stampTerms(path fieldpath.Path, t *arrow.StructType) []term {
 		for _, name := range names {
 			// JSON without a schema has float64, which holds either count exactly.
 			if f, ok := t.FieldByName(name); ok && (arrow.IsInteger(f.Type.ID()) || f.Type.ID() == arrow.FLOAT64) {
-				return &term{path.Child(name), f.Type, exponent}
+				return new(newTerm(path.Child(name), f, exponent))
 			}
 		}
 		return nil
@@ -190,7 +197,8 @@ func (t term) span(b scan.Bounds) (first, last nanos, known bool) {
 			if t.dataType.ID() == arrow.DATE32 {
 				return fromDays(int32(v)), true
 			}
-			return fromInt(v).shift(t.exponent), true
+			// Bounds are in signed order, so a negative one says nothing of unsigned values.
+			return fromInt(v).shift(t.exponent), v >= 0 || !t.isUnsigned
 		case uint64:
 			return nanos{lo: v}.shift(t.exponent), true
 		case float64:

@@ -31,7 +31,7 @@ func (t *tokens) next() (token string) {
 func (t *tokens) fields() (fields []arrow.Field) {
 	for name := t.next(); name != "}"; name = t.next() {
 		f := arrow.Field{Name: name, Nullable: true}
-		if f.Type = t.dataType(); strings.HasPrefix((*t)[0], "roboto.") {
+		if f.Type = t.dataType(); strings.HasPrefix((*t)[0], "roboto.") || strings.HasPrefix((*t)[0], "unspool.") {
 			f.Metadata = arrow.NewMetadata([]string{t.next()}, []string{"true"})
 		}
 		fields = append(fields, f)

@@ -104,7 +104,11 @@ func (t term) reader(levels []arrow.Array, exact *array.Decimal128) (read timeRe
 	case *array.Date32:
 		read = func(i int) (nanos, timeState) { return fromDays(int32(leaf.Value(i))), hasTime }
 	default:
-		read = numberReader(leaf, t.exponent)
+		if t.isUnsigned {
+			read = signedReader(arrow.GetValues[uint32](leaf.Data(), 1), t.exponent)
+		} else {
+			read = numberReader(leaf, t.exponent)
+		}
 	}
 	if exact != nil {
 		read = preferExact(exact, numberReader(exact, t.exponent), read)
