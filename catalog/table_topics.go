@@ -6,9 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/suggest"
@@ -20,13 +17,7 @@ import (
 func (c *Catalog) findRecordedTopics(ctx context.Context) error {
 	lakes := lake.Finder{Registry: c.registry}
 	tables := slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool { return !f.Table || len(f.Topics) == 0 || f.Topics[0].Err != nil })
-	forEach(c.config.parallel(), tables, func(f *file) {
-		schema, says := f.Topics[0].Schema, false
-		f.recorded, says = schema.Metadata().GetValue(sdk.TopicKey)
-		if !says && slices.ContainsFunc(schema.Fields(), func(field arrow.Field) bool { return core.Marked(field, core.RowNumberMarker) }) {
-			f.recorded, _, f.err = lakes.Topic(ctx, f.URI)
-		}
-	})
+	forEach(c.config.parallel(), tables, func(f *file) { f.recorded, f.err = lakes.Recorded(ctx, f.URI, f.Topics[0].Schema) })
 	var inLogs map[string]bool
 	if len(tables) > 0 {
 		inLogs = c.logSpellings()
