@@ -54,12 +54,13 @@ func (c *Catalog) partsIn(mode SchemaMode, topic string) ([]*part, error) {
 // alignGuesses gives each guessed column the type that it has in the other files, if its
 // values fit that. With orText, any values fit text.
 func alignGuesses(parts []*part, orText bool) {
-	// shown has the types that some value shows, and assumed those of empty columns.
+	// shown has the types that some value shows, and assumed those of empty columns and
+	// of identifiers such as 007, which may be numbers elsewhere.
 	shown, assumed := map[string]string{}, map[string]string{}
 	for _, p := range parts {
 		for _, f := range p.fields() {
 			name := textType(f.Type)
-			if fits, _ := f.Metadata.GetValue(fitsKey); fits == fitsAny {
+			if fits, _ := f.Metadata.GetValue(fitsKey); fits == fitsAny || fits == "int64" {
 				assumed[f.Name] = min(cmp.Or(assumed[f.Name], name), name) // A number can be a clock.
 			} else if shown[f.Name] == "" || shown[f.Name] == "int64" && name == "float64" {
 				shown[f.Name] = name
@@ -72,7 +73,7 @@ func alignGuesses(parts []*part, orText bool) {
 		for i, f := range fields {
 			fits, guessed := f.Metadata.GetValue(fitsKey)
 			want := cmp.Or(shown[f.Name], assumed[f.Name])
-			if want != "" && want != textType(f.Type) && (fits == fitsAny || fits == want || orText && guessed && want == "utf8") {
+			if want != "" && want != textType(f.Type) && (fitsType(fits, want) || orText && guessed && want == "utf8") {
 				fields[i].Type, widened = textTypes[want], append(widened, f.Name+":"+want)
 			}
 		}
@@ -87,6 +88,11 @@ func alignGuesses(parts []*part, orText bool) {
 		own.options[widenOption] = strings.Join(widened, ",")
 		p.file, p.topic.Schema = &own, arrow.NewSchema(fields, nil)
 	}
+}
+
+// fitsType reports whether a field with that value of fitsKey can be widened to want.
+func fitsType(fits, want string) bool {
+	return fits == fitsAny || fits == want || fits == "int64" && want == "float64"
 }
 
 // suggestTypes adds the remedy for a mismatch between types that were guessed.

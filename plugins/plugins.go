@@ -14,5 +14,5 @@ import (
 
 // All returns the bundled decoders, for registry.Bundle.
 func All() []sdk.Decoder {
-	return []sdk.Decoder{mcap.New(), rosbag.New(), rosbag2.New(), ulog.New(), parquet.New(), csv.New()}
+	return []sdk.Decoder{mcap.New(), rosbag.New(), rosbag2.New(), ulog.New(), parquet.New(), csv.New(), csv.NewTUM()}
 }

@@ -26,12 +26,13 @@ const (
 // stays an error, since it shows that a logger has failed. A format that is built on a
 // general one, such as SQLite, may also disown a file that has none of its extensions.
 func IsRefused(name string, size int64, decoder sdk.Descriptor, refusal error) bool {
+	isTextTable := decoder.Table && len(decoder.Magic) == 0
 	if errors.Is(refusal, fault.UnsupportedFormat) && len(decoder.Extensions) > 0 {
-		return !slices.ContainsFunc(decoder.Extensions, func(extension string) bool {
+		return isTextTable && isText(name) || !slices.ContainsFunc(decoder.Extensions, func(extension string) bool {
 			return strings.Contains(strings.ToLower(path.Base(name)), strings.ToLower(extension))
 		})
 	}
-	return errors.Is(refusal, fault.CorruptFile) && decoder.Table && len(decoder.Magic) == 0 && (size == 0 || isText(name))
+	return errors.Is(refusal, fault.CorruptFile) && isTextTable && (size == 0 || isText(name))
 }
 
 // IsProse reports whether a table is a .txt file without any column of numbers, times or

@@ -35,6 +35,10 @@ func (decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (sdk
 	if err != nil {
 		return nil, err
 	}
+	return open(ctx, src, o, config)
+}
+
+func open(ctx context.Context, src sdk.Source, o *options, config sdk.Config) (_ sdk.File, err error) {
 	t := &table{limits: config.Limits.OrDefault(), nest: o.nest, nulls: o.nulls}
 	if config.Growing {
 		return openGrowing(ctx, t, src, o, config.From)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"time"
+	"unicode/utf8"
 )
 
 // A dateOrder says how to read 01/02/2024.
@@ -13,6 +14,8 @@ const (
 	unknownOrder dateOrder = iota
 	dayFirst
 	monthFirst
+	// yearFirst is for a year of two digits. Only the user chooses it.
+	yearFirst
 )
 
 // A date is a parsed date and time of day.
@@ -20,6 +23,10 @@ type date struct {
 	year, month, day int
 	// swappable is set if the spelling leaves the order open. Day came first.
 	swappable bool
+	// shortYear is set if all parts are numbers of two digits at most, so that the year may be the first.
+	shortYear bool
+	// mayBeName is set for the spellings that also name runs and files, such as 20240314_150900.
+	mayBeName bool
 	// sinceMidnight is in UTC, so it may be negative or more than a day.
 	sinceMidnight time.Duration
 }
@@ -28,6 +35,8 @@ type date struct {
 func (d date) nanos(order dateOrder) (int64, bool) {
 	if d.swappable && order == monthFirst {
 		d.day, d.month = d.month, d.day
+	} else if d.shortYear && order == yearFirst {
+		d.year, d.day = fullYear(datePart{d.day, 2}), d.year%100
 	}
 	midnight := time.Date(d.year, time.Month(d.month), d.day, 0, 0, 0, 0, time.UTC)
 	if d.month < 1 || d.month > 12 || d.day < 1 || d.day > 28 && midnight.Day() != d.day {
@@ -42,34 +51,64 @@ func parseDate(text []byte) (d date, ok bool) {
 	if len(text) < len("1/2/24") {
 		return d, false
 	}
+	if text[0] == '[' && text[len(text)-1] == ']' {
+		text = text[1 : len(text)-1]
+	}
 	p := dateParser{text}
-	if !p.day(&d) {
+	p.skipWeekday()
+	if ctime := p; len(p.letters()) > 0 && ctime.ctime(&d) {
+		return d, true
+	}
+	if d = (date{}); !p.compactDay(&d) && !p.cjkDay(&d) && !p.day(&d) {
 		return d, false
 	}
 	if len(p.rest) == 0 {
 		return d, true
 	}
-	if !p.skip("Tt_-, ") {
+	if !p.skipToTime(&d) {
 		return d, false
 	}
-	p.skipBlanks()
-	clock, ok := p.timeOfDay()
+	clock, ok := p.timeOfDay(&d)
 	offset, zoneOK := p.zone()
 	d.sinceMidnight = clock - offset
-	return d, ok && zoneOK && len(p.rest) == 0
+	// Six short numbers, such as 10-11-12-13-14-15, are rather an address.
+	return d, ok && zoneOK && len(p.rest) == 0 && (!d.shortYear || !d.mayBeName)
 }
 
 type dateParser struct{ rest []byte }
 
-// skip passes one byte, if it is one of those.
-func (p *dateParser) skip(those string) bool {
+// take passes one byte, if it is one of those, and returns it or 0.
+func (p *dateParser) take(those string) byte {
 	for i := range len(those) {
 		if len(p.rest) > 0 && p.rest[0] == those[i] {
 			p.rest = p.rest[1:]
-			return true
+			return those[i]
 		}
 	}
-	return false
+	return 0
+}
+
+func (p *dateParser) skip(those string) bool { return p.take(those) != 0 }
+
+// skipText passes that text, in any case.
+func (p *dateParser) skipText(text string) bool {
+	if len(p.rest) < len(text) || !equalFold(p.rest[:len(text)], text) {
+		return false
+	}
+	p.rest = p.rest[len(text):]
+	return true
+}
+
+// skipToTime passes what stands between the day and the time of day.
+func (p *dateParser) skipToTime(d *date) bool {
+	between := p.take("Tt_-, /:.@")
+	if between == '.' && !p.skip(" ") {
+		d.mayBeName = true
+	}
+	if p.skipBlanks(); (between == ' ' || between == ',') && (p.skip("-/@") || p.skipWord("at")) {
+		p.skipBlanks()
+	}
+	return between != 0
 }
 
 func (p *dateParser) skipBlanks() {
@@ -126,47 +165,95 @@ func (p *dateParser) part() (datePart, bool) {
 
 // gap passes what stands between two parts, and returns its first byte.
 func (p *dateParser) gap() byte {
-	before := p.rest
-	if !p.skip("-/., ") {
-		return 0
+	first := p.take("-/.,:_ ")
+	if first != 0 {
+		p.skip(" ")
 	}
-	p.skip(" ")
-	return before[0]
+	return first
 }
 
-func (p *dateParser) day(d *date) bool {
-	if len(p.rest) > 8 && p.rest[8] == 'T' && countDigits(p.rest) == 8 {
-		v, _ := p.number(8)
-		d.year, d.month, d.day = v/10000, v/100%100, v%100
-		return true
-	}
+func (p *dateParser) skipWeekday() {
 	for weekday := time.Sunday; weekday <= time.Saturday && !isDigit(p.rest[0]); weekday++ {
 		if p.skipName(weekday.String()) {
 			p.gap()
-			break
+			return
 		}
 	}
+}
+
+// ctime reads all of "Mar 14 15:09:00 2024", as C and date(1) print it.
+func (p *dateParser) ctime(d *date) bool {
+	month, ok := p.part()
+	p.skipBlanks()
+	day, _ := p.number(2)
+	if !ok || !p.skip(" ") {
+		return false
+	}
+	clock, ok := p.timeOfDay(d)
+	if p.skipWord("utc") || p.skipWord("gmt") {
+		p.skipBlanks()
+	}
+	year, digits := p.number(4)
+	*d = date{year: year, month: month.value, day: day, sinceMidnight: clock}
+	return ok && digits == 4 && len(p.rest) == 0
+}
+
+// compactDay reads 20240314, which is a number unless a time follows.
+func (p *dateParser) compactDay(d *date) bool {
+	if len(p.rest) < 10 || countDigits(p.rest) != 8 || p.rest[8] == '.' || p.rest[8] == ',' {
+		return false
+	}
+	v, _ := p.number(8)
+	*d = date{year: v / 10000, month: v / 100 % 100, day: v % 100}
+	d.mayBeName = p.rest[0] != 'T' && bytes.IndexByte(p.rest, ':') < 0
+	return true
+}
+
+// cjkDay reads 2024年3月14日.
+func (p *dateParser) cjkDay(d *date) bool {
+	ahead := *p
+	year, digits := ahead.number(4)
+	if digits != 4 || len(ahead.rest) == 0 || ahead.rest[0] < utf8.RuneSelf || !ahead.skipText("年") {
+		return false
+	}
+	month, _ := ahead.number(2)
+	ok := ahead.skipText("月")
+	day, _ := ahead.number(2)
+	if !ok || !ahead.skipText("日") {
+		return false
+	}
+	*p, *d = ahead, date{year: year, month: month, day: day}
+	return true
+}
+
+func (p *dateParser) day(d *date) bool {
 	a, okA := p.part()
 	first := p.gap()
 	b, okB := p.part()
 	second := p.gap()
 	c, okC := p.part()
-	if !okA || !okB || !okC || first == 0 || second == 0 || b.digits > 2 {
+	// Only a month's name can do without gaps, as in 14Mar2024.
+	if !okA || !okB || !okC || (first == 0 || second == 0) && (first != second || b.digits > 0) || b.digits > 2 {
 		return false
 	}
+	if (first == ':' || first == '_' || first == 0) && a.digits != 4 && c.digits != 4 {
+		return false
+	}
+	d.mayBeName = first == '_' || first == 0
 	numeric := a.digits > 0 && b.digits > 0
 	if numeric && (first != second || first == ' ' || first == ',') {
 		return false
 	}
 	switch a.digits {
 	case 4:
-		*d = date{year: a.value, month: b.value, day: c.value}
+		d.year, d.month, d.day = a.value, b.value, c.value
 		return c.digits == 1 || c.digits == 2
 	case 0:
-		*d = date{year: fullYear(c), month: a.value, day: b.value}
+		d.year, d.month, d.day = fullYear(c), a.value, b.value
 		return c.digits >= 2 && b.digits > 0
 	}
-	*d = date{year: fullYear(c), month: b.value, day: a.value, swappable: numeric}
+	d.year, d.month, d.day = fullYear(c), b.value, a.value
+	d.swappable, d.shortYear = numeric, numeric && c.digits == 2
 	// Alone, 1.2.10 and 10-11-12 are more often a version or a serial number.
 	return c.digits == 4 || c.digits == 2 && (!numeric || first == '/' || len(p.rest) > 0)
 }
@@ -180,80 +267,4 @@ func fullYear(year datePart) int {
 		return 2000 + year.value
 	}
 	return 1900 + year.value
-}
-
-func (p *dateParser) timeOfDay() (time.Duration, bool) {
-	var hour, minute, second, digits int
-	if countDigits(p.rest) == 6 {
-		v, _ := p.number(6)
-		hour, minute, second = v/10000, v/100%100, v%100
-	} else {
-		if hour, digits = p.number(2); digits == 0 || !p.skip(":") {
-			return 0, false
-		}
-		if minute, digits = p.number(2); digits == 0 {
-			return 0, false
-		}
-		if !p.skip(":") {
-			return p.halfOfDay(hour, time.Duration(minute)*time.Minute)
-		}
-		if second, digits = p.number(2); digits == 0 {
-			return 0, false
-		}
-	}
-	fraction, ok := p.fraction()
-	t, valid := p.halfOfDay(hour, time.Duration(minute*60+second)*time.Second+fraction)
-	return t, ok && valid && minute < 60 && second <= 60
-}
-
-func (p *dateParser) fraction() (time.Duration, bool) {
-	if !p.skip(".,") {
-		return 0, true
-	}
-	v, digits := p.number(9)
-	if digits == 0 {
-		return 0, false
-	}
-	if extra := countDigits(p.rest); extra > 0 {
-		v, p.rest = v+int(p.rest[0]-'0')/5, p.rest[extra:]
-	}
-	return time.Duration(v) * time.Duration(smallPowers[9-digits]), true
-}
-
-// halfOfDay reads AM or PM, if one follows, and adds up the time.
-func (p *dateParser) halfOfDay(hour int, sinceHour time.Duration) (time.Duration, bool) {
-	p.skipBlanks()
-	ok := hour < 24 && sinceHour < time.Hour+time.Second
-	if p.skipWord("am") {
-		hour, ok = hour%12, ok && hour <= 12
-	} else if p.skipWord("pm") {
-		hour, ok = hour%12+12, ok && hour <= 12
-	}
-	return time.Duration(hour)*time.Hour + sinceHour, ok
-}
-
-// zone takes no names but those of UTC: the others mean several zones each.
-func (p *dateParser) zone() (offset time.Duration, ok bool) {
-	p.skipBlanks()
-	if len(p.rest) == 0 || p.skipWord("z") {
-		return 0, true
-	}
-	if (p.skipWord("utc") || p.skipWord("gmt")) && len(p.rest) == 0 {
-		return 0, true
-	}
-	sign := time.Duration(1)
-	if p.skip("-") {
-		sign = -1
-	} else if !p.skip("+") {
-		return 0, false
-	}
-	hours, digits := p.number(2)
-	p.skip(":")
-	minutes, _ := p.number(2)
-	// Go prints the zone's name after its offset.
-	p.skipBlanks()
-	if name := p.letters(); len(name) >= 3 {
-		p.rest = p.rest[len(name):]
-	}
-	return sign * time.Duration(hours*60+minutes) * time.Minute, digits > 0 && hours < 24 && minutes < 60
 }

@@ -137,7 +137,14 @@ func TestShapesAndTypes(t *testing.T) {
 		{"flat", "p.x,t\n1,2\n", "", "p.x:int64|t:int64\n1|2"},
 		{"nest", "p.x,t,p.y\n1,2,3\n", "nest=true", "p:struct<x: int64 nullable, y: int64 nullable>|t:int64\n{\"x\":1,\"y\":3}|2"},
 	} {
-		t.Run(c.name, func(t *testing.T) { wantTable(t, read(t, c.text, strings.Fields(c.options)...), c.want) })
+		t.Run(c.name, func(t *testing.T) {
+			r := read(t, c.text, strings.Fields(c.options)...)
+			if (strings.Contains(c.text, "ERR") || strings.Contains(c.text, "1e999")) && len(r.warnings) > 0 {
+				wantFault(t, r.warnings[0], fault.AssumedTypes, "--option null")
+				r.warnings = r.warnings[1:]
+			}
+			wantTable(t, r, c.want)
+		})
 	}
 }
 

@@ -33,7 +33,8 @@ type field struct {
 	kind kind
 	// chosen is set if the user gave the type, and so accepts rounding to it.
 	chosen bool
-	// alsoFits is "any" if the sample has no value, and "float64" if that holds its integers.
+	// alsoFits is "any" if the sample has no value, "float64" if that holds its integers,
+	// and "int64" for identifiers that are integers with leading zeros.
 	alsoFits string
 	// mark is the decimal mark, and grouped allows marks between thousands.
 	mark    byte
@@ -41,6 +42,13 @@ type field struct {
 	// unsureOfMark is set if the column's points or commas may be either.
 	unsureOfMark bool
 	order        dateOrder
+	// doubt is the warning that the guess deserves, if any.
+	doubt string
+}
+
+// retype returns the option that gives f another type.
+func (f *field) retype(k kind) string {
+	return fmt.Sprintf("--option %q", fmt.Sprintf("types=%s:%s", f.name, k))
 }
 
 // An outcome is what became of a cell.
@@ -122,7 +130,7 @@ func parseTime(f *field, text []byte) (uint64, outcome) {
 	if !ok {
 		return 0, wrongType
 	}
-	if d.swappable && f.order == unknownOrder && d.day != d.month {
+	if d.swappable && (f.order == unknownOrder || f.order == yearFirst && !d.shortYear) && d.day != d.month {
 		return 0, unsureOrder
 	}
 	if v, ok := d.nanos(f.order); ok {
@@ -133,14 +141,13 @@ func parseTime(f *field, text []byte) (uint64, outcome) {
 
 // explain gives the cause and the remedy for a cell that did not parse.
 func (p *parser) explain(f *field, text []byte, result outcome) string {
-	retype := func(k kind) string { return fmt.Sprintf("--option %q", fmt.Sprintf("types=%s:%s", f.name, k)) }
 	switch {
 	case result == unsureMark:
 		return "its mark may start the decimals or part the thousands; use --option decimal=point or --option decimal=comma"
 	case result == unsureOrder:
-		return "the order of day and month is unclear; use --option date-order=dmy or --option date-order=mdy"
+		return "the order of day and month is unclear; use --option date-order=dmy or --option date-order=mdy, or ymd if a short year comes first"
 	case result == tooManyDigits:
-		return fmt.Sprintf("%s cannot hold its digits; use %s", f.kind, retype(textKind))
+		return fmt.Sprintf("%s cannot hold its digits; use %s", f.kind, f.retype(textKind))
 	case f.chosen:
 		return fmt.Sprintf("that is no %s; change --option types, or name it in --option null if it means no value", f.kind)
 	}
@@ -148,7 +155,7 @@ func (p *parser) explain(f *field, text []byte, result outcome) string {
 	if f.kind == intKind && p.read(text, f.mark) {
 		wider = floatKind
 	}
-	return fmt.Sprintf("the column was guessed to be %s; use %s, or --option sample=all to guess from the whole file", f.kind, retype(wider))
+	return fmt.Sprintf("the column was guessed to be %s; use %s, or --option sample=all to guess from the whole file", f.kind, f.retype(wider))
 }
 
 // isValue reports whether text is anything but text, in any spelling.

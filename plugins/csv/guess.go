@@ -1,6 +1,9 @@
 package csv
 
-import "bytes"
+import (
+	"bytes"
+	"fmt"
+)
 
 // readings is a set of ways to read a column, other than as text.
 type readings uint8
@@ -27,52 +30,69 @@ type guess struct {
 	hasValue, hasNaN               bool
 	hasPoint, hasComma, hasInteger bool
 	beyondInt, beyondFloat         bool
+
+	// mayBeNames is set if a date has the spelling of a run's name, and notYearFirst if one
+	// cannot start with a short year.
+	mayBeNames, notYearFirst bool
+
+	digits digitShapes
+	tally  tally
 }
 
 func (g *guess) allows(r readings) bool { return r&^g.ruledOut != 0 }
 
 func (g *guess) isEmpty() bool { return !g.hasValue && !g.hasNaN }
 
-func (g *guess) observe(p *parser, text []byte) {
-	if len(text) == 0 || g.ruledOut == anyReading || p.nulls.chosen && p.nulls.has(text) || g.observePlain(p, text) {
+func (g *guess) observe(p *parser, text []byte, at place) {
+	if len(text) == 0 || g.ruledOut == anyReading && g.tally.isText() || p.nulls.chosen && p.nulls.has(text) {
 		return
 	}
-	if equalFold(text, "nan") {
-		g.hasNaN = true
-		return
-	}
-	has := g.observeNumber(p, text, '.', asPointNumber) | g.observeNumber(p, text, ',', asCommaNumber)
-	if _, ok := parseBool(text); ok {
-		has = asBool
-	} else if has == 0 {
-		has = timeReadings(text)
-	}
-	if has == 0 && p.nulls.has(text) {
-		return
+	has := g.observePlain(p, text)
+	if has == 0 {
+		if equalFold(text, "nan") {
+			g.hasNaN = true
+			return
+		}
+		has = g.observeNumber(p, text, '.', asPointNumber) | g.observeNumber(p, text, ',', asCommaNumber)
+		if _, ok := parseBool(text); ok {
+			has = asBool
+		} else if has == 0 {
+			has = g.observeTime(text)
+		}
+		if has == 0 && p.nulls.has(text) {
+			return
+		}
 	}
 	g.hasValue, g.ruledOut = true, g.ruledOut|anyReading&^has
+	g.digits.observe(text)
+	g.tally.add(has, text, at)
 }
 
 // observePlain is the short way for the numbers that most cells hold.
-func (g *guess) observePlain(p *parser, text []byte) bool {
+func (g *guess) observePlain(p *parser, text []byte) readings {
 	if v, end, ok := scanInt(text[:cap(text)], 0); ok && end == len(text) {
 		if !g.beyondFloat && max(v, -v) > 1<<53 {
 			g.beyondFloat = p.read(text, '.') && p.losesDigits(float64(v))
 		}
-		g.hasValue, g.hasInteger, g.ruledOut = true, true, g.ruledOut|anyReading&^asNumber
-		return true
+		g.hasInteger = true
+		return asNumber
 	}
 	if g.ruledOut != anyReading&^asPointNumber || g.fractional&asPointNumber == 0 {
-		return false
+		return 0
 	}
-	_, end, ok := p.powers.scanFloat(text[:cap(text)], 0, '.')
-	return ok && end == len(text)
+	if _, end, ok := p.powers.scanFloat(text[:cap(text)], 0, '.'); !ok || end != len(text) {
+		return 0
+	}
+	return asPointNumber
 }
 
 // observeNumber returns as, if text is a number with that mark.
 func (g *guess) observeNumber(p *parser, text []byte, mark byte, as readings) readings {
-	if !g.allows(as) || !p.read(text, mark) {
+	if !p.read(text, mark) {
 		return 0
+	}
+	if !g.allows(as) {
+		return as
 	}
 	v, ok := p.float64()
 	if !ok {
@@ -93,10 +113,17 @@ func (g *guess) observeNumber(p *parser, text []byte, mark byte, as readings) re
 	return as
 }
 
-func timeReadings(text []byte) (has readings) {
+func (g *guess) observeTime(text []byte) (has readings) {
 	d, ok := parseDate(text)
 	if !ok {
 		return 0
+	}
+	g.mayBeNames = g.mayBeNames || d.mayBeName
+	// Where points part a date, the year is never first and short.
+	if !d.shortYear || text[2] == '.' || !isDigit(text[1]) {
+		g.notYearFirst = true
+	} else if _, ok := d.nanos(yearFirst); !ok {
+		g.notYearFirst = true
 	}
 	if _, ok := d.nanos(dayFirst); ok {
 		has |= asDayFirst
@@ -136,7 +163,7 @@ func (c convention) settle(f *field, g *guess) {
 		return
 	}
 	fractional := g.fractional&as != 0 || g.hasNaN || !sure
-	f.alsoFits = ""
+	f.alsoFits, f.doubt = "", ""
 	switch {
 	case g.isEmpty():
 		f.kind, f.alsoFits = textKind, fitsAny
@@ -148,10 +175,19 @@ func (c convention) settle(f *field, g *guess) {
 		}
 	case g.allows(asBool):
 		f.kind = boolKind
-	case g.allows(asTime):
+	case g.allows(asTime) && (!g.mayBeNames || mayNameTime(f.name)):
 		f.kind = timeKind
 	default:
 		f.kind = textKind
+	}
+	switch {
+	case f.kind == intKind || f.kind == floatKind:
+		g.digits.keepIdentifiers(f)
+	case f.kind == textKind && !g.digits.areIdentifiers(f.name):
+		f.doubt = g.tally.doubt(f)
+	case f.kind == timeKind && f.order == dayFirst && c.order == unknownOrder && !g.notYearFirst:
+		f.doubt = fmt.Sprintf("the dates of column %q are taken as day, month and year, but may start with the year; "+
+			"--option date-order=dmy or --option date-order=ymd sets the order", f.name)
 	}
 }
 

@@ -80,7 +80,10 @@ func (r *result) table() string { return strings.Join(append([]string{r.schema()
 func (r *result) String() string {
 	text := fmt.Appendf(nil, "%s\nrows %v, error %v", r.table(), r.numbers, r.err)
 	for _, w := range r.warnings {
-		text = fmt.Appendf(text, "\n%s at row %d: %v", w.Kind, *w.RowNumber, w)
+		text = fmt.Appendf(text, "\n%s: %v", w.Kind, w)
+		if w.RowNumber != nil {
+			text = fmt.Appendf(text, " (row %d)", *w.RowNumber)
+		}
 	}
 	return string(text)
 }

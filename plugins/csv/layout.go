@@ -38,6 +38,10 @@ func (t *table) findLayout(o *options) error {
 		return err
 	}
 	defer column.Free(h.data)
+	if o.separator == 0 && isYAML(h.data[h.start:], t.newline) {
+		return fault.New(fault.UnsupportedFormat, "the file is YAML, not a table. If it is a topic's echo, write a table with "+
+			"`ros2 topic echo --csv` or `rostopic echo -p`, or read the recording itself; --option separator reads it as a table anyway")
+	}
 	p := newParser(t.nulls)
 	best := t.bestOutline(&p, &h, o)
 	switch {
@@ -63,7 +67,9 @@ func (t *table) findLayout(o *options) error {
 			t.header = bytes.Clone(h.data[best.header.start:best.header.end])
 		}
 	}
-	t.nameFields(names, best.width)
+	if t.nameFields(names, best.width); o.tum {
+		return t.nameTrajectory()
+	}
 	return nil
 }
 

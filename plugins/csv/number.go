@@ -35,6 +35,9 @@ func (s *spelling) read(text []byte, mark byte) bool {
 	if len(text) == 0 || !isDigit(text[0]) && text[0] != mark {
 		return s.readWord(text)
 	}
+	if len(text) > 3 && text[2] == '#' && text[0] == '1' && text[1] == mark {
+		return s.readWindowsWord(text[3:])
+	}
 	whole := countDigits(text)
 	s.plain = append(s.plain, text[:whole]...)
 	if whole >= 1 && whole <= 3 && text[0] != '0' {
@@ -54,9 +57,37 @@ func (s *spelling) read(text []byte, mark byte) bool {
 
 func (s *spelling) readWord(text []byte) bool {
 	switch {
-	case equalFold(text, "nan"), equalFold(text, "nan(ind)"):
+	case equalFold(text, "nan"), equalFold(text, "qnan"), equalFold(text, "snan"), hasNaNPayload(text):
 		s.plain = append(s.plain[:0], "nan"...)
-	case equalFold(text, "inf"), equalFold(text, "infinity"):
+	case equalFold(text, "inf"), equalFold(text, "infinity"), string(text) == "∞":
+		s.plain = append(s.plain, "inf"...)
+	default:
+		return false
+	}
+	return true
+}
+
+// hasNaNPayload finds C's nan(ind), nan(snan) and nan(0x8000).
+func hasNaNPayload(text []byte) bool {
+	return len(text) > 4 && equalFold(text[:4], "nan(") && text[len(text)-1] == ')'
+}
+
+// readWindowsWord reads what follows the "1.#" that Visual C++ printed until 2015. It took the
+// letters for digits, so a precision pads them with zeros or rounds them: QNAN becomes QNB, QO and R.
+func (s *spelling) readWindowsWord(text []byte) bool {
+	if e := bytes.IndexAny(text, "eE"); e >= 0 && isExponent(text[e:]) {
+		text = text[:e]
+	}
+	switch string(bytes.TrimRight(text, "0")) {
+	case "IND", "QNAN", "QNB", "QO", "R", "SNAN", "SNB", "SO", "T":
+		s.plain = append(s.plain[:0], "nan"...)
+	case "IO", "J":
+		// With a minus sign this may be a rounded IND as well.
+		if len(s.plain) > 0 {
+			return false
+		}
+		fallthrough
+	case "INF":
 		s.plain = append(s.plain, "inf"...)
 	default:
 		return false

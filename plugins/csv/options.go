@@ -25,6 +25,8 @@ type options struct {
 	order              dateOrder
 	sample             int64
 	nest               bool
+	// tum is set by the format of that name.
+	tum bool
 }
 
 // An option's help also says, in an error, what its value must be.
@@ -65,8 +67,8 @@ func optionTable() []option {
 		{"decimal", "point or comma", func(o *options, v string) bool {
 			return choose(&o.decimal, v, map[string]byte{"point": '.', "dot": '.', ".": '.', "comma": ',', ",": ','})
 		}},
-		{"date-order", "dmy or mdy, for dates such as 01/02/2024", func(o *options, v string) bool {
-			return choose(&o.order, v, map[string]dateOrder{"dmy": dayFirst, "mdy": monthFirst})
+		{"date-order", "dmy, mdy or ymd, for dates such as 01/02/2024", func(o *options, v string) bool {
+			return choose(&o.order, v, map[string]dateOrder{"dmy": dayFirst, "mdy": monthFirst, "ymd": yearFirst})
 		}},
 		{"null", "the words that mean no value, with commas between them", func(o *options, v string) bool {
 			o.nulls = nullWords{words: strings.Split(v, ","), chosen: true}

@@ -20,6 +20,9 @@ func (t *table) Read(ctx context.Context, req *sdk.Request, out sdk.Sink) error 
 	if req.Rows.End() <= t.firstRow {
 		return nil
 	}
+	if err := t.warnOfDoubts(req, out); err != nil {
+		return err
+	}
 	schema := arrow.NewSchema(req.Fields.Apply(t.topic.Schema.Fields()), nil)
 	workers := sync.Pool{New: func() any { return newWorker(t, req, schema) }}
 	rows := &numberer{Sink: out, next: t.firstRow, end: req.Rows.End(), warned: map[fault.Kind]bool{}}

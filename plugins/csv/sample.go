@@ -108,8 +108,15 @@ func (t *table) typeEmptyTable() {
 func (t *table) widen(types map[string]kind) {
 	for i := range t.fields {
 		f := &t.fields[i]
-		if k, named := types[f.name]; named && (f.alsoFits == fitsAny || f.alsoFits == k.String() || k == textKind && !f.chosen) {
+		k, named := types[f.name]
+		switch {
+		case !named:
+		case f.alsoFits == intKind.String() && (k == intKind || k == floatKind):
+			f.kind, f.doubt = k, lostZeros(f)
+		case f.alsoFits == fitsAny || f.alsoFits == k.String():
 			f.kind = k
+		case k == textKind && !f.chosen && f.kind != textKind:
+			f.kind, f.doubt = k, ""
 		}
 	}
 }
@@ -144,9 +151,11 @@ func (s *sampler) readBlock(b block) {
 			open = append(open, i)
 		}
 	}
-	records := int64(0)
+	records, next := int64(0), b.line
 	for at := 0; at < len(b.data); records++ {
 		at = s.split(&s.record, b.data, at, len(s.fields))
+		here := place{line: next}
+		next += s.countLines(s.record.raw)
 		last := b.unfinished && at == len(b.data)
 		if last {
 			// Whether the line is cut depends on the types of the lines before it.
@@ -164,11 +173,11 @@ func (s *sampler) readBlock(b block) {
 			if i >= len(s.record.cells) {
 				break
 			}
-			s.guesses[i].observe(&s.parser, s.record.cells[i].value())
+			s.guesses[i].observe(&s.parser, s.record.cells[i].value(), here)
 		}
 	}
 	s.bytes += int64(len(b.data))
-	s.spansLines = s.spansLines || records != s.countLines(b.data)
+	s.spansLines = s.spansLines || records != next-b.line
 }
 
 // probe samples short stretches up to the end of the file, for the column that is
@@ -183,12 +192,13 @@ func (s *sampler) probe() error {
 		}
 		lines := data[:bytes.LastIndexByte(data, s.newline)+1]
 		for at := bytes.IndexByte(lines, s.newline) + 1; at < len(lines) && offset > 4*s.start.offset; {
+			here := place{offset: offset + int64(at)}
 			at = s.split(&s.record, lines, at, len(s.fields))
 			if s.record.count < len(s.fields) || s.judge(&s.parser, &s.record, false) != soundRow {
 				continue
 			}
 			for k, c := range s.record.cells {
-				s.guesses[k].observe(&s.parser, c.value())
+				s.guesses[k].observe(&s.parser, c.value(), here)
 			}
 		}
 		column.Free(data)
