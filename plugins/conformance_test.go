@@ -46,6 +46,9 @@ func conform(t *testing.T, d sdk.Decoder) {
 	format := d.Descriptor()
 	examples, _ := filepath.Glob(filepath.Join("..", "examples", "data", "*"))
 	fixtures, _ := filepath.Glob(filepath.Join(format.Name, "testdata", "*"))
+	if format.Name == "tum" { // It has no package of its own.
+		fixtures = []string{filepath.Join("testdata", "poses.tum")}
+	}
 	samples := slices.DeleteFunc(append(examples, fixtures...), func(path string) bool {
 		return !slices.Contains(format.Extensions, filepath.Ext(path))
 	})
