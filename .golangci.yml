@@ -55,8 +55,8 @@ linters:
             - golang.org/x/sync/errgroup
             - github.com/unspool/unspool/core/
             - github.com/unspool/unspool/internal/filter
-            - github.com/unspool/unspool/internal/timeline
-            - github.com/unspool/unspool/internal/timeofday
+            - github.com/unspool/unspool/internal/op/timeline
+            - github.com/unspool/unspool/internal/util/timeofday
             - github.com/unspool/unspool/internal/union
           deny:
             - {pkg: net, desc: the core knows no network}
@@ -69,10 +69,10 @@ linters:
             - github.com/unspool/unspool/sdk/codec
             - github.com/unspool/unspool/sdk/internal/
             - github.com/unspool/unspool/internal/filter
-            - github.com/unspool/unspool/internal/beneath
-            - github.com/unspool/unspool/internal/collector
-            - github.com/unspool/unspool/internal/guard
-            - github.com/unspool/unspool/internal/each
+            - github.com/unspool/unspool/internal/util/beneath
+            - github.com/unspool/unspool/internal/util/collector
+            - github.com/unspool/unspool/internal/util/guard
+            - github.com/unspool/unspool/internal/util/each
             - github.com/unspool/unspool/internal/wire
           deny:
             - {pkg: github.com/unspool/unspool, desc: "the SDK imports only the leaves, the codecs and the wire protocol"}

@@ -10,12 +10,12 @@ export CGO_ENABLED := 0
 .PHONY: build install dist test test-go test-python race lint compat generate fuzz bench
 
 build:
-	go build -o unspool ./cmd/host
+	go build -o unspool ./cmd/unspool
 
 # The same place as `go install` uses, unless told otherwise.
 BINDIR ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin)
 install:
-	go build -o "$(DESTDIR)$(BINDIR)/unspool" ./cmd/host
+	go build -o "$(DESTDIR)$(BINDIR)/unspool" ./cmd/unspool
 
 SYSTEMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
@@ -25,7 +25,7 @@ dist:
 	@set -e; for system in $(SYSTEMS); do \
 		os=$${system%/*} arch=$${system#*/}; name=unspool-$(VERSION)-$$os-$$arch; echo "dist/$$name"; \
 		mkdir -p dist/$$name; cp -R LICENSE README.md docs dist/$$name; \
-		GOOS=$$os GOARCH=$$arch go build $(DISTFLAGS) -o dist/$$name/unspool$$(GOOS=$$os go env GOEXE) ./cmd/host; \
+		GOOS=$$os GOARCH=$$arch go build $(DISTFLAGS) -o dist/$$name/unspool$$(GOOS=$$os go env GOEXE) ./cmd/unspool; \
 		if [ $$os = windows ]; then (cd dist && $(PYTHON) -m zipfile -c $$name.zip $$name); \
 		else tar -C dist -czf dist/$$name.tar.gz $$name; fi; \
 		rm -r dist/$$name; \
@@ -62,7 +62,7 @@ lint:
 # The commit of the release whose programs must keep working.
 RELEASE := 5cfdca7
 compat:
-	go run ./internal/compat $(RELEASE)
+	go run ./internal/tools/compat $(RELEASE)
 
 generate:
 	go generate ./internal/wire

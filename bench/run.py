@@ -73,7 +73,7 @@ def main() -> int:
     logs.ensure(arguments.make_data)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        unspool = arguments.unspool or build("./cmd/host", scratch / "unspool.exe")
+        unspool = arguments.unspool or build("./cmd/unspool", scratch / "unspool.exe")
         return 0 if measure_all(Bench(unspool.resolve(), logs, scratch, arguments.runs), arguments.only) else 1
 
 

@@ -12,7 +12,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/timeofday"
+	"github.com/unspool/unspool/internal/util/timeofday"
 )
 
 // midnight matches a date or a timestamp, as Arrow prints it, that has no time of day.

@@ -11,9 +11,9 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
-	"github.com/unspool/unspool/internal/each"
 	"github.com/unspool/unspool/internal/filter"
 	"github.com/unspool/unspool/internal/union"
+	"github.com/unspool/unspool/internal/util/each"
 )
 
 // A SchemaMode says how files with different fields are read.

@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/each"
 	"github.com/unspool/unspool/internal/stray"
+	"github.com/unspool/unspool/internal/util/each"
 )
 
 // A decoder of text guesses each file's types apart, so one column may be integers in

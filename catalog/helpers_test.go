@@ -15,7 +15,7 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/output"
+	"github.com/unspool/unspool/output"
 	"github.com/unspool/unspool/plugins"
 	"github.com/unspool/unspool/registry"
 )

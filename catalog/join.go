@@ -11,9 +11,9 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
-	"github.com/unspool/unspool/internal/each"
 	"github.com/unspool/unspool/internal/filter"
 	"github.com/unspool/unspool/internal/suggest"
+	"github.com/unspool/unspool/internal/util/each"
 )
 
 // A Join adds a struct column with another topic's latest row at or before each row; see

@@ -13,9 +13,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core"
-	"github.com/unspool/unspool/internal/each"
 	"github.com/unspool/unspool/internal/filter"
 	"github.com/unspool/unspool/internal/storage"
+	"github.com/unspool/unspool/internal/util/each"
 )
 
 // hiveNull is the value that Hive, Spark and pyarrow write for null.

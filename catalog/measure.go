@@ -10,7 +10,7 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/each"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/sdk"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
-	"github.com/unspool/unspool/internal/each"
 	"github.com/unspool/unspool/internal/filter"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/registry"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/each"
+	"github.com/unspool/unspool/internal/util/each"
 )
 
 func fieldsText(fields []arrow.Field) string {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/timeline"
+	"github.com/unspool/unspool/internal/op/timeline"
 )
 
 // A joiner adds the column of one [Join]. It reads the other topic in time order, beside the

@@ -11,7 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/timeline"
+	"github.com/unspool/unspool/internal/op/timeline"
 )
 
 // An Order says how a read's rows follow one another.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/timeofday"
+	"github.com/unspool/unspool/internal/util/timeofday"
 )
 
 // A timeState says what a row has in the place of a time.

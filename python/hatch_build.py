@@ -9,7 +9,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-HOST = "./cmd/host"
+HOST = "./cmd/unspool"
 SDIST_FOLDER = "go"
 
 # The binary is static, so on Linux one wheel serves glibc and musl. The macOS version is the oldest that Go supports.

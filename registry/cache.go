@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/unspool/unspool/internal/diskcache"
-	"github.com/unspool/unspool/internal/each"
 	"github.com/unspool/unspool/internal/storage"
+	"github.com/unspool/unspool/internal/util/diskcache"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/registry/internal/child"
 	"github.com/unspool/unspool/sdk"

@@ -8,10 +8,10 @@ import (
 
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/each"
-	"github.com/unspool/unspool/internal/guard"
 	"github.com/unspool/unspool/internal/slash"
 	"github.com/unspool/unspool/internal/suggest"
+	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/internal/util/guard"
 	"github.com/unspool/unspool/sdk"
 )
 

@@ -14,8 +14,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/atomicfile"
 	"github.com/unspool/unspool/internal/storage"
+	"github.com/unspool/unspool/internal/util/atomicfile"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/registry/internal/remote"
 	"github.com/unspool/unspool/sdk"

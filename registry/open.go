@@ -11,8 +11,8 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/guard"
 	"github.com/unspool/unspool/internal/storage"
+	"github.com/unspool/unspool/internal/util/guard"
 	"github.com/unspool/unspool/sdk"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/each"
-	"github.com/unspool/unspool/internal/guard"
+	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/internal/util/guard"
 	"github.com/unspool/unspool/registry/internal/remote"
 	"github.com/unspool/unspool/sdk"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/unspool/unspool/core"
-	"github.com/unspool/unspool/internal/scratch"
+	"github.com/unspool/unspool/internal/util/scratch"
 )
 
 // NewSpillFile makes a registry the default [core.SpillStore] of the reads that it opens. The

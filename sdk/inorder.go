@@ -9,8 +9,8 @@ import (
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/each"
-	"github.com/unspool/unspool/internal/guard"
+	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/internal/util/guard"
 )
 
 // A Job decodes one part of a read, such as a few chunks or a row group.

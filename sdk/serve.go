@@ -15,7 +15,7 @@ import (
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
-	"github.com/unspool/unspool/internal/collector"
+	"github.com/unspool/unspool/internal/util/collector"
 	"github.com/unspool/unspool/internal/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/each"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/wire"
 )
 

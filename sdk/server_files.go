@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/guard"
+	"github.com/unspool/unspool/internal/util/guard"
 	"github.com/unspool/unspool/internal/wire"
 )
 

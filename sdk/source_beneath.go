@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/beneath"
+	"github.com/unspool/unspool/internal/util/beneath"
 )
 
 // OpenFileIn is [OpenFile] for a path relative to a folder. If the path or a link leads out

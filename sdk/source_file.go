@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/beneath"
+	"github.com/unspool/unspool/internal/util/beneath"
 )
 
 // A FileSource is a [Source] on the local disk.

@@ -14,7 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/atomicfile"
+	"github.com/unspool/unspool/internal/util/atomicfile"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/each"
 	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/internal/suggest"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/registry"
 )

@@ -11,8 +11,8 @@ import (
 
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/each"
 	"github.com/unspool/unspool/internal/storage"
+	"github.com/unspool/unspool/internal/util/each"
 )
 
 // describeQuery leaves out what has its default, so that a new setting refuses no old offset.

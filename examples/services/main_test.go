@@ -30,7 +30,7 @@ func TestProgram(t *testing.T) {
 		}
 	}
 	bin, logs := t.TempDir(), t.TempDir()
-	check(exec.Command("go", "build", "-o", filepath.Join(bin, "unspool"), "../../cmd/host").Run())
+	check(exec.Command("go", "build", "-o", filepath.Join(bin, "unspool"), "../../cmd/unspool").Run())
 	t.Setenv("PATH", bin)
 	t.Setenv("UNSPOOL_CACHE_DIR", "off")
 	t.Setenv("UNSPOOL_TOKEN", "sesame")

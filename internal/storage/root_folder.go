@@ -10,7 +10,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/listing"
-	"github.com/unspool/unspool/internal/beneath"
+	"github.com/unspool/unspool/internal/util/beneath"
 	"github.com/unspool/unspool/sdk"
 )
 

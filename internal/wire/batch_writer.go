@@ -11,7 +11,7 @@ import (
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/each"
+	"github.com/unspool/unspool/internal/util/each"
 )
 
 // A column of a topic's stream that is not a value has its role under this key of

@@ -9,7 +9,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/each"
+	"github.com/unspool/unspool/internal/util/each"
 )
 
 // Text makes text from a file fit a protobuf string, which must be UTF-8.

@@ -10,7 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/unspool/unspool/internal/guard"
+	"github.com/unspool/unspool/internal/util/guard"
 )
 
 // spoiled returns a copy of data in which a byte, a buffer's size or a null count may differ.

@@ -24,7 +24,7 @@ def unspool_binary(tmp_path_factory):
     binary = Path(os.environ.get("UNSPOOL_BINARY") or folder / "unspool").resolve()
     if binary.parent == folder.resolve():
         environment = {**os.environ, "CGO_ENABLED": "0"}
-        subprocess.run(["go", "build", "-o", binary, "./cmd/host"], cwd=REPOSITORY, env=environment, check=True)
+        subprocess.run(["go", "build", "-o", binary, "./cmd/unspool"], cwd=REPOSITORY, env=environment, check=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("UNSPOOL_BINARY", str(binary))
         # The user's own plugins and cache stay out of the tests.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/guard"
+	"github.com/unspool/unspool/internal/util/guard"
 	"github.com/unspool/unspool/sdk"
 )
 

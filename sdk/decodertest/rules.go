@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/unspool/unspool/internal/guard"
+	"github.com/unspool/unspool/internal/util/guard"
 	"github.com/unspool/unspool/sdk"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/each"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/sdk"
 )

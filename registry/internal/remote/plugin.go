@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/each"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/sdk"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/each"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/sdk"
 )

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/internal/util/atomicfile"
+	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/registry"
+)
+
+// A destination is where a read's rows go.
+type destination struct {
+	*host
+	to, path string
+	stats    bool
+
+	format output.Format
+	style  output.Options
+}
+
+// previewRows is what a terminal gets when no output is asked for.
+const previewRows = 20
+
+func (d *destination) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&d.to, "to", "", "the `format`: table, arrow, parquet, csv or jsonl (default by -o's extension, else a table on a terminal and jsonl in a pipe)")
+	flags.StringVarP(&d.path, "output", "o", "", "write this `file`, whole or not at all")
+	flags.BoolVar(&d.style.NoCSVGuard, "no-csv-guard", false, "leave alone the text in CSV that a spreadsheet would run as a formula")
+	flags.BoolVar(&d.stats, "stats", false, "print rows, bytes read and splits pruned on stderr")
+}
+
+func (d *destination) chooseFormat() (err error) {
+	if d.path == "-" {
+		d.path = ""
+	}
+	if d.style.Terminal = d.path == "" && isTerminal(os.Stdout); d.style.Terminal {
+		d.style.Width, _, _ = term.GetSize(int(os.Stdout.Fd()))
+	}
+	known := true
+	switch {
+	case d.to != "":
+		d.format, err = output.ParseFormat(d.to)
+	case d.path != "":
+		d.format, known = output.FormatOf(d.path)
+	case d.style.Terminal:
+		d.format, d.style.MaxRows = output.Table, previewRows
+	default:
+		d.format = output.JSONL
+	}
+	if !known {
+		return fault.New(fault.InvalidRequest, "its extension names no output format; add --to table, arrow, parquet, csv or jsonl").InFile(d.path)
+	}
+	if d.style.Terminal && (d.format == output.Arrow || d.format == output.Parquet) {
+		return fault.New(fault.InvalidRequest, "%s is binary, and stdout is a terminal; add -o FILE, or a pipe", d.format)
+	}
+	d.style.ArrowFile = d.path != "" && !strings.EqualFold(filepath.Ext(d.path), ".arrows")
+	return err
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func (d *destination) refuseInputs(inputs []string) error {
+	target, _ := os.Stat(d.path)
+	if target == nil || !target.Mode().IsRegular() {
+		return nil
+	}
+	for _, input := range inputs {
+		if info, err := os.Stat(input); err == nil && os.SameFile(target, info) {
+			return fault.New(fault.InvalidRequest, "it is an input of this read, and would be replaced; choose another name for -o").InFile(d.path)
+		}
+	}
+	return nil
+}
+
+// execute runs the plan and writes its rows.
+func (d *destination) execute(ctx context.Context, plan *core.Plan, r *registry.Registry) error {
+	began := time.Now()
+	var out io.Writer = os.Stdout
+	commit := func() error { return nil }
+	if d.path != "" {
+		// After an interrupt, the process may end before a new file is removed.
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		file, err := atomicfile.Create(d.path)
+		if err != nil {
+			return err
+		}
+		d.atExit(file.Abort)
+		out, commit = file, file.Commit
+	}
+	if plan.Limit != nil {
+		d.style.MaxRows = 0
+	}
+	d.style.Topic = lake.TopicOf(ctx, plan, r)
+	result, err := core.Execute(ctx, plan, r, d.options)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	stopProgress := d.showProgress(result)
+	err = d.copyRows(out, result)
+	stopProgress()
+	if err == nil {
+		err = commit()
+	}
+	if err != nil {
+		return err
+	}
+	if d.stats {
+		d.printStats(result.Stats(), r.BytesRead(), time.Since(began))
+	}
+	return nil
+}
+
+func (d *destination) copyRows(out io.Writer, result *core.Result) error {
+	w, err := output.New(out, d.format, result.Schema(), d.style)
+	if err != nil {
+		return d.outputFault(err)
+	}
+	for batch, err := range result.Batches() {
+		if err != nil {
+			w.Abort()
+			return err
+		}
+		err = w.Write(batch)
+		batch.Release()
+		if errors.Is(err, output.ErrFull) {
+			break
+		}
+		if err != nil {
+			return d.outputFault(err)
+		}
+	}
+	return d.outputFault(w.Close())
+}
+
+func (d *destination) outputFault(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case d.path == "":
+		return fault.From(err, fault.OutputError).InFile("stdout")
+	}
+	return fault.From(err, fault.OutputError).InFile(d.path)
+}
+
+func (d *destination) printStats(s core.Stats, bytesRead int64, elapsed time.Duration) {
+	// Splits are asked for only where the selection could rule some out.
+	pruned := "no splits pruned"
+	if s.Splits > 0 {
+		pruned = fmt.Sprintf("%d of %d splits pruned", s.SplitsPruned, s.Splits)
+	}
+	d.log.print("stats",
+		map[string]any{"rows": s.Rows, "bytes_read": bytesRead, "splits": s.Splits, "splits_pruned": s.SplitsPruned, "seconds": elapsed.Seconds()},
+		fmt.Sprintf("%d rows, %d bytes read, %s, %v", s.Rows, bytesRead, pruned, elapsed.Round(time.Millisecond)))
+}

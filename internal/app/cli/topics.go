@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/spf13/cobra"
+
+	"github.com/unspool/unspool/catalog"
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/output"
+)
+
+func (h *host) topicsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{Use: "topics SOURCE...", Short: "List topics, with their types, row counts and time spans"}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return h.sourceCommand(cmd, func(ctx context.Context, _ *sources, files *catalog.Catalog) error {
+		topics, err := files.Topics(ctx)
+		switch {
+		case err != nil:
+			return err
+		case asJSON:
+			return printTopicsJSON(topics)
+		}
+		return printTopics(topics)
+	})
+}
+
+func printTopicsJSON(topics []catalog.Topic) error {
+	type entry struct {
+		Name     string       `json:"name"`
+		Type     string       `json:"type"`
+		Encoding string       `json:"encoding"`
+		Rows     uint64       `json:"rows"`
+		Start    *int64       `json:"start"`
+		End      *int64       `json:"end"`
+		Files    int          `json:"files"`
+		Bounds   bool         `json:"bounds,omitempty"`
+		Error    *fault.Error `json:"error,omitempty"`
+	}
+	entries := make([]entry, len(topics))
+	for i, t := range topics {
+		entries[i] = entry{Name: t.Name, Type: t.Type, Encoding: t.Encoding, Rows: t.Rows, Files: t.Files, Bounds: t.Bounds, Error: faultOf(t.Err)}
+		if t.Span != nil {
+			entries[i].Start, entries[i].End = &t.Span.Start, &t.Span.End
+		}
+	}
+	return printJSON(entries)
+}
+
+func printTopics(topics []catalog.Topic) error {
+	if len(topics) == 0 {
+		return printText("no topics")
+	}
+	var rows []table.Row
+	var notes strings.Builder
+	if slices.ContainsFunc(topics, func(t catalog.Topic) bool { return t.Bounds }) {
+		notes.WriteString("\n\nbounds: the rows lie within these times, and may start later or end sooner")
+	}
+	for _, t := range topics {
+		var start, duration, times string
+		if t.Span != nil {
+			start = readableTime(t.Span.Start)
+			duration = time.Unix(0, t.Span.End).Sub(time.Unix(0, t.Span.Start)).Round(time.Millisecond).String()
+		}
+		if t.Bounds {
+			times = "bounds"
+		}
+		rows = append(rows, table.Row{t.Name, t.Type, t.Encoding, t.Rows, start, duration, times})
+		if f := faultOf(t.Err); f != nil {
+			notes.WriteString("\n\n" + output.Printable(fmt.Sprintf("%s cannot be read: %s: %s", t.Name, f.Kind, f)))
+		}
+	}
+	return printText(renderTable(table.Row{"topic", "type", "encoding", "rows", "start", "duration", "times"}, rows) + notes.String())
+}
+
+// readableTime takes a time before 1980 as one since the start of a simulation or a boot.
+func readableTime(nanos int64) string {
+	if t := time.Unix(0, nanos).UTC(); t.Year() >= 1980 {
+		return t.Format("2006-01-02T15:04:05.000Z")
+	}
+	return time.Duration(nanos).String()
+}

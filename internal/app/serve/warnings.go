@@ -1,0 +1,89 @@
+package serve
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/unspool/unspool/core/fault"
+)
+
+// warnings holds those of one call until they can be sent. Past a bound it only counts them,
+// by kind, so that a file of nothing but damage takes no memory and is still told of.
+type warnings struct {
+	redactor redactor
+
+	mu      sync.Mutex
+	pending []json.RawMessage
+	size    int
+	// seen has the warnings so far, since planning and reading both meet some.
+	seen map[string]bool
+	// omitted has a key for every kind so far.
+	omitted map[fault.Kind]int
+}
+
+const mostWarningBytes, mostRemembered = 256 << 10, 1024
+
+func (w *warnings) add(warning *fault.Error) {
+	shown := w.redactor.fault(warning)
+	shown.Message = clip(shown.Message, 4<<10)
+	data, _ := json.Marshal(shown) // It has only text and integers.
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.seen == nil {
+		w.seen, w.omitted = map[string]bool{}, map[fault.Kind]int{}
+	}
+	if w.seen[string(data)] {
+		return
+	}
+	if len(w.seen) < mostRemembered {
+		w.seen[string(data)] = true
+	}
+	omitted := w.omitted[shown.Kind]
+	if w.size+len(data) > mostWarningBytes {
+		omitted++
+	} else {
+		w.pending, w.size = append(w.pending, data), w.size+len(data)
+	}
+	w.omitted[shown.Kind] = omitted
+}
+
+// take returns those that have not been sent yet.
+func (w *warnings) take() []json.RawMessage {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	due := w.pending
+	for _, kind := range slices.Sorted(maps.Keys(w.omitted)) {
+		if w.omitted[kind] > 0 {
+			data, _ := json.Marshal(fault.New(kind, "%d more like these", w.omitted[kind]))
+			due, w.omitted[kind] = append(due, data), 0
+		}
+	}
+	w.pending, w.size = nil, 0
+	return due
+}
+
+// takeMetadata is take as a message's app metadata, or nil if there are none.
+func (w *warnings) takeMetadata() []byte {
+	due := w.take()
+	if due == nil {
+		return nil
+	}
+	data, _ := json.Marshal(map[string]any{"warnings": due})
+	return data
+}
+
+// kinds lists those of all warnings so far, for a trailer.
+func (w *warnings) kinds() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var kinds []string
+	for kind := range w.omitted {
+		kinds = append(kinds, string(kind))
+	}
+	slices.Sort(kinds)
+	// A plugin may make up a kind, and a trailer holds only ASCII.
+	return strings.Map(func(r rune) rune { return min(max(r, ' '), '~') }, clip(strings.Join(kinds, ","), 512))
+}

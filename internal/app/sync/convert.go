@@ -1,0 +1,217 @@
+package sync
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/unspool/unspool/catalog"
+	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/internal/stray"
+	"github.com/unspool/unspool/output"
+)
+
+// mostTopics bounds the outputs that are open at once. A file with more takes several passes.
+const mostTopics = 1024
+
+// A converter holds what the files that convert at once have to share.
+type converter struct {
+	*run
+	// fileMemory is how much each file may have decoded ahead.
+	fileMemory int64
+	rowGroups  *output.Budget
+	openTopics *semaphore.Weighted
+	// encoders has a token for each topic that is compressing, which takes megabytes.
+	encoders chan struct{}
+	lakes    lake.Finder
+}
+
+func newConverter(r *run, filesAtOnce int) *converter {
+	memory := cmp.Or(r.Memory, max(96<<20, int64(r.Workers)*16<<20))
+	return &converter{
+		run: r, fileMemory: memory / int64(max(filesAtOnce, 1)), rowGroups: output.NewBudget(memory),
+		openTopics: semaphore.NewWeighted(mostTopics), encoders: make(chan struct{}, r.Workers),
+		lakes: lake.Finder{Registry: r.registry},
+	}
+}
+
+// A task converts one topic of a file. It ends with an output or an error.
+type task struct {
+	topic, recipe string
+	// name is where the output belongs.
+	name   string
+	plan   *core.Plan
+	staged *stagedFile
+	err    error
+}
+
+// convert brings one file's outputs up to date. A topic that fails keeps the output that
+// it had, and does not hold up the others.
+func (c *converter) convert(ctx context.Context, j *job) (next *lake.Entry, changed bool, failures []error) {
+	format, files, err := c.open(ctx, j)
+	if err != nil {
+		return nil, false, asList(err)
+	}
+	recipe := c.recipes[format]
+	next = &lake.Entry{Source: j.source, Place: j.place, Fingerprint: j.Fingerprint, Format: format, Opening: recipe.opening}
+	var tasks []*task
+	if files != nil {
+		topics, err := c.topicsOf(ctx, j, format, files)
+		if err != nil {
+			return nil, false, asList(err)
+		}
+		tasks = c.plan(ctx, j, files, topics, next)
+	}
+	for some := range slices.Chunk(tasks, mostTopics) {
+		c.pass(ctx, some)
+	}
+	err = c.commit(j, next, tasks)
+	for _, t := range tasks {
+		if t.staged != nil {
+			c.folder.discard(t.staged)
+		}
+		failures = append(failures, t.err)
+	}
+	return next, len(tasks) > 0 || !j.isSame(), asList(append(failures, err)...)
+}
+
+// open returns no format and no catalog for an unrelated file.
+func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Catalog, err error) {
+	config := c.Catalog
+	if config.Format == "" {
+		config.Format, err = c.registry.Detect(ctx, j.URI)
+	}
+	// A log whose decoder has been uninstalled must not lose its outputs.
+	mayPass := j.Listed && (j.old == nil || !j.old.HasOutputs())
+	if mayPass && errors.Is(err, fault.UnsupportedFormat) {
+		return "", nil, nil
+	} else if err != nil {
+		return "", nil, err
+	}
+	decoder, err := c.registry.Decoder(ctx, config.Format)
+	if err != nil {
+		return "", nil, err
+	}
+	format := decoder.Descriptor().Name
+	config.Options = c.recipes[format].options
+	files, err := catalog.OpenFiles(ctx, c.registry, []catalog.File{j.File}, config)
+	if mayPass && stray.IsRefused(j.Name, j.Fingerprint.Size, decoder.Descriptor(), err) {
+		return "", nil, nil
+	}
+	if mayPass && err == nil && c.Catalog.Format == "" && decoder.Descriptor().Table {
+		if topic, _ := files.Schema(""); stray.IsProse(j.Name, topic.Schema) {
+			return "", nil, nil
+		}
+	}
+	return format, files, err
+}
+
+// topicsOf returns the topics under which a file's outputs go. A table that was written from
+// a log keeps that topic only if the source is a lake: elsewhere the log may lie beside it,
+// and their rows would repeat.
+func (c *converter) topicsOf(ctx context.Context, j *job, format string, files *catalog.Catalog) ([]string, error) {
+	topics := files.TopicNames()
+	if c.recipes[format].optionalSlash {
+		return c.spell(j, topics), nil
+	}
+	if !c.recipes[format].isTable || len(topics) == 0 || lake.IsNamedAfter(topics[0], j.Name) {
+		return topics, nil
+	}
+	if _, within, err := c.lakes.Topic(ctx, j.URI); err != nil || strings.HasSuffix(within, j.Relative) {
+		return topics, err
+	}
+	own, err := c.registry.Describe(ctx, j.URI, format, c.recipes[format].options)
+	if err != nil {
+		return nil, err
+	}
+	return []string{own.Topics[0].Name}, nil
+}
+
+// plan returns the topics to convert, and gives next the parts of the others.
+func (c *converter) plan(ctx context.Context, j *job, files *catalog.Catalog, topics []string, next *lake.Entry) (tasks []*task) {
+	recipe, base := j.outputRecipe(c.recipes[next.Format]), lake.OutputName(j.place)
+	recording := sync.OnceValues(func() (*catalog.Catalog, error) { return c.openRecording(ctx, j, next.Format) })
+	for _, topic := range topics {
+		kept, name := lake.Output{Topic: topic}, c.folder.topicFolder(topic)+base
+		if had := j.old.OutputsOf(topic); j.isSame() && len(had) == 1 && had[0].Recipe != "" {
+			kept = had[0]
+		}
+		apart := c.outputsApart(j, topics, topic)
+		if !c.wants(next.Format, topic) || kept.Recipe == recipe && apart == nil && c.folder.holds(name) {
+			next.Outputs = append(append(next.Outputs, kept), apart...)
+			continue
+		}
+		t, query := &task{topic: topic, recipe: recipe, name: name}, c.Query
+		if query.Topic = topic; j.recording == nil {
+			t.plan, t.err = files.Plan(ctx, query)
+		} else {
+			t.plan, t.err = planPiece(ctx, query, files, recording)
+		}
+		tasks = append(tasks, t)
+	}
+	return tasks
+}
+
+// pass reads the file once for all of the tasks.
+func (c *converter) pass(ctx context.Context, tasks []*task) {
+	var reads []func(core.FileDecoderOpener)
+	for _, t := range tasks {
+		if t.err != nil {
+			continue
+		}
+		reads = append(reads, func(opener core.FileDecoderOpener) {
+			t.staged, t.err = c.folder.stage(func(w io.Writer) error {
+				return c.write(ctx, w, t, opener, c.fileMemory/int64(len(reads)))
+			})
+			t.err = c.folder.failure(t.name, t.err)
+		})
+	}
+	// The wait is never long once the context has ended, and then each read fails by itself.
+	_ = c.openTopics.Acquire(context.WithoutCancel(ctx), int64(len(reads)))
+	defer c.openTopics.Release(int64(len(reads)))
+	c.registry.Together(ctx, reads...)
+}
+
+func (c *converter) write(ctx context.Context, out io.Writer, t *task, opener core.FileDecoderOpener, memory int64) error {
+	result, err := core.Execute(ctx, t.plan, opener, c.options(memory))
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	var w output.Writer
+	if err := c.encode(t, func() (err error) {
+		w, err = output.New(out, output.Parquet, result.Schema(), output.Options{Topic: t.topic, RowGroups: c.rowGroups})
+		return err
+	}); err != nil {
+		return err
+	}
+	defer w.Abort()
+	for batch, err := range result.Batches() {
+		if err != nil {
+			return err
+		}
+		err = c.encode(t, func() error { return w.Write(batch) })
+		if batch.Release(); err != nil {
+			return err
+		}
+	}
+	return c.encode(t, w.Close)
+}
+
+// encode runs a step that waits for no other topic, so its token cannot stall a pass.
+func (c *converter) encode(t *task, step func() error) error {
+	c.encoders <- struct{}{}
+	defer func() { <-c.encoders }()
+	if err := step(); err != nil {
+		return fault.From(err, fault.OutputError).InFile(c.folder.pathOf(t.name))
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package sync
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/unspool/unspool/catalog"
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/filter"
+	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/registry"
+)
+
+// A recipe has digests of all that an outcome depends on, besides the file's bytes.
+type recipe struct {
+	// opening decides which topics a file has, and output what is written of each.
+	opening, output string
+	// options are those that the format's decoder knows.
+	options                map[string]string
+	isTable, optionalSlash bool
+}
+
+// newRecipes returns one for each format, and one under "" for unrelated files. It
+// also refuses a call that would fail for every file.
+func newRecipes(ctx context.Context, r *registry.Registry, config Config) (map[string]recipe, error) {
+	if err := checkQuery(config.Query); err != nil {
+		return nil, err
+	}
+	forced := strings.ToLower(config.Catalog.Format)
+	if forced != "" {
+		if _, err := r.Decoder(ctx, forced); err != nil {
+			return nil, err
+		}
+	}
+	all := map[string]recipe{}
+	selection, unknown := describeQuery(config.Query), maps.Clone(config.Catalog.Options)
+	var installed, known []string
+	for _, p := range r.Plugins(ctx) {
+		options := map[string]string{}
+		for _, option := range p.Options {
+			known = append(known, option.Name)
+			if value, given := config.Catalog.Options[option.Name]; given {
+				options[option.Name] = value
+				delete(unknown, option.Name)
+			}
+		}
+		decoding := fmt.Sprintf("%q %q %q %d", p.Name, p.Version, options, config.Catalog.OnDamage)
+		all[p.Name] = recipe{lake.Digest(decoding + forced), lake.Digest(decoding + selection), options, p.Table, p.OptionalSlash}
+		installed = append(installed, p.Name, p.Version, fmt.Sprint(p.Extensions, p.Magic, options))
+	}
+	// A file is unrelated until a decoder or an option comes that might make sense of it.
+	all[""] = recipe{opening: lake.Digest(fmt.Sprintf("%q %q", installed, forced))}
+	if len(unknown) > 0 {
+		slices.Sort(known)
+		return nil, fault.New(fault.InvalidRequest, "no format has an option %q; they have %s",
+			slices.Min(slices.Collect(maps.Keys(unknown))), strings.Join(slices.Compact(known), ", "))
+	}
+	return all, nil
+}
+
+func checkQuery(q catalog.Query) error {
+	if q.Tolerance != nil && len(q.With) == 0 {
+		return fault.New(fault.InvalidRequest, "--tolerance is for a join; add --with NAME=TOPIC")
+	}
+	if q.Start != nil && q.End != nil && q.Start.FromStart == q.End.FromStart && q.Start.Nanos > q.End.Nanos {
+		return fault.New(fault.InvalidRequest, "the window starts at %d, after its end at %d", q.Start.Nanos, q.End.Nanos)
+	}
+	if q.Where != "" {
+		if _, err := filter.Parse(q.Where); err != nil {
+			return fault.From(err, fault.InvalidRequest)
+		}
+	}
+	return nil
+}
+
+// describeQuery leaves out what is not set, so that a release in which queries gain a
+// field does not convert everything again.
+func describeQuery(q catalog.Query) string {
+	set := map[string]any{}
+	for field, value := range reflect.ValueOf(q).Fields() {
+		if field.IsExported() && !value.IsZero() {
+			set[field.Name] = value.Interface()
+		}
+	}
+	set["Rows"] = q.Rows.Ranges()
+	// Outputs from when such a time counted from a log's earliest row are made again.
+	if q.Start != nil && q.Start.FromStart || q.End != nil && q.End.FromStart {
+		set["FromStatedStart"] = true
+	}
+	text, _ := json.Marshal(set) // It has only text and integers.
+	return string(text)
+}
