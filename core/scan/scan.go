@@ -21,10 +21,15 @@ func (w Window) Overlaps(other Window) bool {
 	return max(w.Start, other.Start) <= min(w.End, other.End)
 }
 
+// Hull returns the smallest window that holds both.
+func (w Window) Hull(other Window) Window {
+	return Window{Start: min(w.Start, other.Start), End: max(w.End, other.End)}
+}
+
 // A ClockKind says where a row's time comes from.
 type ClockKind string
 
-// The kinds of clock. Log and publish time are envelope times: the container
+// The kinds of clock. Log and publish time are message times: the container
 // stores them beside the message, in nanoseconds.
 const (
 	LogTime     ClockKind = "message_log_time"
@@ -88,7 +93,7 @@ type Split struct {
 	Rows Range
 	// Bytes are the parts of the file that decoding the split reads, if known.
 	Bytes []Range
-	// LogTime and PublishTime bound the envelope times; nil is unknown.
+	// LogTime and PublishTime bound the message times; nil is unknown.
 	LogTime, PublishTime *Window
 	// Columns bounds the columns that were asked about, in that order. It may be
 	// empty.

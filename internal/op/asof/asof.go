@@ -1,0 +1,74 @@
+// Package asof is the operator of --with. It adds a struct column with another topic's latest
+// row at or before each row; see docs/timeline.md.
+package asof
+
+import (
+	"context"
+	"errors"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/op"
+)
+
+const name = "with"
+
+// A Join is the operator.
+type Join struct {
+	// Column is the name of the new column.
+	Column string `json:"name"`
+	// Tolerance, unless it is nil, is how many nanoseconds earlier the other row may be.
+	Tolerance *int64 `json:"tolerance_ns,omitempty"`
+
+	// Topic and Fields are for the planner, which turns them into the step's input.
+	Topic  string   `json:"-"`
+	Fields []string `json:"-"`
+}
+
+// Name implements [op.Operator].
+func (Join) Name() string { return name }
+
+// Check implements [op.Operator].
+func (j Join) Check() error {
+	switch {
+	case j.Column == "":
+		return errors.New("name is missing")
+	case j.Tolerance != nil && *j.Tolerance < 0:
+		return errors.New("tolerance_ns is negative")
+	}
+	return nil
+}
+
+// Traits implements [op.Operator]. The watermarks tell which of the other rows can be dropped.
+func (Join) Traits() op.Traits { return op.Traits{Stateless: true, NeedsWatermarks: true} }
+
+// Needs implements [op.Operator].
+func (j Join) Needs() op.Needs {
+	reach := op.Reach{Before: j.tolerance(), Nearest: true}
+	return op.Needs{Topics: []op.Topic{{Flag: "--" + WithFlag, Column: j.Column, Name: j.Topic, Fields: j.Fields, Reach: reach}}}
+}
+
+func (j Join) tolerance() uint64 {
+	if j.Tolerance == nil {
+		return op.Unbounded
+	}
+	return uint64(*j.Tolerance)
+}
+
+// Schema implements [op.Operator].
+func (j Join) Schema(in *arrow.Schema, topics []*arrow.Schema) (*arrow.Schema, error) {
+	if in.HasField(j.Column) {
+		return nil, fault.New(fault.InvalidRequest, "--%s %s: the read already has a column of that name; choose another", WithFlag, j.Column)
+	}
+	children := topics[0].Fields()
+	for i, f := range children {
+		children[i] = arrow.Field{Name: f.Name, Type: f.Type, Nullable: true}
+	}
+	return arrow.NewSchema(append(in.Fields(), arrow.Field{Name: j.Column, Type: arrow.StructOf(children...), Nullable: true}), nil), nil
+}
+
+// Start implements [op.Operator].
+func (j Join) Start(ctx context.Context, env op.Env, in op.Stream) op.Stream {
+	return &joiner{ctx: ctx, env: env, in: in, tolerance: j.tolerance()}
+}
