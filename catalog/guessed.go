@@ -11,38 +11,24 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/sdk"
 )
 
-// A decoder of text guesses each file's types apart, so one column may be integers in
-// one file, fractions in the next and empty in a third. It marks each guessed field with
-// the other types that the values would fit, and its widen option asks for one of them.
-const (
-	fitsKey, fitsAny = stray.FitsKey, stray.FitsAny
-	widenOption      = "widen"
-)
-
-// textTypes are the types that the widen option can name.
-var textTypes = map[string]arrow.DataType{
-	"bool": arrow.FixedWidthTypes.Boolean, "int64": arrow.PrimitiveTypes.Int64, "float64": arrow.PrimitiveTypes.Float64,
-	"timestamp": arrow.FixedWidthTypes.Timestamp_ns, "utf8": arrow.BinaryTypes.String,
-}
-
-// textType returns the name of the nearest of them, or "".
-func textType(t arrow.DataType) string {
+// guessedTypeName returns the name of the nearest [sdk.GuessedType], or "".
+func guessedTypeName(t arrow.DataType) string {
 	switch {
 	case arrow.IsInteger(t.ID()):
 		return "int64"
 	case arrow.IsFloating(t.ID()):
 		return "float64"
-	case textTypes[t.Name()] != nil:
+	case sdk.GuessedType(t.Name()) != nil:
 		return t.Name()
 	}
 	return ""
 }
 
-// partsIn is parts for a schema mode.
+// partsIn is [Catalog.parts], with guessed types aligned if the schema mode allows that.
 func (c *Catalog) partsIn(mode SchemaMode, topic string) ([]*part, error) {
 	parts, err := c.parts(topic)
 	if mode == Union || c.config.Growing {
@@ -54,14 +40,14 @@ func (c *Catalog) partsIn(mode SchemaMode, topic string) ([]*part, error) {
 // alignGuesses gives each guessed column the type that it has in the other files, if its
 // values fit that. With orText, any values fit text.
 func alignGuesses(parts []*part, orText bool) {
-	// shown has the types that some value shows, and assumed those of empty columns and
-	// of identifiers such as 007, which may be numbers elsewhere.
+	// shown has the types for which some file has evidence. assumed has the weaker guesses:
+	// for empty columns, and for identifiers such as 007 that may be numbers in other files.
 	shown, assumed := map[string]string{}, map[string]string{}
 	for _, p := range parts {
 		for _, f := range p.fields() {
-			name := textType(f.Type)
-			if fits, _ := f.Metadata.GetValue(fitsKey); fits == fitsAny || fits == "int64" {
-				assumed[f.Name] = min(cmp.Or(assumed[f.Name], name), name) // A number can be a clock.
+			name := guessedTypeName(f.Type)
+			if fits, _ := f.Metadata.GetValue(sdk.AlsoFitsKey); fits == sdk.FitsAny || fits == "int64" {
+				assumed[f.Name] = min(cmp.Or(assumed[f.Name], name), name) // Numbers sort before utf8, and can be a clock.
 			} else if shown[f.Name] == "" || shown[f.Name] == "int64" && name == "float64" {
 				shown[f.Name] = name
 			}
@@ -71,33 +57,39 @@ func alignGuesses(parts []*part, orText bool) {
 		fields := p.topic.Schema.Fields()
 		var widened []string
 		for i, f := range fields {
-			fits, guessed := f.Metadata.GetValue(fitsKey)
+			fits, guessed := f.Metadata.GetValue(sdk.AlsoFitsKey)
 			want := cmp.Or(shown[f.Name], assumed[f.Name])
-			if want != "" && want != textType(f.Type) && (fitsType(fits, want) || orText && guessed && want == "utf8") {
-				fields[i].Type, widened = textTypes[want], append(widened, f.Name+":"+want)
+			if want != "" && want != guessedTypeName(f.Type) && (fitsType(fits, want) || orText && guessed && want == "utf8") {
+				fields[i].Type, widened = sdk.GuessedType(want), append(widened, f.Name+":"+want)
 			}
 		}
-		if widened == nil {
+		if widened == nil || !p.hasOption(sdk.WidenOption) {
 			continue
 		}
-		if given := p.options[widenOption]; given != "" {
+		if given := p.options[sdk.WidenOption]; given != "" {
 			widened = slices.Insert(widened, 0, given)
 		}
 		own := *p.file // The catalog's stays as it is, for other queries.
 		own.options = maps.Clone(own.options)
-		own.options[widenOption] = strings.Join(widened, ",")
-		p.file, p.topic.Schema = &own, arrow.NewSchema(fields, nil)
+		own.options[sdk.WidenOption] = strings.Join(widened, ",")
+		p.file, p.topic.Schema = &own, arrow.NewSchema(fields, new(p.topic.Schema.Metadata()))
 	}
 }
 
-// fitsType reports whether a field with that value of fitsKey can be widened to want.
+// hasOption reports whether the file's decoder declares the option.
+func (f *file) hasOption(name string) bool {
+	return f.decoder != nil && slices.ContainsFunc(f.decoder.Options, func(o sdk.Option) bool { return o.Name == name })
+}
+
+// fitsType reports whether a field with that value of sdk.AlsoFitsKey can be widened to want.
 func fitsType(fits, want string) bool {
-	return fits == fitsAny || fits == want || fits == "int64" && want == "float64"
+	return fits == sdk.FitsAny || fits == want || fits == "int64" && want == "float64"
 }
 
 // suggestTypes adds the remedy for a mismatch between types that were guessed.
 func suggestTypes(err error, parts []*part) error {
-	if !errors.Is(err, fault.PartitionSchemaMismatch) {
+	canSetTypes := slices.ContainsFunc(parts, func(p *part) bool { return p.hasOption(sdk.TypesOption) })
+	if !canSetTypes || !errors.Is(err, fault.PartitionSchemaMismatch) {
 		return err
 	}
 	byName := map[string][]arrow.Field{}
@@ -110,26 +102,26 @@ func suggestTypes(err error, parts []*part) error {
 	for _, first := range parts[0].fields() {
 		// The option refuses a name that a file lacks.
 		if fields := byName[first.Name]; len(fields) == len(parts) &&
-			slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Metadata.FindKey(fitsKey) >= 0 }) &&
+			slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Metadata.FindKey(sdk.AlsoFitsKey) >= 0 }) &&
 			slices.ContainsFunc(fields, func(f arrow.Field) bool { return !arrow.TypeEqual(f.Type, first.Type) }) {
-			types = append(types, first.Name+":"+commonTextType(fields))
+			types = append(types, first.Name+":"+commonTypeName(fields))
 		}
 	}
 	if types == nil {
 		return err
 	}
 	mismatch := fault.From(err, fault.PartitionSchemaMismatch)
-	mismatch.Message += fmt.Sprintf(". Types are guessed from each file's text, and --option %q sets them for all", "types="+strings.Join(types, ","))
+	mismatch.Message += fmt.Sprintf(". Types are guessed from each file's text, and --option %q sets them for all", sdk.TypesOption+"="+strings.Join(types, ","))
 	return mismatch
 }
 
-// commonTextType returns the type that loses nothing of any of the fields.
-func commonTextType(fields []arrow.Field) string {
-	names := each.Map(fields, func(f arrow.Field) string { return textType(f.Type) })
+// commonTypeName returns the type that loses nothing of any of the fields.
+func commonTypeName(fields []arrow.Field) string {
+	names := each.Map(fields, func(f arrow.Field) string { return guessedTypeName(f.Type) })
 	for _, want := range []string{"int64", "float64", "bool", "timestamp"} {
 		if slices.Contains(names, want) && !slices.ContainsFunc(fields, func(f arrow.Field) bool {
-			fits, _ := f.Metadata.GetValue(fitsKey)
-			return textType(f.Type) != want && fits != want && fits != fitsAny
+			fits, _ := f.Metadata.GetValue(sdk.AlsoFitsKey)
+			return guessedTypeName(f.Type) != want && fits != want && fits != sdk.FitsAny
 		}) {
 			return want
 		}

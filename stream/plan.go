@@ -12,11 +12,11 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/internal/suggest"
 	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/registry"
+	"github.com/unspool/unspool/sdk"
 )
 
 // Types that were guessed from fewer than enoughRows of a file that is being written wait
@@ -164,7 +164,7 @@ func doubtsAbout(first []*candidate) *fault.Error {
 	}
 	var guesses []string
 	for _, f := range first[0].stretch.Description.Topics[0].Schema.Fields() {
-		if fits, _ := f.Metadata.GetValue(stray.FitsKey); fits == stray.FitsAny || fits != "" && f.Type.ID() == arrow.INT64 {
+		if fits, _ := f.Metadata.GetValue(sdk.AlsoFitsKey); fits == sdk.FitsAny || fits != "" && f.Type.ID() == arrow.INT64 {
 			guesses = append(guesses, f.Name+":"+f.Type.Name())
 		}
 	}

@@ -14,13 +14,6 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// FitsKey is the metadata of a field whose type was guessed from text. Its value is
-// another type that the values fit, or FitsAny if there are none.
-const (
-	FitsKey = "unspool.also_fits"
-	FitsAny = "any"
-)
-
 // IsRefused reports whether a file that its decoder cannot describe can be passed over.
 // An empty one has no row to lose, and few .txt files are tables. An empty recording
 // stays an error, since it shows that a logger has failed. A format that is built on a
@@ -39,8 +32,8 @@ func IsRefused(name string, size int64, decoder sdk.Descriptor, refusal error) b
 // truth values. schema may be nil.
 func IsProse(name string, schema *arrow.Schema) bool {
 	return schema != nil && isText(name) && !slices.ContainsFunc(schema.Fields(), func(f arrow.Field) bool {
-		fits, guessed := f.Metadata.GetValue(FitsKey)
-		return !guessed || fits != FitsAny && f.Type.ID() != arrow.STRING
+		fits, guessed := f.Metadata.GetValue(sdk.AlsoFitsKey)
+		return !guessed || fits != sdk.FitsAny && f.Type.ID() != arrow.STRING
 	})
 }
 

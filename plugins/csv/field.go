@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/sdk"
 )
 
 type kind uint8
@@ -18,14 +20,11 @@ const (
 	timeKind
 )
 
-func (k kind) String() string { return [...]string{"utf8", "bool", "int64", "float64", "timestamp"}[k] }
+var kindNames = []string{"utf8", "bool", "int64", "float64", "timestamp"}
 
-func (k kind) dataType() arrow.DataType {
-	return [...]arrow.DataType{
-		arrow.BinaryTypes.String, arrow.FixedWidthTypes.Boolean, arrow.PrimitiveTypes.Int64,
-		arrow.PrimitiveTypes.Float64, arrow.FixedWidthTypes.Timestamp_ns,
-	}[k]
-}
+func (k kind) String() string { return kindNames[k] }
+
+func (k kind) dataType() arrow.DataType { return sdk.GuessedType(k.String()) }
 
 // A field is a column of the file, and how its cells are spelled.
 type field struct {
@@ -33,8 +32,8 @@ type field struct {
 	kind kind
 	// chosen is set if the user gave the type, and so accepts rounding to it.
 	chosen bool
-	// alsoFits is "any" if the sample has no value, "float64" if that holds its integers,
-	// and "int64" for identifiers that are integers with leading zeros.
+	// alsoFits is the value of [sdk.AlsoFitsKey]: "any" for an empty column, "float64" for
+	// integers that a float holds exactly, and "int64" for identifiers such as 007.
 	alsoFits string
 	// mark is the decimal mark, and grouped allows marks between thousands.
 	mark    byte

@@ -3,6 +3,8 @@ package csv
 import (
 	"bytes"
 	"fmt"
+
+	"github.com/unspool/unspool/sdk"
 )
 
 // readings is a set of ways to read a column, other than as text.
@@ -166,7 +168,7 @@ func (c convention) settle(f *field, g *guess) {
 	f.alsoFits, f.doubt = "", ""
 	switch {
 	case g.isEmpty():
-		f.kind, f.alsoFits = textKind, fitsAny
+		f.kind, f.alsoFits = textKind, sdk.FitsAny
 	case g.allows(as) && fractional && !g.beyondFloat:
 		f.kind = floatKind
 	case g.allows(as) && !fractional && !g.beyondInt:

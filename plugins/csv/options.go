@@ -2,6 +2,7 @@ package csv
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -74,9 +75,9 @@ func optionTable() []option {
 			o.nulls = nullWords{words: strings.Split(v, ","), chosen: true}
 			return true
 		}},
-		{"types", "NAME:TYPE,... with bool, int64, float64, timestamp or utf8; the name * is every other column",
+		{sdk.TypesOption, "NAME:TYPE,... with bool, int64, float64, timestamp or utf8; the name * is every other column",
 			func(o *options, v string) bool { return setKinds(&o.types, v) }},
-		{"widen", "NAME:TYPE,... as in types, for a column whose values all fit that type; nothing is rounded",
+		{sdk.WidenOption, "NAME:TYPE,... as in types, for a column whose values all fit that type; nothing is rounded",
 			func(o *options, v string) bool { return setKinds(&o.widen, v) }},
 		{"sample", "the number of bytes from which types are guessed, or all", (*options).setSample},
 		{"nest", "true to make structs of dotted names, or false", func(o *options, v string) bool { return setBool(&o.nest, v) }},
@@ -132,24 +133,13 @@ func (o *options) setSample(value string) bool {
 	return err == nil && o.sample > 0
 }
 
-// setKinds ends an entry only at a type, so that a name may hold commas and colons.
 func setKinds(into *map[string]kind, value string) bool {
-	kinds := map[string]kind{
-		"bool": boolKind, "int64": intKind, "int": intKind, "float64": floatKind, "float": floatKind,
-		"timestamp": timeKind, "utf8": textKind, "string": textKind, "text": textKind,
-	}
+	types, err := sdk.Options{"": value}.Types("")
 	*into = map[string]kind{}
-	entry := ""
-	for piece := range strings.SplitSeq(value, ",") {
-		entry += piece
-		var k kind
-		if colon := strings.LastIndexByte(entry, ':'); colon >= 0 && choose(&k, strings.TrimSpace(entry[colon+1:]), kinds) {
-			(*into)[strings.TrimSpace(entry[:colon])], entry = k, ""
-		} else {
-			entry += ","
-		}
+	for name, t := range types {
+		(*into)[name] = kind(slices.Index(kindNames, t.Name()))
 	}
-	return entry == ""
+	return err == nil
 }
 
 // nullWords are the cells that stand for no value.

@@ -10,6 +10,7 @@ import (
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/sdk"
 )
 
 const (
@@ -113,7 +114,7 @@ func (t *table) widen(types map[string]kind) {
 		case !named:
 		case f.alsoFits == intKind.String() && (k == intKind || k == floatKind):
 			f.kind, f.doubt = k, lostZeros(f)
-		case f.alsoFits == fitsAny || f.alsoFits == k.String():
+		case f.alsoFits == sdk.FitsAny || f.alsoFits == k.String():
 			f.kind = k
 		case k == textKind && !f.chosen && f.kind != textKind:
 			f.kind, f.doubt = k, ""

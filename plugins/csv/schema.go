@@ -8,10 +8,8 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/sdk"
 )
-
-// A field whose type was guessed says what else it fits, so that a union can widen it.
-const fitsKey, fitsAny = "unspool.also_fits", "any"
 
 // isOwnOutput reports whether the header is one that `unspool read --to csv` writes.
 func (t *table) isOwnOutput() bool {
@@ -82,7 +80,7 @@ func (n *node) fields() []arrow.Field {
 		fields[i] = arrow.Field{Name: child.name, Nullable: true}
 		if child.column != nil {
 			if fields[i].Type = child.column.kind.dataType(); n.name == "" && !child.column.chosen {
-				fields[i].Metadata = arrow.NewMetadata([]string{fitsKey}, []string{child.column.alsoFits})
+				fields[i].Metadata = arrow.NewMetadata([]string{sdk.AlsoFitsKey}, []string{child.column.alsoFits})
 			}
 		} else {
 			fields[i].Type = arrow.StructOf(child.fields()...)

@@ -27,7 +27,7 @@ func (tumDecoder) Descriptor() sdk.Descriptor {
 }
 
 func (tumDecoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (sdk.File, error) {
-	o, err := parseOptions(sdk.Options{"types": "*:float64"})
+	o, err := parseOptions(sdk.Options{sdk.TypesOption: "*:float64"})
 	if err != nil {
 		return nil, err
 	}

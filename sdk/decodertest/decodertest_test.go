@@ -64,6 +64,7 @@ var flaws = []struct {
 	{"bounds", "overlooks nulls", "has a null"},
 	{"concurrency", "keeps its position in the file", "row 1 is missing"},
 	{"concurrency", "holds a lock while it writes", "hangs"},
+	{"guessed-types", "marks what it cannot widen", "is not listed as utf8"},
 	{"one-pass", "applies the first mask to every topic", "in one pass"},
 	{"one-pass", "ends a pass with its first topic", "row 0 is missing"},
 	{"sink-errors", "ignores the sink's error", "more times"},
@@ -188,7 +189,7 @@ func TestReportCountsAndSkips(t *testing.T) {
 			skipped = append(skipped, result.Rule)
 		}
 	}
-	if report.Topics != 3 || report.Rows != 15 || !slices.Equal(skipped, []string{"splits", "bounds", "resume"}) {
+	if report.Topics != 3 || report.Rows != 15 || !slices.Equal(skipped, []string{"splits", "bounds", "resume", "guessed-types"}) {
 		t.Errorf("%d topics, %d rows, skipped %v", report.Topics, report.Rows, skipped)
 	}
 }

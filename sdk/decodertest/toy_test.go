@@ -82,7 +82,7 @@ type toy struct {
 func (d toy) has(flaw string) bool { return d.flaw == flaw }
 
 func (d toy) Descriptor() sdk.Descriptor {
-	descriptor := sdk.Descriptor{Name: "toy", Version: "1", Magic: []string{toyMagic}, Options: []sdk.Option{{Name: "key"}, {Name: "flaw"}}}
+	descriptor := sdk.Descriptor{Name: "toy", Version: "1", Magic: []string{toyMagic}, Options: []sdk.Option{{Name: "key"}, {Name: "flaw"}, {Name: sdk.WidenOption}, {Name: sdk.TypesOption}}}
 	if d.clever && !d.has("does not declare its splits") || d.has("declares splits that it lacks") {
 		descriptor.Capabilities = []sdk.Capability{sdk.CanSplit}
 	}
@@ -192,9 +192,20 @@ func (f *toyFile) Close() error {
 	return nil
 }
 
+// markedFields has a clever toy call its text a guess, which it need never widen.
+func (f *toyFile) markedFields() []arrow.Field {
+	fields := toyFields()
+	for i, field := range fields {
+		if f.clever && field.Type.ID() == arrow.STRING || f.has("marks what it cannot widen") {
+			fields[i].Metadata = arrow.MetadataFrom(map[string]string{sdk.AlsoFitsKey: ""})
+		}
+	}
+	return fields
+}
+
 func (f *toyFile) Topics(context.Context) (topics []sdk.Topic, _ error) {
 	for _, name := range f.names {
-		t := sdk.Topic{Name: name, Schema: arrow.NewSchema(toyFields(), nil), HasLogTime: true, HasPublishTime: true}
+		t := sdk.Topic{Name: name, Schema: arrow.NewSchema(f.markedFields(), nil), HasLogTime: true, HasPublishTime: true}
 		if f.clever {
 			t.Rows, t.LogSpan = new(uint64(len(f.topics[name]))), span(f.topics[name], func(r record) int64 { return r.logTime })
 		}

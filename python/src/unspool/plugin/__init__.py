@@ -14,6 +14,7 @@ Either way the host applies fields, windows and filters.
 
 from ._decoder import Decoder, Format, Request, Sink, Split, Topic
 from ._fault import Fault
+from ._guessed import ALSO_FITS_KEY, FITS_ANY, TYPES_OPTION, WIDEN_OPTION
 from ._log import Log
 from ._records import Records
 from ._rows import Rows
@@ -27,6 +28,10 @@ except ModuleNotFoundError as error:
     ) from None
 
 __all__ = [
+    "ALSO_FITS_KEY",
+    "FITS_ANY",
+    "TYPES_OPTION",
+    "WIDEN_OPTION",
     "Decoder",
     "Fault",
     "Format",
