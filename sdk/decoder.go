@@ -144,7 +144,7 @@ type Topic struct {
 	Err error
 	// Rows is the number of stored rows; nil is unknown.
 	Rows *uint64
-	// HasLogTime and HasPublishTime tell which envelope times the rows have.
+	// HasLogTime and HasPublishTime tell which message times the rows have.
 	HasLogTime, HasPublishTime bool
 	// LogSpan bounds the log times, perhaps loosely; nil is unknown.
 	LogSpan *scan.Window
@@ -172,7 +172,7 @@ type Request struct {
 	Rows   scan.Mask
 	// Clock is the one that the read is on.
 	Clock scan.Clock
-	// Window is set only when Clock is an envelope time, and applies to that.
+	// Window is set only when Clock is a message time, and applies to that.
 	Window *scan.Window
 	// Filter is empty, or a condition in the language of --where whose fields are among
 	// Fields. Rows of which it is not true may be left out; a [Sieve] does that.

@@ -73,15 +73,15 @@ type pipeline struct {
 
 	mu         sync.Mutex
 	changed    sync.Cond
-	lanes      []*lane // started and not yet drained, oldest first
+	queues     []*jobQueue // started and not yet drained, oldest first
 	running    int
 	allStarted bool
-	held       int64 // bytes in the lanes and being written
+	held       int64 // bytes in the queues and being written
 	credit     int64
 }
 
-// A lane queues the results of one job until it is the oldest.
-type lane struct {
+// A jobQueue holds the results of one job until it is the oldest.
+type jobQueue struct {
 	*pipeline
 	results []result
 	done    bool
@@ -114,49 +114,49 @@ func (p *pipeline) start(job TopicsJob) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	hasRoom := func() bool {
-		return len(p.lanes) == 0 || p.running < p.workers && len(p.lanes) < 2*p.workers && p.held < p.credit
+		return len(p.queues) == 0 || p.running < p.workers && len(p.queues) < 2*p.workers && p.held < p.credit
 	}
 	if p.await(hasRoom) != nil {
 		return false
 	}
-	l := &lane{pipeline: p}
-	p.lanes = append(p.lanes, l)
+	q := &jobQueue{pipeline: p}
+	p.queues = append(p.queues, q)
 	p.running++
 	p.goroutines.Go(func() {
-		err := guard.Call(func() error { return job(p.ctx, l.sinks()) })
-		p.update(func() { l.done, l.err, p.running = true, err, p.running-1 })
+		err := guard.Call(func() error { return job(p.ctx, q.sinks()) })
+		p.update(func() { q.done, q.err, p.running = true, err, p.running-1 })
 	})
 	return true
 }
 
-// A laneSink is a job's sink for one topic.
-type laneSink struct {
-	*lane
+// A jobSink is a job's sink for one topic.
+type jobSink struct {
+	*jobQueue
 	out Sink
 }
 
-func (l *lane) sinks() []Sink {
-	return each.Map(l.outs, func(out Sink) Sink { return laneSink{l, out} })
+func (q *jobQueue) sinks() []Sink {
+	return each.Map(q.outs, func(out Sink) Sink { return jobSink{q, out} })
 }
 
-func (s laneSink) Write(batch scan.Batch) error {
+func (s jobSink) Write(batch scan.Batch) error {
 	return s.push(result{out: s.out, batch: batch, size: column.BatchSize(batch.Values) + 16*int64(batch.Len())})
 }
 
-func (s laneSink) Warn(warning *fault.Error) error {
+func (s jobSink) Warn(warning *fault.Error) error {
 	return s.push(result{out: s.out, warning: warning, size: int64(len(warning.Message)) + 256})
 }
 
-func (laneSink) Credit() int64 { return 0 }
+func (jobSink) Credit() int64 { return 0 }
 
-func (l *lane) push(r result) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.results = append(l.results, r)
-	l.held += r.size
-	l.changed.Broadcast()
-	// The oldest lane is always drained, so it never waits for a younger one.
-	return l.await(func() bool { return l.held <= l.credit || len(l.results) == 0 })
+func (q *jobQueue) push(r result) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.results = append(q.results, r)
+	q.held += r.size
+	q.changed.Broadcast()
+	// The oldest queue is always drained, so it never waits for a younger one.
+	return q.await(func() bool { return q.held <= q.credit || len(q.results) == 0 })
 }
 
 func (p *pipeline) drain() error {
@@ -185,10 +185,10 @@ func (p *pipeline) next() (r result, ok bool, err error) {
 	defer p.mu.Unlock()
 	defer p.changed.Broadcast()
 	for {
-		if err := p.await(p.hasNews); err != nil || len(p.lanes) == 0 {
+		if err := p.await(p.canDrain); err != nil || len(p.queues) == 0 {
 			return result{}, false, err
 		}
-		oldest := p.lanes[0]
+		oldest := p.queues[0]
 		if len(oldest.results) > 0 {
 			r, oldest.results = oldest.results[0], oldest.results[1:]
 			return r, true, nil
@@ -196,22 +196,22 @@ func (p *pipeline) next() (r result, ok bool, err error) {
 		if oldest.err != nil {
 			return result{}, false, oldest.err
 		}
-		p.lanes = p.lanes[1:]
+		p.queues = p.queues[1:]
 		p.changed.Broadcast()
 	}
 }
 
-func (p *pipeline) hasNews() bool {
-	if len(p.lanes) == 0 {
+func (p *pipeline) canDrain() bool {
+	if len(p.queues) == 0 {
 		return p.allStarted
 	}
-	return p.lanes[0].done || len(p.lanes[0].results) > 0
+	return p.queues[0].done || len(p.queues[0].results) > 0
 }
 
 func (p *pipeline) discard() {
 	p.goroutines.Wait()
-	for _, l := range p.lanes {
-		for _, r := range l.results {
+	for _, q := range p.queues {
+		for _, r := range q.results {
 			r.batch.Release()
 		}
 	}

@@ -86,7 +86,7 @@ type jobScript struct {
 	mishapAt int // the first result that must not arrive
 	mem      memory.Allocator
 
-	running, mostRunning atomic.Int64
+	running, maxRunning atomic.Int64
 }
 
 func (s *jobScript) jobs(yield func(sdk.Job) bool) {
@@ -107,8 +107,8 @@ func (s *jobScript) jobs(yield func(sdk.Job) bool) {
 
 func (s *jobScript) job(from, to int) sdk.Job {
 	return func(_ context.Context, out sdk.Sink) (err error) {
-		if running := s.running.Add(1); running > s.mostRunning.Load() {
-			s.mostRunning.Store(running)
+		if running := s.running.Add(1); running > s.maxRunning.Load() {
+			s.maxRunning.Store(running)
 		}
 		defer s.running.Add(-1)
 		for i := from; i < to && err == nil; i++ {
@@ -152,9 +152,9 @@ func TestInOrderActsAsIfJobsRanInTurn(t *testing.T) {
 				}
 				workers := 1 + r.IntN(5)
 				got, err := s.run(t.Context(), r, workers)
-				if !errors.Is(err, want) || got != s.mishapAt || s.running.Load() != 0 || s.mostRunning.Load() > int64(workers) {
+				if !errors.Is(err, want) || got != s.mishapAt || s.running.Load() != 0 || s.maxRunning.Load() > int64(workers) {
 					t.Fatalf("%s, seed %d: got %d results and %v, want %d and %v; %d jobs ran on %d workers and %d still do",
-						mishap, seed, got, err, s.mishapAt, want, s.mostRunning.Load(), workers, s.running.Load())
+						mishap, seed, got, err, s.mishapAt, want, s.maxRunning.Load(), workers, s.running.Load())
 				}
 			})
 		}

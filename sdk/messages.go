@@ -12,7 +12,7 @@ import (
 	"github.com/unspool/unspool/sdk/codec"
 )
 
-// A Message is one encoded row of a topic, with its envelope.
+// A Message is one encoded row of a topic, with its row number and times.
 type Message struct {
 	Row                  uint64
 	LogTime, PublishTime int64
@@ -110,7 +110,7 @@ func (w *MessageWriter) decodeStep(out Sink) error {
 			if err := w.sendMisfits(out); err != nil {
 				return err
 			}
-			w.appendEnvelopes(wanted[:n])
+			w.appendRowsAndTimes(wanted[:n])
 		}
 		if decodeErr == nil {
 			break
@@ -123,7 +123,7 @@ func (w *MessageWriter) decodeStep(out Sink) error {
 	return nil
 }
 
-func (w *MessageWriter) appendEnvelopes(messages []*Message) {
+func (w *MessageWriter) appendRowsAndTimes(messages []*Message) {
 	rows := column.Extend[uint64](w.rows, len(messages))
 	for i, m := range messages {
 		rows[i] = m.Row

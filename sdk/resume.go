@@ -7,7 +7,7 @@ import (
 	"github.com/unspool/unspool/internal/wire"
 )
 
-// CanResume declares that the decoder heeds [Config.Growing], and that its files
+// CanResume declares that the decoder honours [Config.Growing], and that its files
 // implement [Resumer].
 const CanResume Capability = "resume"
 
@@ -27,11 +27,11 @@ type Resumer interface {
 type Position struct {
 	// State is all that a new process needs to go on from here: definitions, counts and
 	// guesses. The host stores it, so it should be small and start with a version. It may
-	// be empty while nothing has been taken in.
+	// be empty while nothing has been consumed.
 	State []byte
-	// Offset is the number of bytes that have been taken in.
+	// Offset is the number of bytes that have been consumed.
 	Offset int64
-	// Closed is set if the file has the end that its writer gives it last. It is not opened
+	// Closed is set if the file has its final footer or index. It is not opened
 	// again, and so needs no State.
 	Closed bool
 	// Witness names a few short ranges before Offset that the writer will never change, and

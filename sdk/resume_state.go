@@ -10,14 +10,14 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-const mostStateBytes = 256 << 20
+const maxStateBytes = 256 << 20
 
 var zstdEncoder = sync.OnceValues(func() (*zstd.Encoder, error) {
 	return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
 })
 
 var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(mostStateBytes), zstd.WithDecoderConcurrency(1))
+	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxStateBytes), zstd.WithDecoderConcurrency(1))
 })
 
 // MarshalState returns a [Position.State]: the version, and then the value's exported

@@ -78,8 +78,8 @@ func serve(decoder Decoder) error {
 	return nil
 }
 
-// keepOutput returns what gives back os.Stdout and os.Stderr once go-plugin has taken
-// them. It relays them over gRPC, which loses a plugin's last words before it exits.
+// keepOutput returns a function that restores os.Stdout and os.Stderr after go-plugin replaces
+// them. It relays them over gRPC, which loses what a plugin prints just before it exits.
 func keepOutput() func() {
 	stdout, stderr := os.Stdout, os.Stderr
 	return sync.OnceFunc(func() { os.Stdout, os.Stderr = stdout, stderr })

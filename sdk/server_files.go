@@ -18,8 +18,8 @@ import (
 // A file stays open for a moment after a call, since the host lists its topics,
 // asks for splits and reads in quick succession, and opening may take a whole scan.
 const (
-	idleFileLife  = 2 * time.Second
-	mostIdleFiles = 64
+	idleFileLife = 2 * time.Second
+	maxIdleFiles = 64
 )
 
 // A fileCache opens the files that requests name.
@@ -93,7 +93,7 @@ func (c *fileCache) release(f *cachedFile) {
 	c.mu.Unlock()
 	if !opened {
 		c.evict(f)
-	} else if len(idle) > mostIdleFiles {
+	} else if len(idle) > maxIdleFiles {
 		c.evict(idle[0])
 	}
 }
@@ -184,7 +184,7 @@ func (f *cachedFile) warningMessages() []*wire.Fault {
 	return slices.Clone(f.warnings)
 }
 
-// A countingSource counts the bytes read, for --stats and as a sign of life.
+// A countingSource counts the bytes read, for --stats and to show that the plugin is making progress.
 type countingSource struct {
 	Source
 	total, unreported atomic.Int64

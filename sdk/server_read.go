@@ -22,7 +22,7 @@ func (s *server) acceptReads(listener net.Listener) {
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:
-			// Out of descriptors, most likely; a read that ends frees some.
+			// Probably out of file descriptors; a finished read frees some.
 			time.Sleep(10 * time.Millisecond)
 		}
 	}
@@ -78,7 +78,7 @@ type stream struct {
 	credit atomic.Int64
 	rows   uint64
 	err    error
-	// unreported counts the bytes of the file that no answer has told of yet.
+	// unreported counts the bytes of the file that no response has reported yet.
 	unreported *atomic.Int64
 }
 

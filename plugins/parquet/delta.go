@@ -17,11 +17,11 @@ type deltas struct {
 	miniblocks, miniSize int
 	left                 int // values not yet unpacked
 
-	leastStep int64
-	widths    []byte // of the block's further miniblocks
-	packed    []byte
-	width     int
-	inMini    int
+	minStep int64
+	widths  []byte // of the block's further miniblocks
+	packed  []byte
+	width   int
+	inMini  int
 
 	last     int64
 	from, to int // the part of room that is not yet taken
@@ -75,7 +75,7 @@ func (d *deltas) unpack() error {
 	}
 	last := d.last
 	for i, step := range values {
-		last += step + d.leastStep
+		last += step + d.minStep
 		values[i] = last
 	}
 	d.last, d.from, d.to = last, 0, len(values)
@@ -92,7 +92,7 @@ func (d *deltas) startMiniblock() error {
 		if n <= 0 || len(d.data)-n < d.miniblocks {
 			return errShortPage
 		}
-		d.leastStep, d.widths, d.data = step, d.data[n:n+d.miniblocks], d.data[n+d.miniblocks:]
+		d.minStep, d.widths, d.data = step, d.data[n:n+d.miniblocks], d.data[n+d.miniblocks:]
 	}
 	d.width, d.widths = int(d.widths[0]), d.widths[1:]
 	d.inMini = min(d.miniSize, d.left)

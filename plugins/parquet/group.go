@@ -30,8 +30,8 @@ type groupReader struct {
 	warnedOfText, warnedOfTimes bool
 }
 
-// A stop is where and why decoding could not go on.
-type stop struct {
+// A failure is where and why decoding could not go on.
+type failure struct {
 	row uint64
 	// leaf is nil if no single column is at fault.
 	leaf   *node
@@ -65,7 +65,7 @@ func (r *groupReader) run(ctx context.Context, wanted scan.Mask) error {
 
 // decode appends the wanted rows, starting at from, in steps of at most stepRows,
 // and sends each batch that fills. Its error is one that sending met.
-func (r *groupReader) decode(ctx context.Context, wanted scan.Mask, from uint64, stepRows int) (*stop, error) {
+func (r *groupReader) decode(ctx context.Context, wanted scan.Mask, from uint64, stepRows int) (*failure, error) {
 	defer r.closeColumns()
 	if stopped := r.openColumns(wanted); stopped != nil {
 		stopped.row = max(stopped.row, from)
@@ -94,7 +94,7 @@ func (r *groupReader) decode(ctx context.Context, wanted scan.Mask, from uint64,
 	return r.findSurplus(wanted), nil
 }
 
-func (r *groupReader) openColumns(wanted scan.Mask) *stop {
+func (r *groupReader) openColumns(wanted scan.Mask) *failure {
 	r.readers = r.readers[:0]
 	for i, child := range r.root.children {
 		r.readers = appendReaders(r.readers, child, r.table.Root().Child(i), nil)
@@ -103,7 +103,7 @@ func (r *groupReader) openColumns(wanted scan.Mask) *stop {
 		start, end := r.file.extent(&r.group.Chunks[reader.column])
 		pages, err := r.file.newPager(r.group, reader.node, wanted)
 		if err != nil {
-			return &stop{wanted.Ranges()[0].Start, reader.node, start, err}
+			return &failure{wanted.Ranges()[0].Start, reader.node, start, err}
 		}
 		reader.cursor = newCursor(reader.node, pageQueue{pager: pages, parallel: r.parallel}, r.group.rows.Start)
 		reader.limits, reader.stored = r.file.limits, end-start
@@ -126,11 +126,11 @@ func (r *groupReader) room() int {
 }
 
 // step appends between one and the given number of rows.
-func (r *groupReader) step(row uint64, rows int) *stop {
+func (r *groupReader) step(row uint64, rows int) *failure {
 	rows = min(rows, max(r.room()/r.rowSize, 1))
 	for _, reader := range r.readers {
 		if err := reader.cursor.seek(row); err != nil {
-			return reader.stop(row, err)
+			return reader.failure(row, err)
 		}
 		rows = reader.measurable(rows)
 	}
@@ -140,12 +140,12 @@ func (r *groupReader) step(row uint64, rows int) *stop {
 	}
 	for _, reader := range r.readers {
 		if err := reader.read(row+uint64(rows), room); err != nil {
-			return reader.stop(row, err)
+			return reader.failure(row, err)
 		}
 	}
 	r.table.Root().Advance(rows)
 	if err := settle(r.root, r.table.Root()); err != nil {
-		return &stop{row: row, cause: err}
+		return &failure{row: row, cause: err}
 	}
 	return nil
 }
@@ -157,19 +157,19 @@ func (r *groupReader) sizeOfStep(rows int) (size int) {
 	return size
 }
 
-func (r *leafReader) stop(row uint64, cause error) *stop {
-	return &stop{row, r.node, r.cursor.page.offset, cause}
+func (r *leafReader) failure(row uint64, cause error) *failure {
+	return &failure{row, r.node, r.cursor.page.offset, cause}
 }
 
 // findSurplus looks for rows beyond those that the footer counts.
-func (r *groupReader) findSurplus(wanted scan.Mask) *stop {
+func (r *groupReader) findSurplus(wanted scan.Mask) *failure {
 	if wanted.End() < r.group.rows.End {
 		return nil
 	}
 	for _, reader := range r.readers {
 		entries := r.group.Chunks[reader.column].Meta.NumValues
 		if reader.cursor.hasMore() || reader.rep == 0 && entries > r.group.NumRows {
-			return reader.stop(r.group.rows.End, fmt.Errorf("it has more than the %d rows of its row group", r.group.NumRows))
+			return reader.failure(r.group.rows.End, fmt.Errorf("it has more than the %d rows of its row group", r.group.NumRows))
 		}
 	}
 	return nil
@@ -229,7 +229,7 @@ func (r *groupReader) warnOfChanges() error {
 	return nil
 }
 
-func (r *groupReader) describe(s *stop) *fault.Error {
+func (r *groupReader) describe(s *failure) *fault.Error {
 	lost := fmt.Sprintf("rows %d to %d are lost", s.row, r.group.rows.End-1)
 	if s.row == r.group.rows.End {
 		lost = "the further rows are lost"

@@ -139,13 +139,13 @@ func (p *hintParser) metadata(h *hint, field flatTable) {
 
 // each visits a vector of tables, for as long as the budget lasts.
 func (p *hintParser) each(t flatTable, slot int, visit func(flatTable)) {
-	const leastTableSize = 16
+	const minTableSize = 16
 	at := t.field(slot)
 	if at == 0 {
 		return
 	}
 	for i := range flatbuffers.UOffsetT(t.VectorLen(at)) {
-		if p.budget -= leastTableSize; p.budget < 0 {
+		if p.budget -= minTableSize; p.budget < 0 {
 			return
 		}
 		visit(t.follow(t.Vector(at) + 4*i))

@@ -9,11 +9,11 @@ import (
 	"github.com/unspool/unspool/sdk/codec"
 )
 
-// An index is what the walk at open has learnt. It does not change afterwards.
+// An index is built by scanning the file when it is opened. It does not change afterwards.
 type index struct {
-	topics    []*topic
-	named     map[string]*topic
-	stretches []stretch
+	topics   []*topic
+	named    map[string]*topic
+	segments []segment
 	// moments give the time of the messages that store none.
 	moments []moment
 	// dataStart is where the definitions end.
@@ -22,8 +22,8 @@ type index struct {
 	began int64
 }
 
-// A stretch is a run of whole messages, in which each message id has one meaning.
-type stretch struct {
+// A segment is a run of whole messages, in which each message id has one meaning.
+type segment struct {
 	start, end int64
 	// damage, if set, lies just before start. It may have cost any topic some rows.
 	damage *fault.Error
@@ -45,42 +45,42 @@ type topic struct {
 	timed          bool
 	// layout is nil for events, and for a format that cannot be used.
 	layout *layout
-	// claims are the message ids that have stood for this topic.
-	claims []claim
-	parts  []part
+	// bindings are the message ids that have been assigned to this topic.
+	bindings []idBinding
+	extents  []extent
 	// rowsBefore are those before the position from which a growing file was opened.
 	rowsBefore uint64
 	// lastTime is that of the latest row so far, during the walk.
 	lastTime int64
 }
 
-// A claim gives a message id to a topic, within a range of stretches.
-type claim struct {
-	id        uint16
-	stretches *scan.Range
+// An idBinding assigns a message id to a topic, within a range of segments.
+type idBinding struct {
+	id       uint16
+	segments *scan.Range
 }
 
-// A part is the rows that a topic has in one stretch.
-type part struct {
-	stretch int
+// An extent is the rows that one topic has in one segment.
+type extent struct {
+	segment int
 	rows    scan.Range
 	span    scan.Window
 }
 
 func (t *topic) rows() uint64 {
-	if len(t.parts) == 0 {
+	if len(t.extents) == 0 {
 		return t.rowsBefore
 	}
-	return t.parts[len(t.parts)-1].rows.End
+	return t.extents[len(t.extents)-1].rows.End
 }
 
-func (t *topic) addRow(stretch int, time int64) {
-	if last := len(t.parts) - 1; last >= 0 && t.parts[last].stretch == stretch {
-		p := &t.parts[last]
+func (t *topic) addRow(segment int, time int64) {
+	if last := len(t.extents) - 1; last >= 0 && t.extents[last].segment == segment {
+		p := &t.extents[last]
 		p.rows.End++
 		p.span = scan.Window{Start: min(p.span.Start, time), End: max(p.span.End, time)}
 	} else {
-		t.parts = append(t.parts, part{stretch, scan.Range{Start: t.rows(), End: t.rows() + 1}, scan.Window{Start: time, End: time}})
+		t.extents = append(t.extents, extent{segment, scan.Range{Start: t.rows(), End: t.rows() + 1}, scan.Window{Start: time, End: time}})
 	}
 	t.lastTime = time
 }
@@ -90,9 +90,9 @@ func (t *topic) describe() sdk.Topic {
 	if t.err == nil {
 		d.Schema = t.codec.Schema()
 	}
-	if t.timed && len(t.parts) > 0 {
-		span := t.parts[0].span
-		for _, p := range t.parts {
+	if t.timed && len(t.extents) > 0 {
+		span := t.extents[0].span
+		for _, p := range t.extents {
 			span = scan.Window{Start: min(span.Start, p.span.Start), End: max(span.End, p.span.End)}
 		}
 		d.LogSpan, d.ExactSpan = &span, t.rowsBefore == 0

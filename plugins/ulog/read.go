@@ -14,9 +14,9 @@ import (
 const (
 	// The bounds on the bytes that a job reads. Less does not pay for a goroutine and a batch,
 	// and more would keep the first rows of a sparse topic waiting.
-	leastInput, mostInput = 64 << 10, 32 << 20
-	// mostOutput bounds the bytes of batches that a job for many topics aims at.
-	mostOutput = 8 << 20
+	minInput, maxInput = 64 << 10, 32 << 20
+	// maxOutput bounds the bytes of batches that a job for many topics aims at.
+	maxOutput = 8 << 20
 )
 
 // A pass is the state that the jobs of one read share. Its slices are by request.
@@ -28,16 +28,16 @@ type pass struct {
 	workers  sync.Pool
 }
 
-// A stop is a stretch that a pass needs, and the parts that it wants of it.
-type stop struct {
-	stretch int
-	shares  []share
+// A segmentRead is a segment to load, and the rows that each request wants from it.
+type segmentRead struct {
+	segment    int
+	selections []selection
 }
 
-// A share is the part that the request with that index wants.
-type share struct {
+// A selection is an extent, and the index of the request that wants it.
+type selection struct {
 	request int
-	*part
+	*extent
 }
 
 func (f *file) Read(ctx context.Context, req *sdk.Request, out sdk.Sink) error {
@@ -57,43 +57,43 @@ func (f *file) ReadTopics(ctx context.Context, reqs []*sdk.Request, outs []sdk.S
 	return sdk.InOrderTopics(ctx, reqs, outs, p.jobs())
 }
 
-// stops yields the stretches with a wanted row, and those with damage, which concerns every read.
-func (p *pass) stops() iter.Seq[stop] {
-	return func(yield func(stop) bool) {
+// segmentReads yields the segments with a wanted row, and those with damage, which concerns every read.
+func (p *pass) segmentReads() iter.Seq[segmentRead] {
+	return func(yield func(segmentRead) bool) {
 		passed := make([]int, len(p.wanted))
-		for i := range p.stretches {
-			s := stop{stretch: i}
+		for i := range p.segments {
+			s := segmentRead{segment: i}
 			for request, t := range p.wanted {
-				if rest := t.parts[passed[request]:]; len(rest) > 0 && rest[0].stretch == i {
+				if rest := t.extents[passed[request]:]; len(rest) > 0 && rest[0].segment == i {
 					passed[request]++
 					if rest[0].isWanted(p.reqs[request]) {
-						s.shares = append(s.shares, share{request, &rest[0]})
+						s.selections = append(s.selections, selection{request, &rest[0]})
 					}
 				}
 			}
-			if (s.shares != nil || p.stretches[i].damage != nil) && !yield(s) {
+			if (s.selections != nil || p.segments[i].damage != nil) && !yield(s) {
 				return
 			}
 		}
 	}
 }
 
-func (p *part) isWanted(req *sdk.Request) bool {
+func (p *extent) isWanted(req *sdk.Request) bool {
 	return (req.Window == nil || p.span.Overlaps(*req.Window)) && req.Rows.Overlaps(p.rows)
 }
 
-// jobs groups stops so that each job gives about a batch for each topic.
+// jobs groups the segments so that each job gives about a batch for each topic.
 func (p *pass) jobs() iter.Seq[sdk.TopicsJob] {
 	workers := cmp.Or(max(0, p.reqs[0].Workers), runtime.GOMAXPROCS(0))
-	mostIn := min(max(p.src.Size()/int64(2*workers), leastInput), mostInput)
+	maxIn := min(max(p.src.Size()/int64(2*workers), minInput), maxInput)
 	batch := int64(p.reqs[0].BatchSize())
-	mostOut := max(batch, min(batch*int64(len(p.reqs)), mostOutput))
+	maxOut := max(batch, min(batch*int64(len(p.reqs)), maxOutput))
 	return func(yield func(sdk.TopicsJob) bool) {
-		var group []stop
+		var group []segmentRead
 		var in, out int64
-		for s := range p.stops() {
+		for s := range p.segmentReads() {
 			moreIn, moreOut := p.cost(s)
-			if group != nil && (in+moreIn > mostIn || out+moreOut > mostOut) {
+			if group != nil && (in+moreIn > maxIn || out+moreOut > maxOut) {
 				if !yield(p.job(group)) {
 					return
 				}
@@ -107,23 +107,23 @@ func (p *pass) jobs() iter.Seq[sdk.TopicsJob] {
 	}
 }
 
-// cost returns the bytes that a stop reads, and about the most that it gives.
-func (p *pass) cost(s stop) (in, out int64) {
-	for _, share := range s.shares {
-		const envelopeBytes, eventBytes = 16, 64
+// cost returns the bytes that s loads, and an upper estimate of the bytes that it produces.
+func (p *pass) cost(s segmentRead) (in, out int64) {
+	for _, selected := range s.selections {
+		const timeAndRowBytes, eventBytes = 16, 64
 		rowBytes := eventBytes
-		if l := p.wanted[share.request].layout; l != nil {
+		if l := p.wanted[selected.request].layout; l != nil {
 			rowBytes = l.used
 		}
-		out += int64(share.rows.Len()) * int64(envelopeBytes+rowBytes)
+		out += int64(selected.rows.Len()) * int64(timeAndRowBytes+rowBytes)
 	}
-	return p.stretches[s.stretch].end - p.stretches[s.stretch].start, out
+	return p.segments[s.segment].end - p.segments[s.segment].start, out
 }
 
-func (p *pass) job(stops []stop) sdk.TopicsJob {
+func (p *pass) job(segmentReads []segmentRead) sdk.TopicsJob {
 	return func(ctx context.Context, outs []sdk.Sink) error {
 		w := p.workers.Get().(*worker)
-		for _, s := range stops {
+		for _, s := range segmentReads {
 			if err := cmp.Or(context.Cause(ctx), w.decode(outs, s)); err != nil {
 				// The rows before a failure are the same however jobs are cut.
 				return cmp.Or(w.flush(outs), err)

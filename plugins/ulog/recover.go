@@ -78,14 +78,14 @@ func (s *scanner) swallows(m message, data []byte, offset int64) bool {
 // leadsOn judges a message that is not sound by those after it, which should come to a sound
 // one. If they do not tell, the next must at least have a likely kind.
 func (s *scanner) leadsOn(m message, data []byte) bool {
-	const mostHops = 8
+	const maxHops = 8
 	// The verdict must not depend on how much happens to be in the window.
 	rest, offset := data[len(m):min(len(data), lookAhead)], s.open.end+int64(len(m))
 	if offset+headerBytes > s.zeros {
 		return true
 	}
 	kind := message(rest).kind()
-	for range mostHops {
+	for range maxHops {
 		next := s.whole(rest, offset)
 		if next == nil {
 			break
@@ -116,7 +116,7 @@ func (s *scanner) startsRun(data []byte, offset int64) bool {
 	return true
 }
 
-// recover goes on after the message at the end of the open stretch, which is cut or broken.
+// recover goes on after the message at the end of the open segment, which is cut or broken.
 func (s *scanner) recover(isCut bool) error {
 	broken, mayGrow := s.open.end, s.config.Growing && s.end == s.src.Size()
 	if isCut && mayGrow {
@@ -128,7 +128,7 @@ func (s *scanner) recover(isCut bool) error {
 	}
 	if isCut && next == s.end {
 		s.config.Warn(s.truncation(broken))
-		s.startStretch(next)
+		s.startSegment(next)
 		return nil
 	}
 	if s.held.topic != nil { // The damage may well have begun inside it.
@@ -137,7 +137,7 @@ func (s *scanner) recover(isCut bool) error {
 	if next == s.end && mayGrow {
 		return errUnfinished
 	}
-	s.startStretch(next)
+	s.startSegment(next)
 	s.open.damage = fault.New(fault.CorruptFile, "%d bytes are broken", next-broken).AtOffset(broken)
 	return nil
 }

@@ -66,8 +66,8 @@ func openGrowing(ctx context.Context, src sdk.Source, config sdk.Config) (sdk.Fi
 	if err := s.scan(h.ends); err != nil {
 		return nil, err
 	}
-	for _, stretch := range s.stretches {
-		if d := stretch.damage; d != nil { // No read meets it unless its topic has gained a row.
+	for _, segment := range s.segments {
+		if d := segment.damage; d != nil { // No read meets it unless its topic has gained a row.
 			config.Warn(fault.New(fault.CorruptFile, "%s; any rows there are lost", d.Message).AtOffset(*d.Offset))
 		}
 	}
@@ -115,7 +115,7 @@ func (s *scanner) restore(from state) error {
 	if from.Offset > s.src.Size() {
 		return rewritten(s.src.Size())
 	}
-	s.open = stretch{start: from.Offset, end: from.Offset}
+	s.open = segment{start: from.Offset, end: from.Offset}
 	s.now, s.moments[0].time, s.dataStart, s.definitions = from.Now, from.Now, from.DataStart, from.Definitions
 	for _, run := range from.Definitions {
 		if err := s.redefine(int64(run.Start), int64(run.End)); err != nil {
@@ -135,7 +135,7 @@ func (s *scanner) restore(from state) error {
 	return nil
 }
 
-// redefine takes in a run of definitions that an earlier walk has found.
+// redefine applies a run of definitions that an earlier walk has found.
 func (s *scanner) redefine(offset, end int64) error {
 	for s.end = end; offset < end; {
 		data, err := s.from(offset, largestMessage)

@@ -24,9 +24,9 @@ type scanner struct {
 	// definitions are the runs of formats and subscriptions.
 	definitions []scan.Range
 
-	// open is the stretch that is growing. Its end is the next message's offset.
-	open         stretch
-	stretchBytes int64
+	// open is the segment that is growing. Its end is the next message's offset.
+	open         segment
+	segmentBytes int64
 	// held is the last message, if it is a row. Only the next one shows that it was whole.
 	held row
 	// now is the latest time to which a topic has moved on.
@@ -44,9 +44,9 @@ func newScanner(ctx context.Context, src sdk.Source, config sdk.Config, h header
 		window:  window{ctx: ctx, src: src, buffer: column.Alloc(int(min(windowBytes, src.Size())))},
 		config:  config,
 		formats: newFormats(config.Limits.OrDefault()),
-		open:    stretch{start: fileHeaderBytes, end: fileHeaderBytes},
-		// A small log has small stretches, so that it too can be pruned and shared out.
-		stretchBytes: min(max(src.Size()/32, 512), 1<<20),
+		open:    segment{start: fileHeaderBytes, end: fileHeaderBytes},
+		// A small log has small segments, so that it too can be pruned and read in parallel.
+		segmentBytes: min(max(src.Size()/32, 512), 1<<20),
 		now:          h.time,
 	}
 	s.addEvents()
@@ -63,7 +63,7 @@ func (s *scanner) scan(ends []int64) error {
 		}
 	}
 	s.settle()
-	s.stretches = append(s.stretches, s.open) // It may carry damage.
+	s.segments = append(s.segments, s.open) // It may carry damage.
 	s.finishTopics()
 	return nil
 }
@@ -165,11 +165,11 @@ func (s *scanner) takeOddData(m message) {
 	s.take(m, t, time)
 }
 
-// take adds a message to the open stretch, as a row of t unless that is nil.
+// take adds a message to the open segment, as a row of t unless that is nil.
 func (s *scanner) take(m message, t *topic, time int64) {
 	s.settle()
-	if s.open.end-s.open.start >= s.stretchBytes {
-		s.startStretch(s.open.end)
+	if s.open.end-s.open.start >= s.segmentBytes {
+		s.startSegment(s.open.end)
 	}
 	s.held = row{t, s.open.end, time}
 	s.open.end += int64(len(m))
@@ -185,13 +185,13 @@ func (s *scanner) settle() {
 	if time > t.lastTime && t.rows() > 0 {
 		s.now = max(s.now, time)
 	}
-	t.addRow(len(s.stretches), time)
+	t.addRow(len(s.segments), time)
 	s.held.topic = nil
 }
 
-// startStretch closes the open stretch, and opens one at offset.
-func (s *scanner) startStretch(offset int64) {
+// startSegment closes the open segment, and opens one at offset.
+func (s *scanner) startSegment(offset int64) {
 	s.settle()
-	s.stretches = append(s.stretches, s.open)
-	s.open = stretch{start: offset, end: offset}
+	s.segments = append(s.segments, s.open)
+	s.open = segment{start: offset, end: offset}
 }

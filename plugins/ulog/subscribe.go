@@ -13,8 +13,8 @@ import (
 // A subscription is what a message id means at some point of the walk.
 type subscription struct {
 	topic *topic
-	// stretches is shared with the topic's claim.
-	stretches *scan.Range
+	// segments is shared with the topic's idBinding.
+	segments *scan.Range
 	// orphaned is set once data has come with this id, and without a subscription.
 	orphaned bool
 }
@@ -42,14 +42,14 @@ func (s *scanner) subscribe(m message) {
 		return
 	}
 	if sub.topic != nil || sub.orphaned {
-		s.startStretch(s.open.end)
+		s.startSegment(s.open.end)
 	}
-	here := uint64(len(s.stretches))
+	here := uint64(len(s.segments))
 	if sub.topic != nil {
-		sub.stretches.End = here
+		sub.segments.End = here
 	}
-	*sub = subscription{topic: t, stretches: &scan.Range{Start: here, End: math.MaxUint64}}
-	t.claims = append(t.claims, claim{id, sub.stretches})
+	*sub = subscription{topic: t, segments: &scan.Range{Start: here, End: math.MaxUint64}}
+	t.bindings = append(t.bindings, idBinding{id, sub.segments})
 }
 
 func (s *scanner) topicOf(format string, instance byte) *topic {
@@ -90,7 +90,7 @@ func (s *scanner) addEvents() {
 func (s *scanner) reportOrphan(id uint16) {
 	if sub := s.subscription(id); !sub.orphaned {
 		sub.orphaned = true
-		s.startStretch(s.open.end)
+		s.startSegment(s.open.end)
 		s.open.damage = fault.New(fault.CorruptFile, "data has the message id %d, which no subscription names", id).AtOffset(s.open.start)
 	}
 }

@@ -2,7 +2,7 @@
 // log lines, parameters, information messages and dropouts.
 //
 // The format has no index. Opening a file walks its messages once, and notes for each
-// stretch of them which topics have how many rows there, and between which times.
+// segment of them which topics have how many rows there, and between which times.
 package ulog
 
 import (
@@ -76,12 +76,12 @@ func (f *file) Splits(_ context.Context, req *sdk.SplitRequest) ([]scan.Split, e
 	if err != nil {
 		return nil, err
 	}
-	splits := make([]scan.Split, 0, 1+len(t.parts))
+	splits := make([]scan.Split, 0, 1+len(t.extents))
 	if t.rowsBefore > 0 {
 		splits = append(splits, scan.Split{Rows: scan.Range{End: t.rowsBefore}})
 	}
-	for _, p := range t.parts {
-		s := &f.stretches[p.stretch]
+	for _, p := range t.extents {
+		s := &f.segments[p.segment]
 		split := scan.Split{Rows: p.rows, Bytes: []scan.Range{{Start: uint64(s.start), End: uint64(s.end)}}}
 		if t.timed {
 			split.LogTime = &p.span

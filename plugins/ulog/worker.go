@@ -8,35 +8,35 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// A worker decodes stretches for one job at a time, and keeps its buffers between them.
+// A worker decodes segments for one job at a time, and keeps its buffers between them.
 type worker struct {
 	*pass
-	// piles are by request, and made when first needed.
-	piles []*pile
-	// byID and byKind lead to the piles that want the current stretch's messages.
-	byID   []*pile
-	byKind [256]*pile
+	// buffers are by request, and made when first needed.
+	buffers []*topicBuffer
+	// byID and byKind point to the buffers that want the current segment's messages.
+	byID   []*topicBuffer
+	byKind [256]*topicBuffer
 }
 
-// A pile is one topic's messages in the current stretch, and the means to decode them.
-type pile struct {
-	*part
+// A topicBuffer holds one topic's messages from the current segment, and their writer.
+type topicBuffer struct {
+	*extent
 	layout   *layout
 	messages []sdk.Message
 	sieve    *sdk.Sieve
 	writer   *sdk.MessageWriter
 }
 
-func newWorker(p *pass) *worker { return &worker{pass: p, piles: make([]*pile, len(p.reqs))} }
+func newWorker(p *pass) *worker { return &worker{pass: p, buffers: make([]*topicBuffer, len(p.reqs))} }
 
-func (w *worker) decode(outs []sdk.Sink, at stop) error {
-	s := &w.stretches[at.stretch]
+func (w *worker) decode(outs []sdk.Sink, at segmentRead) error {
+	s := &w.segments[at.segment]
 	if s.damage != nil {
-		if err := w.warn(outs, at.stretch); err != nil {
+		if err := w.warn(outs, at.segment); err != nil {
 			return err
 		}
 	}
-	if at.shares == nil {
+	if at.selections == nil {
 		return nil
 	}
 	data := column.Alloc(int(s.end - s.start))
@@ -45,52 +45,52 @@ func (w *worker) decode(outs []sdk.Sink, at stop) error {
 		return err
 	}
 	w.route(at)
-	w.deal(data, s.start)
-	for _, share := range at.shares {
-		p := w.piles[share.request]
+	w.distribute(data, s.start)
+	for _, selected := range at.selections {
+		p := w.buffers[selected.request]
 		if uint64(len(p.messages)) != p.rows.Len() {
 			return fault.New(fault.SourceChanged, "the file has changed since it was opened; read it again").AtOffset(s.start)
 		}
-		if err := p.writer.Write(outs[share.request], p.sieve.Keep(p.messages)); err != nil {
+		if err := p.writer.Write(outs[selected.request], p.sieve.Keep(p.messages)); err != nil {
 			return err
 		}
-		// Topics that take turns at filling stretches must not each keep room for a whole one.
-		if len(w.piles) > 1 && cap(p.messages) > (1<<20)/len(w.piles) {
+		// Topics that take turns at filling segments must not each keep room for a whole one.
+		if len(w.buffers) > 1 && cap(p.messages) > (1<<20)/len(w.buffers) {
 			p.messages = nil
 		}
 	}
 	return nil
 }
 
-// route readies an empty pile for each share, and leads its messages there.
-func (w *worker) route(at stop) {
+// route prepares an empty buffer for each selection, and maps its message ids to it.
+func (w *worker) route(at segmentRead) {
 	clear(w.byID)
 	clear(w.byKind[:])
-	for _, share := range at.shares {
-		t, req := w.wanted[share.request], w.reqs[share.request]
-		if w.piles[share.request] == nil {
-			w.piles[share.request] = &pile{
-				layout: t.layout, sieve: sdk.NewSieve(req, t.codec), writer: sdk.NewMessageWriter(req, w.programs[share.request]),
+	for _, selected := range at.selections {
+		t, req := w.wanted[selected.request], w.reqs[selected.request]
+		if w.buffers[selected.request] == nil {
+			w.buffers[selected.request] = &topicBuffer{
+				layout: t.layout, sieve: sdk.NewSieve(req, t.codec), writer: sdk.NewMessageWriter(req, w.programs[selected.request]),
 			}
 		}
-		p := w.piles[share.request]
-		p.part, p.messages = share.part, p.messages[:0]
+		p := w.buffers[selected.request]
+		p.extent, p.messages = selected.extent, p.messages[:0]
 		if e, ok := t.codec.(*event); ok {
 			for _, kind := range []byte(e.kinds) {
 				w.byKind[kind] = p
 			}
 		}
-		for _, c := range t.claims {
-			if here := uint64(at.stretch); c.stretches.Start <= here && here < c.stretches.End {
-				w.byID = append(w.byID, make([]*pile, max(0, int(c.id)+1-len(w.byID)))...)
+		for _, c := range t.bindings {
+			if here := uint64(at.segment); c.segments.Start <= here && here < c.segments.End {
+				w.byID = append(w.byID, make([]*topicBuffer, max(0, int(c.id)+1-len(w.byID)))...)
 				w.byID[c.id] = p
 			}
 		}
 	}
 }
 
-// deal sorts the messages of a stretch, which starts at offset, onto the piles.
-func (w *worker) deal(data []byte, offset int64) {
+// distribute sorts the messages of a segment, which starts at offset, into the buffers.
+func (w *worker) distribute(data []byte, offset int64) {
 	for m := firstMessage(data); m != nil; m = firstMessage(data) {
 		if m.kind() != dataKind {
 			w.dealEvent(m, offset)
@@ -121,20 +121,20 @@ func (w *worker) dealEvent(m message, offset int64) {
 	p.add(m, offset, time)
 }
 
-func (p *pile) add(data []byte, offset, time int64) {
+func (p *topicBuffer) add(data []byte, offset, time int64) {
 	p.messages = append(p.messages, sdk.Message{Row: p.rows.Start + uint64(len(p.messages)), LogTime: time, Offset: offset, Data: data})
 }
 
-// warn tells each topic of the damage before a stretch.
-func (w *worker) warn(outs []sdk.Sink, stretch int) error {
+// warn tells each topic of the damage before a segment.
+func (w *worker) warn(outs []sdk.Sink, segment int) error {
 	if err := w.flush(outs); err != nil {
 		return err
 	}
-	damage := w.stretches[stretch].damage
+	damage := w.segments[segment].damage
 	for request, t := range w.wanted {
 		row := t.rows()
-		if next := sort.Search(len(t.parts), func(i int) bool { return t.parts[i].stretch >= stretch }); next < len(t.parts) {
-			row = t.parts[next].rows.Start
+		if next := sort.Search(len(t.extents), func(i int) bool { return t.extents[i].segment >= segment }); next < len(t.extents) {
+			row = t.extents[next].rows.Start
 		}
 		loss := fault.New(fault.CorruptFile, "%s; any rows of %s there are lost, and rows from %d on are numbered as if there were none",
 			damage.Message, t.name, row)
@@ -146,7 +146,7 @@ func (w *worker) warn(outs []sdk.Sink, stretch int) error {
 }
 
 func (w *worker) flush(outs []sdk.Sink) error {
-	for request, p := range w.piles {
+	for request, p := range w.buffers {
 		if p == nil {
 			continue
 		}

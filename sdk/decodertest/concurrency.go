@@ -105,8 +105,8 @@ func (c *checker) refuseBatch(ctx context.Context, t *topic, r *read) error {
 // Some batches may be on their way when a context ends. The sink takes each slowly, so
 // that whatever watches the context has its turn.
 const (
-	mostBatchesAfterCancel = 32
-	pauseAfterCancel       = 2 * time.Millisecond
+	maxBatchesAfterCancel = 32
+	pauseAfterCancel      = 2 * time.Millisecond
 )
 
 func (c *checker) checkCancellation(ctx context.Context) error {
@@ -120,10 +120,10 @@ func (c *checker) checkCancellation(ctx context.Context) error {
 
 func (c *checker) cancelRead(ctx context.Context, t *topic) error {
 	r, batches := t.inSmallBatches(), 0
-	stillGoing := fmt.Errorf("it is still going after %d more batches", mostBatchesAfterCancel)
+	stillGoing := fmt.Errorf("it is still going after %d more batches", maxBatchesAfterCancel)
 	r.onBatch = func(scan.Batch) error {
 		r.cancel()
-		if batches++; batches > mostBatchesAfterCancel+1 {
+		if batches++; batches > maxBatchesAfterCancel+1 {
 			return stillGoing
 		}
 		time.Sleep(pauseAfterCancel)

@@ -23,17 +23,17 @@ type digest struct {
 
 type bucket struct{ rows, hash uint64 }
 
-const mostBuckets = 1 << 14
+const maxBuckets = 1 << 14
 
 func (t *topic) newDigest(request sdk.Request) *digest {
 	return &digest{
 		request: request,
 		hasher:  hasher{seed: t.seed, fields: request.Fields.Apply(t.fields)},
-		stride:  t.end/mostBuckets + 1,
+		stride:  t.end/maxBuckets + 1,
 	}
 }
 
-// add takes a batch with the envelope times that the request asks for.
+// add takes a batch with the message times that the request asks for.
 func (d *digest) add(b scan.Batch) error {
 	rows := b.RowNumbers.Values()
 	if !d.request.Rows.Overlaps(scan.Range{Start: rows[0], End: rows[len(rows)-1] + 1}) {
@@ -59,7 +59,7 @@ func (d *digest) add(b scan.Batch) error {
 }
 
 func (d *digest) addRow(row, hash uint64) {
-	i := int(min(row/d.stride, mostBuckets))
+	i := int(min(row/d.stride, maxBuckets))
 	if i >= len(d.buckets) {
 		d.buckets = append(d.buckets, make([]bucket, i+1-len(d.buckets))...)
 	}
@@ -86,7 +86,7 @@ func (d *digest) differsFrom(plain *digest) error {
 		}
 		start := uint64(i) * d.stride
 		which := fmt.Sprintf("row %d", start)
-		if i == mostBuckets {
+		if i == maxBuckets {
 			which = fmt.Sprintf("a row from %d on", start)
 		} else if d.stride > 1 {
 			which = fmt.Sprintf("a row between %d and %d", start, start+d.stride-1)

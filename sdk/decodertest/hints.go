@@ -130,14 +130,14 @@ func selections(fields []arrow.Field, alone int) [][]fieldpath.Path {
 }
 
 func describeFields(paths []fieldpath.Path) string {
-	const mostShown = 4
+	const maxShown = 4
 	switch {
 	case len(paths) == 0:
 		return "no field"
 	case len(paths) == 1:
 		return "only the field " + paths[0].String()
-	case len(paths) > mostShown:
-		return fmt.Sprintf("the fields %v and %d more", paths[:mostShown], len(paths)-mostShown)
+	case len(paths) > maxShown:
+		return fmt.Sprintf("the fields %v and %d more", paths[:maxShown], len(paths)-maxShown)
 	}
 	return fmt.Sprintf("the fields %v", paths)
 }

@@ -13,20 +13,20 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// A growth is the sample, read in stretches as if it were being written.
-type growth struct {
+// A growingFile is the sample, read in incrementes as if it were being written.
+type growingFile struct {
 	*checker
 	position sdk.Position
-	tracks   []*track
+	followed []*followedTopic
 }
 
-// A track is what the stretches have given of one topic.
-type track struct {
+// A followedTopic is what the incrementes have given of one topic.
+type followedTopic struct {
 	*topic
 	rows uint64
 	// got is nil until there are rows. Its request has the fields that a plain read shares.
 	got *digest
-	// first lists the topic as the first stretch with rows did.
+	// first lists the topic as the first increment with rows did.
 	first sdk.Topic
 }
 
@@ -37,9 +37,9 @@ func (c *checker) checkResume(ctx context.Context) error {
 	case len(c.chosen()) == 0:
 		return noRows
 	}
-	g := &growth{checker: c}
+	g := &growingFile{checker: c}
 	for _, t := range c.chosen() {
-		g.tracks = append(g.tracks, &track{topic: t})
+		g.followed = append(g.followed, &followedTopic{topic: t})
 	}
 	size := c.sample.Size()
 	for _, n := range append(cutSizes(size), size) {
@@ -53,15 +53,15 @@ func (c *checker) checkResume(ctx context.Context) error {
 			break
 		}
 	}
-	for _, t := range g.tracks {
+	for _, t := range g.followed {
 		if err := g.compare(ctx, t); err != nil {
-			return t.failed("in stretches", err)
+			return t.failed("in incrementes", err)
 		}
 	}
 	return g.checkCost(ctx)
 }
 
-func (g *growth) growTo(ctx context.Context, size int64) (err error) {
+func (g *growingFile) growTo(ctx context.Context, size int64) (err error) {
 	src := &cutSource{Source: g.sample, size: size}
 	defer src.removeCopy()
 	f, err := g.openWith(ctx, src, sdk.Config{Growing: true, From: g.position.State})
@@ -85,19 +85,19 @@ func (g *growth) growTo(ctx context.Context, size int64) (err error) {
 	case slices.ContainsFunc(p.Witness, func(r scan.Range) bool { return r.End > uint64(p.Offset) }):
 		return errors.New("a witness lies past its position")
 	}
-	for _, t := range g.tracks {
+	for _, t := range g.followed {
 		i := slices.IndexFunc(f.listed, func(listed sdk.Topic) bool { return listed.Name == t.Name })
 		if i < 0 || f.listed[i].Err != nil {
 			continue
 		}
-		if err := t.readOn(ctx, f, f.listed[i]); err != nil {
+		if err := t.readIncrement(ctx, f, f.listed[i]); err != nil {
 			return t.failed("on", err)
 		}
 	}
 	return nil
 }
 
-func (t *track) readOn(ctx context.Context, f *file, listed sdk.Topic) error {
+func (t *followedTopic) readIncrement(ctx context.Context, f *file, listed sdk.Topic) error {
 	switch {
 	case listed.Rows == nil || *listed.Rows < t.rows:
 		return fmt.Errorf("its count does not include the %d rows before the position", t.rows)
@@ -111,7 +111,7 @@ func (t *track) readOn(ctx context.Context, f *file, listed sdk.Topic) error {
 		t.first = listed
 		t.got = t.newDigest(sdk.Request{Fields: fieldpath.Select(sharedFields(part.fields, t.fields)...), LogTime: t.HasLogTime})
 	case !listed.Schema.Equal(t.first.Schema):
-		return errors.New("its columns are not those of the stretch before")
+		return errors.New("its columns are not those of the increment before")
 	}
 	t.got.request.Rows, t.rows = scan.MaskOf(scan.Range{Start: t.rows, End: *listed.Rows}), *listed.Rows
 	r := &read{Request: sdk.Request{Rows: t.got.request.Rows, LogTime: t.HasLogTime}, onBatch: t.got.add}
@@ -119,7 +119,7 @@ func (t *track) readOn(ctx context.Context, f *file, listed sdk.Topic) error {
 }
 
 // compare allows that the last rows are still waited for, if the sample has an open end.
-func (g *growth) compare(ctx context.Context, t *track) error {
+func (g *growingFile) compare(ctx context.Context, t *followedTopic) error {
 	if waits := !g.position.Closed && g.position.Offset < g.sample.Size(); !waits && t.rows < t.end {
 		return fmt.Errorf("they end at row %d of %d, with no byte left", t.rows, t.end)
 	} else if t.got == nil {
@@ -135,13 +135,13 @@ func (g *growth) compare(ctx context.Context, t *track) error {
 }
 
 // checkCost makes sure that going on by a few bytes does not read a large file again.
-func (g *growth) checkCost(ctx context.Context) error {
-	const leastBytes = 4 << 20
+func (g *growingFile) checkCost(ctx context.Context) error {
+	const minBytes = 4 << 20
 	size := g.sample.Size()
-	if size < leastBytes {
+	if size < minBytes {
 		return nil
 	}
-	near := &growth{checker: g.checker}
+	near := &growingFile{checker: g.checker}
 	if err := near.growTo(ctx, size-2); err != nil {
 		return err
 	}

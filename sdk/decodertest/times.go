@@ -16,7 +16,7 @@ import (
 
 const noTimes skip = "no topic with rows has a log or publish time"
 
-// clocks returns the envelope times that the topic has.
+// clocks returns the message times that the topic has.
 func (t *topic) clocks() (kinds []scan.ClockKind) {
 	if t.HasLogTime {
 		kinds = append(kinds, scan.LogTime)
@@ -27,7 +27,7 @@ func (t *topic) clocks() (kinds []scan.ClockKind) {
 	return kinds
 }
 
-// onClock returns the host's request for everything on an envelope time.
+// onClock returns the host's request for everything on a message time.
 func onClock(kind scan.ClockKind) sdk.Request {
 	return sdk.Request{Clock: scan.Clock{Kind: kind}, LogTime: kind == scan.LogTime, PublishTime: kind == scan.PublishTime}
 }

@@ -85,7 +85,7 @@ func (l *Log) Context() context.Context { return l.ctx }
 // work for them.
 func (l *Log) Listing() bool { return l.readings == nil }
 
-const mostWarnings = 100
+const maxWarnings = 100
 
 // Warn reports damage to the current record that the loop can read past, such as a
 // wrong checksum. It is corrupt-file, unless err has a kind; the user's --on-damage
@@ -93,7 +93,7 @@ const mostWarnings = 100
 func (l *Log) Warn(err error) {
 	switch {
 	case !l.Listing() || l.err != nil:
-	case len(l.warnings) < mostWarnings || !l.hasWarned(err):
+	case len(l.warnings) < maxWarnings || !l.hasWarned(err):
 		l.warnings = append(l.warnings, l.locate(err))
 	default:
 		l.unshown++

@@ -124,7 +124,7 @@ func (l *Log) Payloads(name string) *PayloadTopic {
 }
 
 // A topic's codecs are kept for as long as its file is open.
-const mostCodecs = 10_000
+const maxCodecs = 10_000
 
 // SetCodec says how the payloads are decoded. It takes both results of a codec's
 // Parse: an error makes this topic unreadable, and no other.
@@ -147,8 +147,8 @@ func (p *PayloadTopic) SetCodec(messages codec.Type, err error) {
 		p.refuse(fault.New(fault.AmbiguousTopic, "its schema changes at row %d; the decoder should give each schema a topic of its own", p.rows))
 	case p.codecs[last].row == p.rows:
 		p.codecs[last].Type = messages
-	case len(p.codecs) == mostCodecs:
-		p.refuse(fault.New(fault.UnsupportedEncoding, "its codec is set more than %d times; the decoder should parse each schema once", mostCodecs))
+	case len(p.codecs) == maxCodecs:
+		p.refuse(fault.New(fault.UnsupportedEncoding, "its codec is set more than %d times; the decoder should parse each schema once", maxCodecs))
 	default:
 		p.codecs = append(p.codecs, codecFrom{messages, p.rows})
 	}

@@ -148,7 +148,7 @@ func (f *file) Splits(ctx context.Context, req *sdk.SplitRequest) ([]scan.Split,
 		return nil, err
 	}
 	var splits []scan.Split
-	for p := range partsIn(f.index.Chunks, t.channels) {
+	for p := range topicChunks(f.index.Chunks, t.channels) {
 		if p.rows.Len() > 0 {
 			splits = append(splits, scan.Split{Rows: p.rows, Bytes: p.Bytes(), LogTime: copySpan(p.LogSpan)})
 		}

@@ -28,13 +28,13 @@ type gatherer struct {
 	routes map[uint32]route
 
 	// These are valid until release.
-	at      stop
+	at      chunkRead
 	records container.Buffer
-	piles   []pile
+	buffers []topicBuffer
 }
 
-// A pile is one topic's messages in a chunk.
-type pile struct {
+// A topicBuffer holds one topic's messages from a chunk.
+type topicBuffer struct {
 	// rows are those that the index promises. They are empty if the topic is not wanted here.
 	rows     scan.Range
 	messages []sdk.Message
@@ -47,11 +47,11 @@ type pile struct {
 type run struct{ variant, start int }
 
 func newGatherer(f *file, topics []*topic) *gatherer {
-	return &gatherer{file: f, routes: routesOf(topics), piles: make([]pile, len(topics))}
+	return &gatherer{file: f, routes: routesOf(topics), buffers: make([]topicBuffer, len(topics))}
 }
 
-// gather loads a chunk, and fills the piles of its shares.
-func (g *gatherer) gather(s stop) error {
+// gather loads a chunk, and fills the buffer of each selected topic.
+func (g *gatherer) gather(s chunkRead) error {
 	if s.Damage != nil {
 		return s.Damage
 	}
@@ -60,11 +60,11 @@ func (g *gatherer) gather(s stop) error {
 		return err
 	}
 	g.at, g.records = s, records
-	const leastRecordBytes = 31 // Against an index that promises more than can be there.
-	room := uint64(len(records.Data) / leastRecordBytes)
-	for _, share := range s.shares {
-		p, expected := &g.piles[share.topic], min(share.rows.Len(), room)
-		p.rows, p.messages, room = share.rows, slices.Grow(p.messages, int(expected)), room-expected
+	const minRecordBytes = 31 // Against an index that promises more than can be there.
+	room := uint64(len(records.Data) / minRecordBytes)
+	for _, selected := range s.selections {
+		p, expected := &g.buffers[selected.topic], min(selected.rows.Len(), room)
+		p.rows, p.messages, room = selected.rows, slices.Grow(p.messages, int(expected)), room-expected
 	}
 	if err := g.walk(); s.Form != container.Cut {
 		return err
@@ -72,24 +72,24 @@ func (g *gatherer) gather(s stop) error {
 	return nil
 }
 
-func (g *gatherer) load(s stop) (container.Buffer, error) {
+func (g *gatherer) load(s chunkRead) (container.Buffer, error) {
 	selector, ok := g.reader.(container.Selector)
 	if !ok {
 		return g.reader.Records(s.Chunk)
 	}
 	return selector.RecordsOf(s.Chunk, func(channel uint32) bool {
 		to, ok := g.routes[channel]
-		return ok && slices.ContainsFunc(s.shares, func(own share) bool { return own.topic == to.topic })
+		return ok && slices.ContainsFunc(s.selections, func(own selection) bool { return own.topic == to.topic })
 	})
 }
 
 func (g *gatherer) walk() error {
 	// Neighbours mostly share a channel, which saves looking it up.
 	lastChannel, offset := int64(-1), g.at.Offset
-	var p *pile
+	var p *topicBuffer
 	return g.reader.Walk(g.records.Data, func(channel uint32, logTime, publishTime int64, data []byte) {
 		if int64(channel) != lastChannel {
-			lastChannel, p = int64(channel), g.turnTo(channel)
+			lastChannel, p = int64(channel), g.bufferFor(channel)
 		}
 		if p == nil {
 			return
@@ -103,21 +103,21 @@ func (g *gatherer) walk() error {
 	})
 }
 
-// turnTo returns the pile for a channel's next messages, or nil if none wants them.
-func (g *gatherer) turnTo(channel uint32) *pile {
+// bufferFor returns the buffer for a channel's next messages, or nil if none wants them.
+func (g *gatherer) bufferFor(channel uint32) *topicBuffer {
 	to, ok := g.routes[channel]
-	if !ok || g.piles[to.topic].rows.Len() == 0 {
+	if !ok || g.buffers[to.topic].rows.Len() == 0 {
 		return nil
 	}
-	p := &g.piles[to.topic]
+	p := &g.buffers[to.topic]
 	if len(p.runs) == 0 || p.runs[len(p.runs)-1].variant != to.variant {
 		p.runs = append(p.runs, run{to.variant, len(p.messages)})
 	}
 	return p
 }
 
-// check returns damage unless the pile has what the index promises.
-func (p *pile) check(name string) error {
+// check returns a damage error if the message count differs from the index's.
+func (p *topicBuffer) check(name string) error {
 	if uint64(len(p.messages)) != p.rows.Len() {
 		return container.Damaged("it holds %d messages of %s where the index says %d", len(p.messages), name, p.rows.Len())
 	}
@@ -126,14 +126,14 @@ func (p *pile) check(name string) error {
 
 func (g *gatherer) release() {
 	g.records.Free()
-	for _, share := range g.at.shares {
-		p := &g.piles[share.topic]
+	for _, selected := range g.at.selections {
+		p := &g.buffers[selected.topic]
 		// Topics that take turns at filling chunks must not each keep room for a whole one.
-		const mostKept = 1 << 20
-		if len(g.piles) > 1 && cap(p.messages) > mostKept/len(g.piles) {
+		const maxKept = 1 << 20
+		if len(g.buffers) > 1 && cap(p.messages) > maxKept/len(g.buffers) {
 			p.messages = nil
 		}
-		*p = pile{messages: p.messages[:0], runs: p.runs[:0]}
+		*p = topicBuffer{messages: p.messages[:0], runs: p.runs[:0]}
 	}
-	g.at, g.records = stop{}, container.Buffer{}
+	g.at, g.records = chunkRead{}, container.Buffer{}
 }

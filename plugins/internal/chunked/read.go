@@ -19,12 +19,12 @@ import (
 // The bounds on a job, in bytes of chunks. Less does not pay for a goroutine and a
 // batch, and more would keep the first rows of a sparse topic waiting.
 const (
-	leastWork = 64 << 10
-	mostWork  = 64 << 20
+	minWork = 64 << 10
+	maxWork = 64 << 20
 )
 
-// mostOutput bounds the bytes of batches that a job for many topics aims at.
-const mostOutput = 8 << 20
+// maxOutput bounds the bytes of batches that a job for many topics aims at.
+const maxOutput = 8 << 20
 
 // A read is the state that the jobs of one pass share. Its slices are by topic.
 type read struct {
@@ -35,7 +35,7 @@ type read struct {
 	// output is how many bytes of batches a job aims at.
 	output int
 
-	// What the finished jobs took in and gave out, to size the next ones by.
+	// The input and output of finished jobs, from which the next ones are sized.
 	rowsIn, bytesOut atomic.Int64
 
 	mu   sync.Mutex
@@ -55,13 +55,13 @@ func (f *file) ReadTopics(ctx context.Context, reqs []*sdk.Request, outs []sdk.S
 		}
 		r.topics = append(r.topics, t)
 		r.programs = append(r.programs, sync.OnceValue(func() []codec.Program { return compile(t.variants, req.Fields) }))
-		r.output = max(req.BatchSize(), min(r.output+req.BatchSize(), mostOutput))
+		r.output = max(req.BatchSize(), min(r.output+req.BatchSize(), maxOutput))
 	}
-	stops := slices.Collect(f.stops(r.topics, reqs))
-	if len(stops) == 0 {
+	chunkReads := slices.Collect(f.chunkReads(r.topics, reqs))
+	if len(chunkReads) == 0 {
 		return context.Cause(ctx)
 	}
-	return sdk.InOrderTopics(ctx, reqs, outs, r.jobs(stops))
+	return sdk.InOrderTopics(ctx, reqs, outs, r.jobs(chunkReads))
 }
 
 // compile returns programs that all fill the same columns.
@@ -81,17 +81,17 @@ func compile(variants []*variant, fields fieldpath.Selection) []codec.Program {
 	return programs
 }
 
-// jobs groups stops so that each job gives about one batch, and so that even a
+// jobs groups the chunks so that each job gives about one batch, and so that even a
 // small file has work for every worker.
-func (r *read) jobs(stops []stop) iter.Seq[sdk.TopicsJob] {
+func (r *read) jobs(chunkReads []chunkRead) iter.Seq[sdk.TopicsJob] {
 	var work int64
-	for _, p := range stops {
+	for _, p := range chunkReads {
 		work += p.work()
 	}
-	share := min(work/int64(2*max(1, cmp.Or(r.reqs[0].Workers, runtime.GOMAXPROCS(0)))), mostWork)
+	workPerJob := min(work/int64(2*max(1, cmp.Or(r.reqs[0].Workers, runtime.GOMAXPROCS(0)))), maxWork)
 	return func(yield func(sdk.TopicsJob) bool) {
-		for rest := stops; len(rest) > 0; {
-			own := rest[:r.jobLength(rest, share)]
+		for rest := chunkReads; len(rest) > 0; {
+			own := rest[:r.jobLength(rest, workPerJob)]
 			rest = rest[len(own):]
 			if !yield(func(ctx context.Context, outs []sdk.Sink) error { return r.run(ctx, outs, own) }) {
 				return
@@ -100,28 +100,28 @@ func (r *read) jobs(stops []stop) iter.Seq[sdk.TopicsJob] {
 	}
 }
 
-// jobLength returns how many stops the next job takes. An index does not say how
+// jobLength returns how many chunks the next job takes. An index does not say how
 // large a topic's rows are, so jobs stay small until the first ones have shown it.
-func (r *read) jobLength(stops []stop, share int64) int {
+func (r *read) jobLength(chunkReads []chunkRead, workPerJob int64) int {
 	var rowBytes float64
 	if rows := r.rowsIn.Load(); rows > 0 {
 		rowBytes = float64(r.bytesOut.Load()) / float64(rows)
 	} else {
-		share = 0
+		workPerJob = 0
 	}
 	var work int64
 	var output float64
-	for i, p := range stops {
+	for i, p := range chunkReads {
 		more := rowBytes * float64(p.rows())
-		if i > 0 && (work >= max(share, leastWork) || output+more/2 > float64(r.output)) {
+		if i > 0 && (work >= max(workPerJob, minWork) || output+more/2 > float64(r.output)) {
 			return i
 		}
 		work, output = work+p.work(), output+more
 	}
-	return len(stops)
+	return len(chunkReads)
 }
 
-func (r *read) run(ctx context.Context, outs []sdk.Sink, stops []stop) error {
+func (r *read) run(ctx context.Context, outs []sdk.Sink, chunkReads []chunkRead) error {
 	w := r.takeWorker()
 	var bytes int64
 	measured := make([]sdk.Sink, len(outs))
@@ -129,7 +129,7 @@ func (r *read) run(ctx context.Context, outs []sdk.Sink, stops []stop) error {
 		measured[i] = measuringSink{out, &bytes}
 	}
 	var rows uint64
-	for _, p := range stops {
+	for _, p := range chunkReads {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}

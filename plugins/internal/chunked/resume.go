@@ -63,17 +63,17 @@ func (f *file) Position(ctx context.Context) (sdk.Position, error) {
 	return p, err
 }
 
-// sampleParts returns the parts to take a sample from, and a function to call with each
+// sampleChunks returns the chunks to take a sample from, and a function to call with each
 // that was used.
-func (f *file) sampleParts(channels channelSet) ([]part, func(part)) {
+func (f *file) sampleChunks(channels channelSet) ([]topicChunk, func(topicChunk)) {
 	if f.state == nil {
-		return slices.Collect(partsIn(f.index.Chunks, channels)), func(part) {}
+		return slices.Collect(topicChunks(f.index.Chunks, channels)), func(topicChunk) {}
 	}
 	key := slices.Min(slices.Collect(maps.Keys(channels)))
 	if chunks := f.state.Samples[key]; chunks != nil {
 		// Channels that have joined since have no messages there.
-		return slices.Collect(partsIn(chunks, channels)), func(part) {}
+		return slices.Collect(topicChunks(chunks, channels)), func(topicChunk) {}
 	}
-	parts := slices.DeleteFunc(slices.Collect(partsIn(f.index.Chunks, channels)), func(p part) bool { return p.Form == container.Passed })
-	return parts, func(p part) { f.state.Samples[key] = append(f.state.Samples[key], *p.Chunk) }
+	candidates := slices.DeleteFunc(slices.Collect(topicChunks(f.index.Chunks, channels)), func(p topicChunk) bool { return p.Form == container.Passed })
+	return candidates, func(p topicChunk) { f.state.Samples[key] = append(f.state.Samples[key], *p.Chunk) }
 }

@@ -29,7 +29,7 @@ func InferOption() sdk.Option {
 	return sdk.Option{Name: "infer", Kind: sdk.SettingOption, Help: "true takes the columns of JSON topics from their messages, whatever the stored schema says"}
 }
 
-// channels returns the file's channels, less the schemas that the option infer sets aside.
+// channels returns the file's channels, without the schemas that the option infer overrides.
 // Channels that differ only in those then share one sample.
 func (f *file) channels() []container.Channel {
 	if !f.infer {
@@ -60,17 +60,17 @@ func parseSampleSize(options sdk.Options) (sampleSize, error) {
 	return sampleSize{}, fault.New(fault.InvalidRequest, "option sample is %q; it must be a number of messages, or all", value)
 }
 
-// sample implements [Sample]. It passes over damage, which a read reports.
+// sample implements [Sample]. It skips damage, which a read reports.
 func (f *file) sample(ctx context.Context, name string, channels channelSet, yield func([]byte) bool) error {
 	g := newGatherer(f, []*topic{{channels: channels}})
-	found := &g.piles[0]
+	found := &g.buffers[0]
 	left := f.sampleSize
-	parts, used := f.sampleParts(channels)
-	for _, p := range parts {
+	candidates, used := f.sampleChunks(channels)
+	for _, p := range candidates {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		err := g.gather(stop{p.Chunk, []share{{rows: p.rows}}})
+		err := g.gather(chunkRead{p.Chunk, []selection{{rows: p.rows}}})
 		if err = cmp.Or(err, found.check(name)); container.IsDamage(err) {
 			g.release()
 			continue

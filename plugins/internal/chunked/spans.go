@@ -54,7 +54,7 @@ func (f *file) narrowSpans(ctx context.Context, topics []*topic) error {
 }
 
 // run goes through the chunks from the earliest start, and then from the latest end, since
-// they may overlap in time. It takes in only those that could widen some topic's span.
+// they may overlap in time. It reads only those that could widen some topic's span.
 func (s *spanSearch) run(ctx context.Context) error {
 	var chunks []*container.Chunk
 	for i := range s.index.Chunks {

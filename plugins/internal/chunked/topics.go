@@ -19,7 +19,7 @@ type topic struct {
 	channels channelSet
 }
 
-// A variant is the channels of one name whose schemas are the same to the letter.
+// A variant is the channels of one name whose schemas are byte for byte the same.
 // Each is decoded by its own definition, so merging variants can never misread one.
 type variant struct {
 	container.Schema

@@ -18,20 +18,20 @@ type worker struct {
 	topics []*topicWorker
 }
 
-func (w *worker) decode(outs []sdk.Sink, s stop) error {
+func (w *worker) decode(outs []sdk.Sink, s chunkRead) error {
 	defer w.release()
 	unread := w.gather(s)
 	if unread != nil && !container.IsDamage(unread) {
 		return unread
 	}
-	for _, share := range s.shares {
-		if w.topics[share.topic] == nil {
-			w.topics[share.topic] = newTopicWorker(w.read, share.topic)
+	for _, selected := range s.selections {
+		if w.topics[selected.topic] == nil {
+			w.topics[selected.topic] = newTopicWorker(w.read, selected.topic)
 		}
-		t, out, found := w.topics[share.topic], outs[share.topic], &w.piles[share.topic]
+		t, out, found := w.topics[selected.topic], outs[selected.topic], &w.buffers[selected.topic]
 		var err error
 		if damage := cmp.Or(unread, found.check(t.name)); damage != nil {
-			err = t.warn(out, part{s.Chunk, share.rows}.loss(t.name, damage))
+			err = t.warn(out, topicChunk{s.Chunk, selected.rows}.loss(t.name, damage))
 		} else {
 			err = t.decode(out, found)
 		}
@@ -75,14 +75,14 @@ func newTopicWorker(r *read, i int) *topicWorker {
 		w.sieves = append(w.sieves, sdk.NewSieve(w.req, v.codec))
 	}
 	w.current.Program = w.programs[0]
-	// A job aims at one batch. With this margin, one that overshoots leaves no crumb.
+	// A job aims at one batch. With this margin, a slight overshoot does not add a tiny second one.
 	roomy := *w.req
 	roomy.BatchBytes = w.req.BatchSize() + w.req.BatchSize()/2
 	w.writer = sdk.NewMessageWriter(&roomy, &w.current)
 	return w
 }
 
-func (w *topicWorker) decode(out sdk.Sink, found *pile) error {
+func (w *topicWorker) decode(out sdk.Sink, found *topicBuffer) error {
 	write := w.writer.Write
 	if found.unusual {
 		write = w.writeEach

@@ -8,12 +8,15 @@ import (
 	"github.com/unspool/unspool/core/scan"
 )
 
+// ScanAhead is how many bytes a scan fetches at a time.
+const ScanAhead = 128 << 10
+
 const (
 	// Plain records are cut into chunks of about this size.
-	stretchBytes = 1 << 20
-	// A stretch goes on across other records up to this size, and stops at larger
+	maxLooseRunBytes = 1 << 20
+	// A run of loose messages continues across other records up to this size, and stops at larger
 	// ones, such as attachments.
-	stretchGap = 4 << 10
+	maxLooseRunGap = 4 << 10
 )
 
 // The reasons, besides damage, for which a pass over the records stops.
@@ -22,19 +25,19 @@ var (
 	ErrCut = errors.New("a record runs past the end of the file")
 )
 
-// ErrAgain asks a pass to take in the same record once more.
-var ErrAgain = errors.New("the record turns out to be torn")
+// errAgain asks a pass to read the same record once more.
+var errAgain = errors.New("the record turns out to be torn")
 
 // A Builder makes the index of a file from a pass over its records.
 type Builder struct {
 	// Tail is set before the pass.
 	Tail Tail
 
-	index     Index
-	channels  map[uint32]int // place in index.Channels
-	counts    map[uint32]int // place in the last chunk's Counts
-	inStretch bool
-	redefined bool
+	index      Index
+	channels   map[uint32]int // place in index.Channels
+	counts     map[uint32]int // place in the last chunk's Counts
+	inLooseRun bool
+	redefined  bool
 }
 
 // AddChannel defines a channel. A file may repeat a definition but not change it.
@@ -64,9 +67,18 @@ func (b *Builder) Redefined(what string, id uint32) {
 // Warn adds a warning about the whole file.
 func (b *Builder) Warn(warning *fault.Error) { b.index.Warnings = append(b.index.Warnings, warning) }
 
-// End takes in why a pass stopped at offset, and returns the cause if it is not one
-// that an index can record. A file is closed if it ends as a finished one does.
-func (b *Builder) End(offset int64, closed bool, cause error) error {
+// Scan calls step, which indexes the record at *offset and advances it, until the records
+// end or break off. Damage and truncation are recorded in the index, and any other error
+// is returned. A file is closed if it ends as a finished one does.
+func (b *Builder) Scan(offset *int64, closed bool, step func() error) error {
+	for {
+		if err := step(); err != nil && !errors.Is(err, errAgain) {
+			return b.recordEnd(*offset, closed, err)
+		}
+	}
+}
+
+func (b *Builder) recordEnd(offset int64, closed bool, cause error) error {
 	switch isCut := errors.Is(cause, ErrCut); {
 	case errors.Is(cause, ErrEnd), isCut && !closed:
 	case isCut, IsDamage(cause):
@@ -94,10 +106,29 @@ func (b *Builder) whatIsRead(stop int64) string {
 	}
 }
 
+// ScanChunk adds a chunk, and passes its decompressed records to addRecords. A damaged
+// chunk is marked as such, except that a [Cut] one keeps the messages before the damage.
+func (b *Builder) ScanChunk(r Reader, chunk Chunk, addRecords func([]byte) error) error {
+	c := b.AddChunk(chunk)
+	records, err := r.Records(c)
+	if err == nil {
+		c.Size = int64(len(records.Data))
+		err = addRecords(records.Data)
+		records.Free()
+	}
+	if !IsDamage(err) {
+		return err
+	}
+	if c.Form == Cut {
+		return nil
+	}
+	return b.breakChunk(err)
+}
+
 // AddChunk starts a chunk, to which the next calls of AddMessage apply. The result
 // is valid until another is added.
 func (b *Builder) AddChunk(c Chunk) *Chunk {
-	b.inStretch = false
+	b.inLooseRun = false
 	if b.counts == nil {
 		b.counts = map[uint32]int{}
 	}
@@ -138,16 +169,16 @@ func (b *Builder) count(channel uint32, messages uint64) int {
 	return i
 }
 
-// BreakChunk gives up on the last chunk, and forgets what was counted in it. If the
+// breakChunk gives up on the last chunk, and forgets what was counted in it. If the
 // zeros of the tail explain the damage, the chunk never reached the disk whole: it is
-// taken back, and the result is [ErrAgain].
-func (b *Builder) BreakChunk(damage error) error {
+// taken back, and the result is errAgain.
+func (b *Builder) breakChunk(damage error) error {
 	c := b.last()
 	c.Counts, c.Spans, c.LogSpan = nil, nil, nil
 	clear(b.counts)
 	if !b.Tail.suspect && c.Offset+c.Length == b.Tail.End && b.Tail.Len() >= longerThanChance {
 		b.Tail.suspect, b.index.Chunks = true, b.index.Chunks[:len(b.index.Chunks)-1]
-		return ErrAgain
+		return errAgain
 	}
 	c.Damage = damage
 	return nil
@@ -163,17 +194,17 @@ func (b *Builder) AddIndexed(channel uint32, messages uint64) {
 
 // AddLoose counts a message whose record lies, uncompressed, from offset to end.
 func (b *Builder) AddLoose(offset, end int64, channel uint32, logTime int64) {
-	if !b.inStretch || end-b.last().Offset > stretchBytes || offset-b.last().Offset-b.last().Length > stretchGap {
+	if !b.inLooseRun || end-b.last().Offset > maxLooseRunBytes || offset-b.last().Offset-b.last().Length > maxLooseRunGap {
 		b.AddChunk(Chunk{Form: Loose, Offset: offset})
-		b.inStretch = true
+		b.inLooseRun = true
 	}
 	c := b.last()
 	c.Length, c.Size = end-c.Offset, end-c.Offset
 	b.AddMessage(channel, logTime)
 }
 
-// EndStretch keeps the loose messages so far apart from those to come.
-func (b *Builder) EndStretch() { b.inStretch = false }
+// EndLooseRun makes the next loose message start a new chunk.
+func (b *Builder) EndLooseRun() { b.inLooseRun = false }
 
 // Finish returns the index.
 func (b *Builder) Finish() *Index {

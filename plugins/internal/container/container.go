@@ -93,7 +93,7 @@ type Form uint8
 const (
 	// Whole is a chunk record.
 	Whole Form = iota
-	// Loose is a stretch of plain records.
+	// Loose is a run of plain records.
 	Loose
 	// Cut is the start of a compressed chunk record. Its content may end anywhere.
 	Cut

@@ -8,7 +8,7 @@ import (
 	"github.com/unspool/unspool/core/scan"
 )
 
-// witnessBytes of a record hold its times, and its checksum or first values.
+// The first witnessBytes of a record hold its times, and its checksum or first values.
 const witnessBytes = 256
 
 // A Resumer is a [Reader] of a format whose files grow only at their end.
@@ -38,7 +38,7 @@ type Progress struct {
 // Close ends the progress of a file that has its end.
 func (p *Progress) Close(size int64) { p.Offset, p.Closed = size, true }
 
-// A Record is what a [Step] has taken in.
+// A Record is what a [Step] has indexed.
 type Record uint8
 
 // The kinds of record.
@@ -51,7 +51,7 @@ const (
 	DataRecord
 )
 
-// A Step takes in the record at the scan's offset, and moves that past it. It returns
+// A Step indexes the record at the scan's offset, and moves that past it. It returns
 // [ErrCut] if the record is unfinished, and [ErrEnd] after the last.
 type Step func() (Record, error)
 
@@ -64,7 +64,7 @@ func (f File) GrowingTail(ctx context.Context) (Tail, error) {
 	return t, err
 }
 
-// Advance takes in the whole records from *offset on, and brings p up to date.
+// Advance indexes the whole records from *offset on, and brings p up to date.
 func (b *Builder) Advance(p *Progress, offset *int64, step Step) error {
 	// A broken chunk is left for later until the index records after it are there, since
 	// they tell how many rows it had.
@@ -73,7 +73,7 @@ func (b *Builder) Advance(p *Progress, offset *int64, step Step) error {
 		start := *offset
 		record, err := step()
 		switch {
-		case errors.Is(err, ErrAgain):
+		case errors.Is(err, errAgain):
 			continue
 		case errors.Is(err, ErrEnd):
 			return nil
@@ -103,9 +103,9 @@ func (b *Builder) Advance(p *Progress, offset *int64, step Step) error {
 	}
 }
 
-// FinishStretch returns the index of what Advance took in. Damage that is nobody's rows
-// becomes a warning too, since no read may come to meet it.
-func (b *Builder) FinishStretch() *Index {
+// FinishResumed returns the index of what Advance indexed. Damage that belongs to no known
+// topic also becomes a warning, since no read may ever reach it.
+func (b *Builder) FinishResumed() *Index {
 	for _, c := range b.index.Chunks {
 		if c.Damage != nil && c.Counts == nil {
 			b.Warn(fault.New(fault.CorruptFile, "%d bytes are broken: %v; any rows in them are lost", c.Length, c.Damage).AtOffset(c.Offset))

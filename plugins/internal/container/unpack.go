@@ -23,7 +23,7 @@ type Compression func(dst, src []byte) (int, error)
 const (
 	// The decoders' fast loops copy in wide strides, and need this much room to spare.
 	slack = 64
-	// A declared size above this is not allocated until the data bears it out.
+	// A declared size above this is not allocated until the data confirms it.
 	trustedBytes = 64 << 20
 )
 
@@ -72,17 +72,17 @@ func Bzip2(dst, src []byte) (int, error) {
 // Unpack decompresses the data of a chunk that declares size bytes. A chunk that is
 // [Cut] gives what it can, whatever it declares.
 func (f File) Unpack(c *Chunk, decompress Compression, data []byte, size uint64) (b Buffer, err error) {
-	most, flag := f.mostBytes(data, f.Limits.ChunkBytes, "--max-chunk-size")
+	limit, flag := f.maxBytes(data, f.Limits.ChunkBytes, "--max-chunk-size")
 	switch {
 	case c.Form == Cut:
-		if b, err = unpackCut(decompress, data, most); err != nil {
-			return Buffer{}, overLimit("a chunk", most, flag).AtOffset(c.Offset)
+		if b, err = unpackCut(decompress, data, limit); err != nil {
+			return Buffer{}, overLimit("a chunk", limit, flag).AtOffset(c.Offset)
 		}
 		return b, nil
-	case size > uint64(most):
+	case size > uint64(limit):
 		// A short trial tells a garbled size from a chunk that is that large.
-		if b, err = unpackUnsized(decompress, data, min(most, trustedBytes)); errors.Is(err, io.ErrShortBuffer) {
-			return Buffer{}, overLimit("a chunk", most, flag).AtOffset(c.Offset)
+		if b, err = unpackUnsized(decompress, data, min(limit, trustedBytes)); errors.Is(err, io.ErrShortBuffer) {
+			return Buffer{}, overLimit("a chunk", limit, flag).AtOffset(c.Offset)
 		}
 	case size > trustedBytes:
 		b, err = unpackUnsized(decompress, data, int64(size))
@@ -99,18 +99,18 @@ func (f File) Unpack(c *Chunk, decompress Compression, data []byte, size uint64)
 	return Buffer{}, Damaged("it does not decompress (%v)", err)
 }
 
-// unpackCut fails only if the result would exceed most bytes.
-func unpackCut(decompress Compression, data []byte, most int64) (Buffer, error) {
+// unpackCut fails only if the result would exceed limit bytes.
+func unpackCut(decompress Compression, data []byte, limit int64) (Buffer, error) {
 	// Zeros at the end may stand for lost bytes, unless they are just what ends the data.
 	if trimmed := bytes.TrimRight(data, "\x00"); len(trimmed) < len(data) {
-		b, err := unpackUnsized(decompress, data, most)
+		b, err := unpackUnsized(decompress, data, limit)
 		if err == nil {
 			return b, nil
 		}
 		b.Free()
 		data = trimmed
 	}
-	b, err := unpackUnsized(decompress, data, most)
+	b, err := unpackUnsized(decompress, data, limit)
 	if err == nil || errors.Is(err, io.ErrUnexpectedEOF) {
 		return b, nil
 	}
@@ -122,28 +122,28 @@ func unpackCut(decompress Compression, data []byte, most int64) (Buffer, error) 
 
 // UnpackMessage decompresses a message that is a Zstandard frame.
 func (f File) UnpackMessage(offset int64, frame []byte) (Buffer, error) {
-	most, flag := f.mostBytes(frame, f.Limits.RecordBytes, "--max-record-size")
-	b, err := unpackUnsized(Zstd, frame, most)
+	limit, flag := f.maxBytes(frame, f.Limits.RecordBytes, "--max-record-size")
+	b, err := unpackUnsized(Zstd, frame, limit)
 	if err == nil {
 		return b, nil
 	}
 	b.Free()
 	if errors.Is(err, io.ErrShortBuffer) {
-		return Buffer{}, overLimit("a message", most, flag).AtOffset(offset)
+		return Buffer{}, overLimit("a message", limit, flag).AtOffset(offset)
 	}
 	return Buffer{}, Damaged("it does not decompress (%v)", err)
 }
 
-// mostBytes returns how large stored may become, and the flag that raises that.
-func (f File) mostBytes(stored []byte, limit int64, flag string) (int64, string) {
+// maxBytes returns how large stored may become, and the flag that raises that.
+func (f File) maxBytes(stored []byte, limit int64, flag string) (int64, string) {
 	if expanded := f.Limits.Expanded(int64(len(stored))); expanded < limit {
 		limit, flag = expanded, "--max-expansion"
 	}
 	return min(limit, math.MaxInt/4), flag
 }
 
-func overLimit(what string, most int64, flag string) *fault.Error {
-	return fault.New(fault.LimitExceeded, "%s decompresses to more than the limit of %d bytes; raise %s", what, most, flag)
+func overLimit(what string, limit int64, flag string) *fault.Error {
+	return fault.New(fault.LimitExceeded, "%s decompresses to more than the limit of %d bytes; raise %s", what, limit, flag)
 }
 
 // unpackSized decompresses into a buffer for size bytes. The caller frees the result
@@ -155,24 +155,24 @@ func unpackSized(decompress Compression, data []byte, size int64) (Buffer, error
 	return b, err
 }
 
-// unpackUnsized is unpackSized with ever larger buffers, up to most bytes.
-func unpackUnsized(decompress Compression, data []byte, most int64) (Buffer, error) {
+// unpackUnsized is unpackSized with ever larger buffers, up to limit bytes.
+func unpackUnsized(decompress Compression, data []byte, limit int64) (Buffer, error) {
 	size := 4*int64(len(data)) + 1024
 	var header zstd.Header
 	if IsZstd(data) && header.Decode(data) == nil && header.HasFCS {
-		if header.FrameContentSize > uint64(most) {
+		if header.FrameContentSize > uint64(limit) {
 			return Buffer{}, io.ErrShortBuffer
 		}
 		size = min(max(int64(header.FrameContentSize), 1), max(size, trustedBytes))
 	}
 	for ; ; size *= 4 {
-		size = min(size, most)
+		size = min(size, limit)
 		b, err := unpackSized(decompress, data, size)
-		if int64(len(b.Data)) <= most && !errors.Is(err, io.ErrShortBuffer) {
+		if int64(len(b.Data)) <= limit && !errors.Is(err, io.ErrShortBuffer) {
 			return b, err
 		}
 		b.Free()
-		if size == most {
+		if size == limit {
 			return Buffer{}, io.ErrShortBuffer
 		}
 	}

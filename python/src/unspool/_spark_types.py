@@ -13,7 +13,7 @@ _WIDER = {
     pa.float16(): pa.float32(),
     pa.date64(): pa.date32(),
 }
-_MOST_DIGITS = 38
+_MAX_DIGITS = 38
 
 
 def spark_schema(schema: pa.Schema) -> pa.Schema:
@@ -43,7 +43,7 @@ def _spark_leaf(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_duration(kind):
         return pa.duration("us")
     if pa.types.is_decimal(kind):
-        fits = 0 <= kind.scale <= kind.precision <= _MOST_DIGITS
+        fits = 0 <= kind.scale <= kind.precision <= _MAX_DIGITS
         return pa.decimal128(kind.precision, kind.scale) if fits else pa.string()
     if pa.types.is_fixed_size_binary(kind):
         return pa.binary()

@@ -29,7 +29,7 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 const (
 	// One huge message should not tie up memory for the rest of the read.
-	mostPooledBytes = 16 << 20
+	maxPooledBytes = 16 << 20
 	// cellBytes is the most that a null, or one byte of JSON, takes in a column.
 	cellBytes = 8
 )
@@ -65,7 +65,7 @@ func (t *messageType) Decode(dst *column.Table, payloads [][]byte) (int, error) 
 
 func (d *decoder) release() {
 	d.data, d.messageType, d.unread.object = nil, nil, nil
-	if cap(d.scratch)+cap(d.binary)+cap(d.unread.key) <= mostPooledBytes {
+	if cap(d.scratch)+cap(d.binary)+cap(d.unread.key) <= maxPooledBytes {
 		decoders.Put(d)
 	}
 }

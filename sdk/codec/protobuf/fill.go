@@ -10,8 +10,8 @@ import (
 	"github.com/unspool/unspool/core/column"
 )
 
-// fillStructs appends n values of the message s, from its parts. The fields of the
-// rows in nulls, which have no parts, become null.
+// fillStructs appends n values of the message s, from its occurrences. The fields of the
+// rows in nulls, which have no occurrences, become null.
 func (d *decoder) fillStructs(s *slot, out *column.Builder, n int, nulls []int) error {
 	for _, child := range s.children {
 		if child.choice != nil {
@@ -21,7 +21,7 @@ func (d *decoder) fillStructs(s *slot, out *column.Builder, n int, nulls []int) 
 	for i, child := range s.selected {
 		child.prepare(out.Child(i), n)
 	}
-	for _, p := range s.parts {
+	for _, p := range s.occurrences {
 		if err := s.scan(p.data, p.row); err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (d *decoder) fill(s *slot, out *column.Builder, n int, nulls []int) (err er
 func (s *slot) unsetRows(n int) []int {
 	if !s.isNumeric() {
 		s.isSet = zeroed(s.isSet, n)
-		for _, p := range s.parts {
+		for _, p := range s.occurrences {
 			s.isSet[p.row] = true
 		}
 	}
@@ -103,11 +103,11 @@ func (d *decoder) fillLists(s *slot, out *column.Builder) error {
 		}
 	}
 	// From here on, each item is a row of its own.
-	for i := range s.parts {
-		s.counts[s.parts[i].row]++
-		s.parts[i].row = i
+	for i := range s.occurrences {
+		s.counts[s.occurrences[i].row]++
+		s.occurrences[i].row = i
 	}
-	n := len(s.parts) + len(s.scratch)
+	n := len(s.occurrences) + len(s.scratch)
 	if err := d.spend(s, n); err != nil {
 		return err
 	}
@@ -135,13 +135,13 @@ func (d *decoder) fillLists(s *slot, out *column.Builder) error {
 	return nil
 }
 
-// fillBytes appends n strings or binary values. The last part of a row counts, except
+// fillBytes appends n strings or binary values. The last occurrence in a row counts, except
 // that those of a message are joined, which is how the wire format merges them.
 func (s *slot) fillBytes(out *column.Builder, n int) {
 	s.texts = zeroed(s.texts, n)
 	defer clear(s.texts)
 	isMessage := s.isMessage()
-	for _, p := range s.parts {
+	for _, p := range s.occurrences {
 		if isMessage && len(s.texts[p.row]) > 0 {
 			s.texts[p.row] = append(s.texts[p.row], p.data...)
 		} else {

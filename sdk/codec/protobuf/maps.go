@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// A mapKey is the key of the entry at some index of a slot's parts.
+// A mapKey is the key of the entry at some index of a slot's occurrences.
 type mapKey struct {
 	number uint64
 	text   []byte
@@ -17,11 +17,11 @@ func (k mapKey) compare(other mapKey) int {
 	return cmp.Or(cmp.Compare(k.number, other.number), bytes.Compare(k.text, other.text))
 }
 
-const replaced = -1 // as the row of a part
+const replaced = -1 // as the row of an occurrence
 
 // dropReplacedEntries keeps, of a map's entries with one key, only the last.
 func (d *decoder) dropReplacedEntries(s *slot) error {
-	for rest := s.parts; len(rest) > 0; {
+	for rest := s.occurrences; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].row == rest[0].row {
 			n++
@@ -33,11 +33,11 @@ func (d *decoder) dropReplacedEntries(s *slot) error {
 		}
 		rest = rest[n:]
 	}
-	s.parts = slices.DeleteFunc(s.parts, func(p part) bool { return p.row == replaced })
+	s.occurrences = slices.DeleteFunc(s.occurrences, func(p occurrence) bool { return p.row == replaced })
 	return nil
 }
 
-func (d *decoder) markReplaced(f *field, entries []part) error {
+func (d *decoder) markReplaced(f *field, entries []occurrence) error {
 	d.keys = zeroed(d.keys, len(entries))
 	defer clear(d.keys)
 	for i, entry := range entries {

@@ -98,7 +98,7 @@ const (
 	longestStep = 256
 	// A decoder that has had a larger step is not kept: one huge message should not
 	// tie up memory for the rest of the read.
-	mostPooledBytes = 16 << 20
+	maxPooledBytes = 16 << 20
 )
 
 func (p *program) Schema() *arrow.Schema { return p.schema }
@@ -117,7 +117,7 @@ func (p *program) Decode(dst *column.Table, payloads [][]byte) (done int, err er
 			err = nil
 		}
 	}
-	if largest <= mostPooledBytes {
+	if largest <= maxPooledBytes {
 		p.decoders.Put(d)
 	}
 	return done, err
@@ -126,7 +126,7 @@ func (p *program) Decode(dst *column.Table, payloads [][]byte) (done int, err er
 // decode appends all of the payloads or none, and returns their size.
 func (d *decoder) decode(root *column.Builder, payloads [][]byte, limits scan.Limits) (size int64, err error) {
 	for row, payload := range payloads {
-		d.root.parts = append(d.root.parts, part{payload, row})
+		d.root.occurrences = append(d.root.occurrences, occurrence{payload, row})
 		size += int64(len(payload))
 	}
 	d.room = limits.Expanded(size)

@@ -11,7 +11,7 @@ import (
 //
 // Decoding goes a level at a time. One pass over all occurrences of a message sorts
 // their contents into its children's slots: numbers by row, anything longer as
-// parts. Each child then becomes a column, by a pass of its own if it is a message.
+// occurrences. Each child then becomes a column, by a pass of its own if it is a message.
 // So field order does not matter, a later number overwrites an earlier one, and the
 // occurrences of a message merge because they write to the same row.
 type slot struct {
@@ -19,10 +19,10 @@ type slot struct {
 	ops [8]op
 	// numbers has the wire value of each row, or of each item if the field is
 	// repeated. It is scratch, or the column itself where that has the same bits.
-	numbers []uint64
-	isSet   []bool // by row, for a number that is not repeated
-	counts  []int  // by row, for a repeated field
-	parts   []part // in the order of their rows
+	numbers     []uint64
+	isSet       []bool       // by row, for a number that is not repeated
+	counts      []int        // by row, for a repeated field
+	occurrences []occurrence // in the order of their rows
 	// items is the builder that repeated fixed-width numbers are copied to.
 	items  *column.Builder
 	choice *choice
@@ -41,8 +41,8 @@ type slot struct {
 	texts   [][]byte
 }
 
-// A part is the bytes of one occurrence of a string, bytes or a message.
-type part struct {
+// An occurrence is one encoded value of a string, bytes or message field.
+type occurrence struct {
 	data []byte
 	row  int
 }
@@ -136,19 +136,19 @@ func (s *slot) unset(row int) error {
 	if s.ops[s.wire] == opSet {
 		s.isSet[row], s.numbers[row] = false, 0
 	}
-	for n := len(s.parts) - 1; n >= 0 && s.parts[n].row == row; n-- {
-		if err := s.checkValue(s.parts[n].data); err != nil {
+	for n := len(s.occurrences) - 1; n >= 0 && s.occurrences[n].row == row; n-- {
+		if err := s.checkValue(s.occurrences[n].data); err != nil {
 			return err
 		}
-		s.parts[n], s.parts = part{}, s.parts[:n]
+		s.occurrences[n], s.occurrences = occurrence{}, s.occurrences[:n]
 	}
 	return nil
 }
 
 // forget drops every reference to the payloads and the table.
 func (s *slot) forget() {
-	clear(s.parts)
-	s.parts, s.numbers, s.items = s.parts[:0], nil, nil
+	clear(s.occurrences)
+	s.occurrences, s.numbers, s.items = s.occurrences[:0], nil, nil
 	for _, child := range s.selected {
 		child.forget()
 	}

@@ -52,7 +52,7 @@ func (s *slot) scan(b []byte, row int) error {
 		case opSet:
 			child.numbers[row], child.isSet[row] = number, true
 		case opPart:
-			child.parts = append(child.parts, part{data, row})
+			child.occurrences = append(child.occurrences, occurrence{data, row})
 		case opItem:
 			child.addItem(number, row)
 		case opPacked:

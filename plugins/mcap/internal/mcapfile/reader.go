@@ -128,10 +128,10 @@ func (reader) Walk(records []byte, visit func(channel uint32, logTime, publishTi
 		if records = rest; op != opMessage {
 			continue
 		}
-		if len(body) < envelopeBytes {
+		if len(body) < messageHeaderBytes {
 			return errRecord()
 		}
-		visit(uint32(le.Uint16(body)), int64(le.Uint64(body[6:])), int64(le.Uint64(body[14:])), body[envelopeBytes:])
+		visit(uint32(le.Uint16(body)), int64(le.Uint64(body[6:])), int64(le.Uint64(body[14:])), body[messageHeaderBytes:])
 	}
 	return nil
 }

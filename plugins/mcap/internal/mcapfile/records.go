@@ -28,7 +28,7 @@ const (
 	// A record starts with its opcode and the length of its body.
 	prefixBytes = 1 + 8
 	// A message's body: channel, sequence, log time, publish time, and then data.
-	envelopeBytes = 2 + 4 + 8 + 8
+	messageHeaderBytes = 2 + 4 + 8 + 8
 	// A message index's body: channel, length of entries, and then the entries.
 	indexHeadBytes  = 2 + 4
 	indexEntryBytes = 8 + 8
@@ -115,7 +115,7 @@ func newDefinitions() definitions {
 	return definitions{schemas: map[uint32]container.Schema{}, places: map[uint32]int{}}
 }
 
-// add takes in a schema or channel record.
+// add indexes a schema or channel record.
 func (d *definitions) add(op byte, body []byte) error {
 	f := fields{rest: body}
 	if op == opSchema {

@@ -32,7 +32,7 @@ func (r reader) Resume(ctx context.Context, p *container.Progress) (*container.I
 		}
 		p.Offset = magicBytes
 	}
-	s.offset, cursor.Ahead = p.Offset, scanAhead
+	s.offset, cursor.Ahead = p.Offset, container.ScanAhead
 	s.restore(p)
 	if err := s.Advance(p, &s.offset, s.stepGrowing); err != nil {
 		return nil, err
@@ -42,10 +42,10 @@ func (r reader) Resume(ctx context.Context, p *container.Progress) (*container.I
 	}
 	s.store(p)
 	s.addChannels()
-	return s.FinishStretch(), nil
+	return s.FinishResumed(), nil
 }
 
-// stepGrowing is step for a file whose unfinished end is yet to come.
+// stepGrowing is step for a file that is still being written.
 func (s *scanner) stepGrowing() (container.Record, error) {
 	start, err := s.cursor.Peek(s.offset, peekBytes)
 	if err != nil {
@@ -84,7 +84,7 @@ func (s *scanner) stepGrowing() (container.Record, error) {
 }
 
 // enterChunk moves to the records of an unfinished chunk, if they can be read one by one
-// and no checksum is going to pass judgement on them.
+// and have no checksum that could reject them later.
 func (s *scanner) enterChunk(f fields, length uint64) error {
 	peeked := len(f.rest)
 	head := f.chunkHead()
@@ -95,7 +95,7 @@ func (s *scanner) enterChunk(f fields, length uint64) error {
 		!isOpen && (head.checksum != 0 || length != uint64(headBytes)+head.storedSize) {
 		return container.ErrCut
 	}
-	s.EndStretch()
+	s.EndLooseRun()
 	s.offset = records
 	return nil
 }
@@ -110,7 +110,7 @@ func (s *scanner) closeAt(end int64) error {
 		return container.ErrCut
 	case string(next) != Magic || end+magicBytes < s.Tail.Start:
 		return container.Damaged("the file goes on after a footer")
-	case s.Tail.Len() > 0: // The writer has yet to give back the room that it set aside.
+	case s.Tail.Len() > 0: // The writer has yet to truncate the space that it preallocated.
 		return container.ErrCut
 	}
 	s.closed = true

@@ -2,18 +2,14 @@ package mcapfile
 
 import (
 	"encoding/binary"
-	"errors"
 	"math"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/plugins/internal/container"
 )
 
-const (
-	scanAhead = 128 << 10
-	// This much of a record holds the fixed fields of every type.
-	peekBytes = 128
-)
+// This much of a record holds the fixed fields of every type.
+const peekBytes = 128
 
 // A scanner makes an index from the records themselves.
 type scanner struct {
@@ -34,12 +30,8 @@ func newScanner(cursor *container.Cursor, closed bool) *scanner {
 }
 
 func (s *scanner) scan() (*container.Index, error) {
-	s.cursor.Ahead = scanAhead
-	var err error
-	for err == nil || errors.Is(err, container.ErrAgain) {
-		err = s.step()
-	}
-	if err := s.End(s.offset, s.closed, err); err != nil {
+	s.cursor.Ahead = container.ScanAhead
+	if err := s.Scan(&s.offset, s.closed, s.step); err != nil {
 		return nil, err
 	}
 	s.addChannels()
@@ -55,7 +47,7 @@ func (s *scanner) addChannels() {
 	}
 }
 
-// step takes in one record and moves past it. After the last it returns ErrEnd.
+// step indexes one record and moves past it. After the last it returns ErrEnd.
 func (s *scanner) step() error {
 	start, err := s.cursor.Peek(s.offset, peekBytes)
 	if err != nil {
@@ -71,7 +63,7 @@ func (s *scanner) step() error {
 	if op == opMessageIndex { // Its entries end in zeros, and are not read.
 		torn = end > s.cursor.Size
 	} else if torn && op == opChunk {
-		if torn, err = s.lacksProof(f, end); err != nil {
+		if torn, err = s.isUnverified(f, end); err != nil {
 			return err
 		}
 	}
@@ -95,8 +87,8 @@ func (s *scanner) step() error {
 	return nil
 }
 
-// lacksProof reports whether no checksum vouches for the chunk that ends at end.
-func (s *scanner) lacksProof(f fields, end int64) (bool, error) {
+// isUnverified reports whether the chunk that ends at end lacks a matching checksum.
+func (s *scanner) isUnverified(f fields, end int64) (bool, error) {
 	if end > s.cursor.Size || f.chunkHead().checksum == 0 {
 		return true, nil
 	}
@@ -121,7 +113,7 @@ func (s *scanner) checkEnd(op byte) error {
 	return container.ErrEnd
 }
 
-// addRecord takes in a whole record, of whose body f has the start.
+// addRecord indexes a whole record, of whose body f has the start.
 func (s *scanner) addRecord(op byte, f fields, end int64) error {
 	switch op {
 	case opSchema, opChannel:
@@ -138,7 +130,7 @@ func (s *scanner) addRecord(op byte, f fields, end int64) error {
 		}
 		return f.err("message")
 	case opChunk:
-		return s.addChunk(container.Chunk{Offset: s.offset, Length: end - s.offset})
+		return s.ScanChunk(s.reader, container.Chunk{Offset: s.offset, Length: end - s.offset}, s.addContent)
 	case opMessageIndex:
 		if channel, length := f.id(), f.uint32(); !f.short {
 			s.AddIndexed(channel, uint64(length/indexEntryBytes))
@@ -149,23 +141,6 @@ func (s *scanner) addRecord(op byte, f fields, end int64) error {
 	return nil
 }
 
-func (s *scanner) addChunk(chunk container.Chunk) error {
-	c := s.AddChunk(chunk)
-	records, err := s.reader.Records(c)
-	if err == nil {
-		c.Size = int64(len(records.Data))
-		err = s.addContent(records.Data)
-		records.Free()
-	}
-	if !container.IsDamage(err) {
-		return err
-	}
-	if c.Form == container.Cut {
-		return nil
-	}
-	return s.BreakChunk(err)
-}
-
 func (s *scanner) addContent(records []byte) error {
 	for len(records) > 0 {
 		op, body, rest, err := nextRecord(records)
@@ -173,7 +148,7 @@ func (s *scanner) addContent(records []byte) error {
 		case err != nil:
 		case op == opSchema || op == opChannel:
 			err = s.add(op, body)
-		case op == opMessage && len(body) < envelopeBytes:
+		case op == opMessage && len(body) < messageHeaderBytes:
 			err = errRecord()
 		case op == opMessage:
 			s.AddMessage(uint32(binary.LittleEndian.Uint16(body)), int64(binary.LittleEndian.Uint64(body[6:])))
@@ -186,7 +161,7 @@ func (s *scanner) addContent(records []byte) error {
 	return nil
 }
 
-// addCutChunk takes in what there is of the chunk that was being written.
+// addCutChunk indexes the written part of the chunk that was being written.
 func (s *scanner) addCutChunk(f fields, hasLength bool) error {
 	peeked := len(f.rest)
 	head := f.chunkHead()
@@ -194,11 +169,11 @@ func (s *scanner) addCutChunk(f fields, hasLength bool) error {
 		return container.ErrCut
 	}
 	if head.compression == "" { // Its records are as good as any outside a chunk.
-		s.EndStretch()
+		s.EndLooseRun()
 		s.offset += prefixBytes + int64(peeked-len(f.rest))
 		return nil
 	}
-	if err := s.addChunk(s.Tail.CutChunk(s.offset, hasLength)); err != nil {
+	if err := s.ScanChunk(s.reader, s.Tail.CutChunk(s.offset, hasLength), s.addContent); err != nil {
 		return err
 	}
 	return container.ErrCut

@@ -146,7 +146,7 @@ func (s *summary) addStatistics(f fields) error {
 	return f.err("statistics")
 }
 
-// addChunk takes in a chunk index. The message indexes lie back to back, with
+// addChunk indexes a chunk index. The message indexes lie back to back, with
 // entries of one size, so the distances between them give the counts unread.
 func (s *summary) addChunk(f fields) error {
 	var c indexedChunk

@@ -17,7 +17,7 @@ const (
 	indexDataBytes  = 55
 	indexEntryBytes = 12
 	// An estimate of a chunk's length stays below this, in case junk follows it.
-	mostEstimate = 16 << 20
+	maxEstimate = 16 << 20
 )
 
 // readIndex reads the connections and chunk infos at the end of a bag. It returns
@@ -46,9 +46,9 @@ func readIndex(cursor *container.Cursor, header bagHeader) (*container.Index, er
 		return nil, container.ErrCut
 	}
 	// Zeros in place of its last bytes can leave an index that parses, and lacks counts.
-	if last, err := cursor.Peek(max(header.indexOffset, cursor.Size-mostIndexZeros-1), mostIndexZeros+1); err != nil {
+	if last, err := cursor.Peek(max(header.indexOffset, cursor.Size-maxIndexZeros-1), maxIndexZeros+1); err != nil {
 		return nil, err
-	} else if string(last) == string(make([]byte, mostIndexZeros+1)) {
+	} else if string(last) == string(make([]byte, maxIndexZeros+1)) {
 		return nil, container.ErrCut
 	}
 	if err := checkCounts(index); err != nil {
@@ -143,7 +143,7 @@ func placeChunks(chunks []container.Chunk, header bagHeader) error {
 			c.Length -= indexDataBytes + indexEntryBytes*int64(count.Messages)
 		}
 		c.IndexOffset, c.IndexLength = c.Offset+c.Length, room-c.Length
-		c.Length = min(max(c.Length, headBytes), room, mostEstimate)
+		c.Length = min(max(c.Length, headBytes), room, maxEstimate)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ const (
 	headBytes = 512
 	// An index ends in a connection and its count. More zeros than those take are not
 	// a broken index, but one that never reached the disk.
-	mostIndexZeros = 8
+	maxIndexZeros = 8
 )
 
 // Magics returns how a bag of any version starts, so that an old one is refused
@@ -63,7 +63,7 @@ func (r reader) storedIndex(ctx context.Context) (*container.Index, error) {
 	if s.Tail, err = r.FindTail(ctx); err != nil {
 		return nil, err
 	}
-	if container.IsDamage(indexErr) && s.Tail.Len() <= mostIndexZeros {
+	if container.IsDamage(indexErr) && s.Tail.Len() <= maxIndexZeros {
 		s.closed, s.Tail = true, r.NoTail()
 		s.Warn(fault.New(fault.CorruptFile, "the index is broken: %v; the messages can be found without it", indexErr).
 			AtOffset(header.indexOffset))

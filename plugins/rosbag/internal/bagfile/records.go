@@ -155,8 +155,8 @@ func place(cursor *container.Cursor, offset int64) (p placed, _ error) {
 		return p, container.ErrCut
 	}
 	// A real header has a few short fields, so a length above this is junk.
-	const mostHeaderBytes = 1 << 20
-	if length > mostHeaderBytes {
+	const maxHeaderBytes = 1 << 20
+	if length > maxHeaderBytes {
 		return p, errRecord()
 	}
 	if b, err = cursor.Peek(offset+lengthBytes, length+lengthBytes); err != nil {

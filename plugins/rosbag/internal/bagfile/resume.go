@@ -46,7 +46,7 @@ func (r reader) resume(ctx context.Context, p *container.Progress) (*container.I
 		return own, nil
 	}
 	p.Offset = max(p.Offset, s.header.end)
-	s.offset, cursor.Ahead = p.Offset, scanAhead
+	s.offset, cursor.Ahead = p.Offset, container.ScanAhead
 	for _, c := range p.Channels {
 		s.AddChannel(c)
 	}
@@ -62,7 +62,7 @@ func (r reader) resume(ctx context.Context, p *container.Progress) (*container.I
 	if err != nil {
 		return nil, err
 	}
-	index := s.FinishStretch()
+	index := s.FinishResumed()
 	if p.Channels = index.Channels; ended {
 		p.Close(r.Size)
 	}
@@ -73,7 +73,7 @@ func hasChunkFrom(index *container.Index, offset int64) bool {
 	return len(index.Chunks) > 0 && index.Chunks[len(index.Chunks)-1].Offset >= offset
 }
 
-// stepGrowing is step for a bag whose unfinished end is yet to come.
+// stepGrowing is step for a bag that is still being written.
 func (s *scanner) stepGrowing() (container.Record, error) {
 	p, err := place(s.cursor, s.offset)
 	switch {
@@ -86,7 +86,7 @@ func (s *scanner) stepGrowing() (container.Record, error) {
 		if f := (fields{list: p.header}); f.string("compression") != "none" || p.dataOffset >= s.Tail.Start {
 			return 0, container.ErrCut
 		}
-		s.EndStretch()
+		s.EndLooseRun()
 		s.offset = p.dataOffset
 		return container.OtherRecord, nil
 	case s.Tail.Tears(p.end):

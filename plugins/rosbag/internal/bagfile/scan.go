@@ -1,12 +1,8 @@
 package bagfile
 
 import (
-	"errors"
-
 	"github.com/unspool/unspool/plugins/internal/container"
 )
-
-const scanAhead = 128 << 10
 
 // A scanner makes an index from the records themselves.
 type scanner struct {
@@ -22,18 +18,14 @@ type scanner struct {
 }
 
 func (s *scanner) scan() (*container.Index, error) {
-	s.cursor.Ahead = scanAhead
-	var err error
-	for err == nil || errors.Is(err, container.ErrAgain) {
-		err = s.step()
-	}
-	if err := s.End(s.offset, s.closed, err); err != nil {
+	s.cursor.Ahead = container.ScanAhead
+	if err := s.Scan(&s.offset, s.closed, s.step); err != nil {
 		return nil, err
 	}
 	return s.Finish(), nil
 }
 
-// step takes in one record and moves past it. After the last it returns ErrEnd.
+// step indexes one record and moves past it. After the last it returns ErrEnd.
 func (s *scanner) step() error {
 	if s.offset == s.cursor.Size || s.closed && s.offset == s.header.indexOffset && s.chunks >= s.header.chunks {
 		return container.ErrEnd
@@ -47,7 +39,7 @@ func (s *scanner) step() error {
 		err = container.ErrCut
 	}
 	if isJunk(err) && s.isPastChunks() {
-		s.EndStretch()
+		s.EndLooseRun()
 		s.offset = min(s.header.indexOffset, s.cursor.Size)
 		return nil
 	}
@@ -60,7 +52,7 @@ func (s *scanner) step() error {
 	return err
 }
 
-// isPastChunks reports whether the header vouches that no message comes between
+// isPastChunks reports whether the header says that no message comes between
 // here and the index.
 func (s *scanner) isPastChunks() bool {
 	return s.chunks > 0 && s.chunks == s.header.chunks && s.offset < s.header.indexOffset
@@ -76,7 +68,7 @@ func (s *scanner) addRecord(p placed) error {
 		}
 		return s.addConnection(&p.record)
 	case opChunk:
-		if err := s.addChunk(container.Chunk{Offset: p.offset, Length: p.end - p.offset}); err != nil {
+		if err := s.ScanChunk(s.reader, container.Chunk{Offset: p.offset, Length: p.end - p.offset}, s.addContent); err != nil {
 			return err
 		}
 		s.chunks++
@@ -92,23 +84,6 @@ func (s *scanner) addConnection(r *record) error {
 		s.AddChannel(c)
 	}
 	return err
-}
-
-func (s *scanner) addChunk(chunk container.Chunk) error {
-	c := s.AddChunk(chunk)
-	records, err := s.reader.Records(c)
-	if err == nil {
-		c.Size = int64(len(records.Data))
-		err = s.addContent(records.Data)
-		records.Free()
-	}
-	if !container.IsDamage(err) {
-		return err
-	}
-	if c.Form == container.Cut {
-		return nil
-	}
-	return s.BreakChunk(err)
 }
 
 func (s *scanner) addContent(records []byte) error {
@@ -129,15 +104,15 @@ func (s *scanner) addContent(records []byte) error {
 	return nil
 }
 
-// addCutChunk takes in what there is of the chunk that was being written. Its
+// addCutChunk indexes the written part of the chunk that was being written. Its
 // lengths are zero if the recorder never came back to fill them in.
 func (s *scanner) addCutChunk(p placed) error {
 	if f := (fields{list: p.header}); f.string("compression") == "none" { // Its records can be read in place.
-		s.EndStretch()
+		s.EndLooseRun()
 		s.offset = p.dataOffset
 		return nil
 	}
-	if err := s.addChunk(s.Tail.CutChunk(p.offset, p.end > p.dataOffset)); err != nil {
+	if err := s.ScanChunk(s.reader, s.Tail.CutChunk(p.offset, p.end > p.dataOffset), s.addContent); err != nil {
 		return err
 	}
 	return container.ErrCut

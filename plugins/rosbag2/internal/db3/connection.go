@@ -104,8 +104,8 @@ func (c *connection) open() (err error) {
 	if c.db.wal.Size > 0 {
 		mode = "_pragma=locking_mode(exclusive)"
 	}
-	const workingBytes, mostBytes = 64 << 20, 2<<30 - 1
-	memory := min(2*min(c.db.size(), c.db.main.Limits.RecordBytes)+workingBytes, mostBytes)
+	const workingBytes, maxBytes = 64 << 20, 2<<30 - 1
+	memory := min(2*min(c.db.size(), c.db.main.Limits.RecordBytes)+workingBytes, maxBytes)
 	ctx := sqlite3.WithMaxMemory(context.Background(), memory)
 	if c.conn, err = sqlite3.OpenContext(ctx, "file:"+databaseName+"?mode=ro&vfs="+c.name+"&"+mode); err != nil {
 		return err

@@ -46,7 +46,7 @@ func (readOnly) SectorSize() int                                 { return 0 }
 func (readOnly) DeviceCharacteristics() vfs.DeviceCharacteristic { return vfs.IOCAP_SUBPAGE_READ }
 
 // The bounds on reading ahead, and the largest gap that still counts as reading on.
-const leastAhead, mostAhead, mostGap = 16 << 10, 256 << 10, 32 << 10
+const minAhead, maxAhead, maxGap = 16 << 10, 256 << 10, 32 << 10
 
 // pages serves SQLite's small reads. It reads ahead only while they follow one another,
 // so that a pass between large messages does not fetch them.
@@ -61,7 +61,7 @@ type pages struct {
 }
 
 func (p *pages) start(ctx context.Context) {
-	p.run, p.stray = p.NewCursor(ctx, leastAhead), p.NewCursor(ctx, 0)
+	p.run, p.stray = p.NewCursor(ctx, minAhead), p.NewCursor(ctx, 0)
 }
 
 func (p *pages) stop() {
@@ -75,15 +75,15 @@ func (p *pages) ReadAt(b []byte, offset int64) (int, error) {
 		// For io.EOF, SQLite would take the missing bytes to be zeros.
 		return 0, sqlite3.CORRUPT
 	}
-	follows := func(earlier int64) bool { return offset >= earlier && offset-earlier <= mostGap }
+	follows := func(earlier int64) bool { return offset >= earlier && offset-earlier <= maxGap }
 	cursor := p.run
 	switch {
 	case p.run.Holds(offset, int64(len(b))):
 		p.runEnd = max(p.runEnd, end)
 	case follows(p.runEnd):
-		p.run.Ahead, p.runEnd = min(2*p.run.Ahead, mostAhead), end
+		p.run.Ahead, p.runEnd = min(2*p.run.Ahead, maxAhead), end
 	case follows(p.strayEnd):
-		p.run.Ahead, p.runEnd = leastAhead, end
+		p.run.Ahead, p.runEnd = minAhead, end
 	default:
 		cursor, p.strayEnd = p.stray, end
 	}

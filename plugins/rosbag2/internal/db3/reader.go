@@ -71,7 +71,7 @@ func (r *reader) Records(chunk *container.Chunk) (container.Buffer, error) {
 
 func (r *reader) RecordsOf(chunk *container.Chunk, isWanted func(channel uint32) bool) (container.Buffer, error) {
 	// Only a chunk of one message is ever this large.
-	if chunk.Size > mostChunkBytes {
+	if chunk.Size > maxChunkBytes {
 		if err := r.CheckRecord(chunk.Offset, chunk.Size-frameBytes); err != nil {
 			return container.Buffer{}, err
 		}
@@ -79,7 +79,7 @@ func (r *reader) RecordsOf(chunk *container.Chunk, isWanted func(channel uint32)
 	records := container.NewBuffer(chunk.Size)
 	records.Data = records.Data[:0]
 	err := r.use(context.Background(), func(c *connection) error {
-		c.isBloated = chunk.Size > 8*mostChunkBytes
+		c.isBloated = chunk.Size > 8*maxChunkBytes
 		return c.each(selectMessages(chunk, isWanted), func(row row) error {
 			data := row.ColumnRawBlob(2)
 			if int64(len(records.Data)+frameBytes+len(data)) > chunk.Size {

@@ -13,9 +13,9 @@ import (
 
 const (
 	// A chunk aims at a sixteenth of the file, within these bounds.
-	leastChunkBytes, mostChunkBytes = 1 << 10, 1 << 20
+	minChunkBytes, maxChunkBytes = 1 << 10, 1 << 20
 
-	leastStripeIDs, mostStripes = 1 << 16, 256
+	minStripeIDs, maxStripes = 1 << 16, 256
 )
 
 // A stripe is a range of row ids that one goroutine cuts into chunks.
@@ -38,7 +38,7 @@ func (c *connection) stripes() ([]*stripe, error) {
 	if c.db.isCut || least < 0 || most < least {
 		return stripes, nil
 	}
-	step := max(leastStripeIDs, (most-least)/mostStripes)
+	step := max(minStripeIDs, (most-least)/maxStripes)
 	for next := least; most-next > step; {
 		next += step
 		stripes[len(stripes)-1].last = next - 1
@@ -90,7 +90,7 @@ func (s *stripe) scanFrom(c *connection, from int64) (next int64, _ error) {
 		columns += ", data" // A payload may run into the part that is gone.
 	}
 	query := fmt.Sprintf("SELECT %s FROM messages NOT INDEXED WHERE id BETWEEN %d AND %d ORDER BY id", columns, from, s.last)
-	target := min(max(c.db.size()/16, leastChunkBytes), mostChunkBytes)
+	target := min(max(c.db.size()/16, minChunkBytes), maxChunkBytes)
 	var chunk *container.Chunk
 	next = from
 	err := c.each(query, func(row row) error {

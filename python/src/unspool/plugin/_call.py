@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ._fault import Fault, Stop
 
-_MOST_WARNINGS = 100
+_MAX_WARNINGS = 100
 
 
 class Call:
@@ -39,7 +39,7 @@ class Call:
 
     def warn(self, warning: Fault) -> None:
         # Many harmless warnings must not hide one of a graver kind.
-        if len(self._warnings) < _MOST_WARNINGS or not self.has_warned(warning.kind):
+        if len(self._warnings) < _MAX_WARNINGS or not self.has_warned(warning.kind):
             self._warnings.append(warning)
         else:
             self._unshown += 1

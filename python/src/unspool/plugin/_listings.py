@@ -9,7 +9,7 @@ from ._fault import Fault, Stop
 from ._source import Source
 from ._wire import Message
 
-_MOST_FILES = 128
+_MAX_FILES = 128
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Listings:
         with self._lock:
             entry = self._entries.setdefault(key, _Entry())
             self._entries.move_to_end(key)
-            if len(self._entries) > _MOST_FILES:
+            if len(self._entries) > _MAX_FILES:
                 self._entries.popitem(last=False)
         with entry.turn:
             entry.listing = entry.listing or self._list(source)

@@ -16,7 +16,7 @@ from ._fault import CORRUPT, TRUNCATED, Fault, Stop, as_fault
 Convert: TypeAlias = Callable[[Any], Any]
 
 _EARLIEST, _LATEST = -(2**63), 2**63 - 1
-_MOST_WARNINGS = 100
+_MAX_WARNINGS = 100
 # Asking for dict first saves most rows the slow check of an abstract class.
 _MAPPINGS = (dict, Mapping)
 
@@ -220,6 +220,6 @@ class Sent(Rows):
 
     def _warn_of(self, row: int, what: str) -> None:
         self._misfits += 1
-        if self._misfits <= _MOST_WARNINGS:
-            more = "; further such rows are left out with no warning" if self._misfits == _MOST_WARNINGS else ""
+        if self._misfits <= _MAX_WARNINGS:
+            more = "; further such rows are left out with no warning" if self._misfits == _MAX_WARNINGS else ""
             self._out.warn(Fault(f"row {row} of {self._name} {what}{more}", row=row))

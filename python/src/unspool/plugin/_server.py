@@ -18,7 +18,7 @@ from ._wire import PACKAGE, messages
 
 _PROTOCOL_VERSION = 1
 # Threads start only as they are needed, and GetProgress must never wait for one.
-_MOST_CALLS = 4096
+_MAX_CALLS = 4096
 
 
 def serve(decoder: Decoder) -> NoReturn:
@@ -66,7 +66,7 @@ def _start_control(service: Service, address: str) -> grpc.Server:
         for name, method in methods.items()
     }
     server = grpc.server(
-        ThreadPoolExecutor(_MOST_CALLS),
+        ThreadPoolExecutor(_MAX_CALLS),
         [grpc.method_handlers_generic_handler(f"{PACKAGE}.Decoder", handlers)],
         options=[("grpc.max_receive_message_length", -1)],
     )

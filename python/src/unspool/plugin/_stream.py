@@ -87,8 +87,8 @@ class TopicStream:
         elif not table.schema.equals(self._schema):
             raise self._breach("batches that differ in their columns or types; build each from the listed schema")
         self._next_row = table.column(table.num_columns - 1)[-1].as_py() + 1
-        most_rows = max(1, table.num_rows * 2 * self._batch_bytes // table.nbytes)
-        for batch in table.to_batches(max_chunksize=min(most_rows, table.num_rows)):
+        max_rows = max(1, table.num_rows * 2 * self._batch_bytes // table.nbytes)
+        for batch in table.to_batches(max_chunksize=min(max_rows, table.num_rows)):
             for message in _encode(batch):
                 self._send(message)
             self._connection.rows += batch.num_rows

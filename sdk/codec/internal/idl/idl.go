@@ -51,9 +51,9 @@ func (s *source) errorAt(line int, format string, args ...any) error {
 	return rostype.BadLine(s.root, line, format, args...)
 }
 
-// mostDepth bounds recursion. It is above the limit on a type's nesting, because
+// maxDepth bounds recursion. It is above the limit on a type's nesting, because
 // modules, typedefs and constants are not levels of a type.
-func (s *source) mostDepth() int { return 4*s.limits.Nesting + 16 }
+func (s *source) maxDepth() int { return 4*s.limits.Nesting + 16 }
 
 func (r *resolver) resolveRoot() (*rostype.Type, error) {
 	service, isEvent := strings.CutSuffix(r.root, "_Event")

@@ -58,7 +58,7 @@ func (p *parser) fail(err error) {
 
 // descend counts a level of brackets, which the caller leaves with ascend.
 func (p *parser) descend() {
-	if p.depth++; p.depth > p.mostDepth() {
+	if p.depth++; p.depth > p.maxDepth() {
 		p.fail(rostype.TooDeep(p.root, p.limits))
 	}
 }

@@ -24,7 +24,7 @@ type resolver struct {
 }
 
 func (r *resolver) enter() error {
-	if r.depth++; r.depth > r.mostDepth() {
+	if r.depth++; r.depth > r.maxDepth() {
 		return rostype.TooDeep(r.root, r.limits)
 	}
 	return nil

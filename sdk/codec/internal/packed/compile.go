@@ -115,7 +115,7 @@ func (c *compiler) members(b *block, t *rostype.Type, at place) {
 func (c *compiler) member(b *block, t *rostype.Type, at place) {
 	s := step{
 		kind: memberStep, align: 1, note: c.note(at), column: at.column,
-		size: int(t.LeastBytes()), items: &block{}, field: at.name,
+		size: int(t.MinBytes()), items: &block{}, field: at.name,
 	}
 	c.value(s.items, t, at)
 	b.steps = append(b.steps, s)

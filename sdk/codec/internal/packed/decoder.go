@@ -37,7 +37,7 @@ type note struct {
 
 // A decoder with more spans than this is not kept: one huge message should not
 // tie up memory for the rest of the read.
-const mostPooledSpans = 1 << 20
+const maxPooledSpans = 1 << 20
 
 func newDecoder(p *plan) *decoder {
 	return &decoder{
@@ -81,7 +81,7 @@ func (d *decoder) forget() (room int) {
 func (d *decoder) release() {
 	clear(d.builders)
 	d.zeros = nil
-	if d.forget()+cap(d.text) <= mostPooledSpans {
+	if d.forget()+cap(d.text) <= maxPooledSpans {
 		d.plan.decoders.Put(d)
 	}
 }

@@ -62,7 +62,7 @@ const (
 	memberStep                     // a member that an older writer may lack
 )
 
-// A step is one stretch of a payload. It starts at a multiple of align.
+// A step is one contiguous section of a payload. It starts at a multiple of align.
 type step struct {
 	kind  stepKind
 	align int

@@ -147,7 +147,7 @@ func TestProgramAgreesWithTheReferenceDecoder(t *testing.T) {
 				root := g.structure(0)
 				slices.Reverse(g.texts)
 				definition := strings.Join(g.texts, "")
-				parsed, err := parse("p/"+root.name, []byte(definition), scan.Limits{Expansion: mostHollowItems})
+				parsed, err := parse("p/"+root.name, []byte(definition), scan.Limits{Expansion: maxHollowItems})
 				if err != nil {
 					t.Fatalf("seed %d: %v\n%s", seed, err, definition)
 				}

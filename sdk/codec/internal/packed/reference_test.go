@@ -150,8 +150,8 @@ func (w *writer) valueIn(s *shape, inArray bool) {
 	}
 }
 
-// mostHollowItems is how many items that take no bytes a message may hold.
-const mostHollowItems = 1000
+// maxHollowItems is how many items that take no bytes a message may hold.
+const maxHollowItems = 1000
 
 type reader struct {
 	rules
@@ -283,7 +283,7 @@ func (r *reader) items(s *shape, n uint64, fields fieldpath.Selection) string {
 		before := r.at
 		if parts = append(parts, r.value(s.item, fields, s.kind == "array")); r.at == before {
 			r.hollow++
-			r.failed = r.failed || r.hollow > mostHollowItems
+			r.failed = r.failed || r.hollow > maxHollowItems
 		}
 	}
 	return "[" + strings.Join(parts, ",") + "]"

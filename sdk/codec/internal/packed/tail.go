@@ -6,7 +6,7 @@ import (
 )
 
 // CDR writers may pad a payload to a multiple of four bytes.
-const mostPadding = 3
+const maxPadding = 3
 
 // explainsTail reports whether a known writer leaves the bytes that follow the last
 // field, which ends at body[end]. Any others mean that the definition is wrong.

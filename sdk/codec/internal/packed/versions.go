@@ -50,7 +50,7 @@ func withoutStatedPadding(payload []byte) []byte {
 // at or past that end is absent. One that is cut by it is damaged.
 func (d *decoder) walkMember(s *step, data []byte, at int) (int, error) {
 	steps := s.items.steps
-	if len(steps) == 0 || len(data)-at > mostPadding || alignUp(at, leadingAlignment(steps)) < len(data) {
+	if len(steps) == 0 || len(data)-at > maxPadding || alignUp(at, leadingAlignment(steps)) < len(data) {
 		d.addCount(s, 1)
 		return d.walk(steps, data, at)
 	}

@@ -10,7 +10,7 @@ import (
 
 // walkAll walks payloads up to the first that does not fit.
 func (d *decoder) walkAll(payloads [][]byte) (int, error) {
-	header, padding := cdrHeaderSize, mostPadding
+	header, padding := cdrHeaderSize, maxPadding
 	if d.plan.dialect == ros1 {
 		header, padding = 0, 0
 	}
@@ -148,7 +148,7 @@ func (d *decoder) walkDelimited(s *step, size uint32, data []byte, at int) (int,
 	}
 	end := at + int(size)
 	at, err := d.walk(s.body, data[:end], at)
-	if err == nil && end-at > mostPadding && s.kind != appendableStep {
+	if err == nil && end-at > maxPadding && s.kind != appendableStep {
 		err = fmt.Errorf("%d bytes are left over at the end of %s", end-at, s.field)
 	}
 	return end, err

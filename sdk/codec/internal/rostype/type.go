@@ -155,8 +155,8 @@ func StructOf(name string, fields []Field) (*Type, error) {
 	return t, nil
 }
 
-// LeastBytes returns the least that a value takes, with an empty struct counted as one.
-func (t *Type) LeastBytes() int64 { return t.bytes }
+// MinBytes returns the least that a value takes, with an empty struct counted as one.
+func (t *Type) MinBytes() int64 { return t.bytes }
 
 // IsBinary reports whether t is a sequence of bytes, which Arrow holds as one value.
 func (t *Type) IsBinary() bool { return t.Arrow.ID() == arrow.BINARY }

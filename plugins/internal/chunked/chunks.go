@@ -11,16 +11,16 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// A part is a chunk and the rows of one topic in it.
-type part struct {
+// A topicChunk is a chunk and the rows that one topic has in it.
+type topicChunk struct {
 	*container.Chunk
 	rows scan.Range
 }
 
-// partsIn yields the chunks that hold messages of these channels, and the broken
+// topicChunks yields the chunks that hold messages of these channels, and the broken
 // ones that may have.
-func partsIn(chunks []container.Chunk, channels channelSet) iter.Seq[part] {
-	return func(yield func(part) bool) {
+func topicChunks(chunks []container.Chunk, channels channelSet) iter.Seq[topicChunk] {
+	return func(yield func(topicChunk) bool) {
 		var rows scan.Range
 		for i := range chunks {
 			c := &chunks[i]
@@ -30,16 +30,16 @@ func partsIn(chunks []container.Chunk, channels channelSet) iter.Seq[part] {
 					rows.End += count.Messages
 				}
 			}
-			if p := (part{c, rows}); p.exists() && !yield(p) {
+			if p := (topicChunk{c, rows}); p.exists() && !yield(p) {
 				return
 			}
 		}
 	}
 }
 
-func (p part) exists() bool { return p.rows.Len() > 0 || p.Damage != nil && p.Counts == nil }
+func (p topicChunk) exists() bool { return p.rows.Len() > 0 || p.Damage != nil && p.Counts == nil }
 
-func (p part) isWanted(req *sdk.Request) bool {
+func (p topicChunk) isWanted(req *sdk.Request) bool {
 	if p.Form == container.Passed {
 		return false
 	}
@@ -53,7 +53,7 @@ func (p part) isWanted(req *sdk.Request) bool {
 }
 
 // loss says which rows of a topic the damage to p has cost.
-func (p part) loss(name string, damage error) *fault.Error {
+func (p topicChunk) loss(name string, damage error) *fault.Error {
 	var warning *fault.Error
 	switch p.rows.Len() {
 	case 0:
@@ -72,37 +72,37 @@ func (p part) loss(name string, damage error) *fault.Error {
 	return warning.AtOffset(p.Offset).AtRow(p.rows.Start)
 }
 
-// A stop is a chunk that a pass reads, and the parts that it wants of it.
-type stop struct {
+// A chunkRead is a chunk to load, and the rows that each topic wants from it.
+type chunkRead struct {
 	*container.Chunk
-	shares []share
+	selections []selection
 }
 
-// A share is the rows in one chunk of the pass's topic with that index.
-type share struct {
+// A selection is the rows that one topic, given by its index in the read, has in a chunk.
+type selection struct {
 	topic int
 	rows  scan.Range
 }
 
-// stops yields the chunks that any of the requests wants, given the topic of each.
-func (f *file) stops(topics []*topic, reqs []*sdk.Request) iter.Seq[stop] {
+// chunkReads yields the chunks that any of the requests wants, given the topic of each.
+func (f *file) chunkReads(topics []*topic, reqs []*sdk.Request) iter.Seq[chunkRead] {
 	routes := routesOf(topics)
-	return func(yield func(stop) bool) {
+	return func(yield func(chunkRead) bool) {
 		rows := make([]scan.Range, len(topics))
 		for i := range f.index.Chunks {
-			s := stop{Chunk: &f.index.Chunks[i]}
+			s := chunkRead{Chunk: &f.index.Chunks[i]}
 			for _, count := range s.Counts {
 				if to, ok := routes[count.Channel]; ok {
 					rows[to.topic].End += count.Messages
 				}
 			}
 			for t, own := range rows {
-				if p := (part{s.Chunk, own}); p.exists() && p.isWanted(reqs[t]) {
-					s.shares = append(s.shares, share{t, own})
+				if p := (topicChunk{s.Chunk, own}); p.exists() && p.isWanted(reqs[t]) {
+					s.selections = append(s.selections, selection{t, own})
 				}
 				rows[t].Start = own.End
 			}
-			if s.shares != nil && !yield(s) {
+			if s.selections != nil && !yield(s) {
 				return
 			}
 		}
@@ -110,11 +110,11 @@ func (f *file) stops(topics []*topic, reqs []*sdk.Request) iter.Seq[stop] {
 }
 
 // work estimates the cost of reading s, in bytes.
-func (s stop) work() int64 { return min(max(s.Length, s.Size), math.MaxInt32) }
+func (s chunkRead) work() int64 { return min(max(s.Length, s.Size), math.MaxInt32) }
 
-func (s stop) rows() (sum uint64) {
-	for _, share := range s.shares {
-		sum += share.rows.Len()
+func (s chunkRead) rows() (sum uint64) {
+	for _, selected := range s.selections {
+		sum += selected.rows.Len()
 	}
 	return sum
 }
