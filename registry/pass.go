@@ -23,44 +23,44 @@ type pass struct {
 
 	mu      sync.Mutex
 	awaited int
-	// seats does not change once nobody is awaited.
-	seats []*seat
+	// sinks does not change once no read is awaited.
+	sinks []*topicSink
 
-	// credit is the sum of the seats' own.
+	// credit is the sum of the sinks' own.
 	credit atomic.Int64
 	// ended is closed when err is set.
 	ended chan struct{}
 	err   error
-	// aftermath is held by a seat that reads on alone. One at a time, they cannot turn a
-	// crash into a process for each topic.
-	aftermath chan struct{}
+	// retryLock lets one topic at a time retry after the shared read fails, so that a crash
+	// does not start a process for each.
+	retryLock chan struct{}
 }
 
 func newPass(ctx context.Context, awaited int) *pass {
-	p := &pass{awaited: awaited, ended: make(chan struct{}), aftermath: make(chan struct{}, 1)}
+	p := &pass{awaited: awaited, ended: make(chan struct{}), retryLock: make(chan struct{}, 1)}
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	return p
 }
 
-// arrive counts one who was awaited, and starts the pass with the last. It reports
-// whether s, which may be nil, is a part of it.
-func (p *pass) arrive(s *seat) (seated bool) {
+// arrive counts an awaited read, and starts the pass with the last one. It reports
+// whether the pass will write to s, which may be nil.
+func (p *pass) arrive(s *topicSink) (joined bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if seated = s != nil && !slices.ContainsFunc(p.seats, func(other *seat) bool { return other.req.Topic == s.req.Topic }); seated {
-		s.pass, p.seats = p, append(p.seats, s)
+	if joined = s != nil && !slices.ContainsFunc(p.sinks, func(other *topicSink) bool { return other.req.Topic == s.req.Topic }); joined {
+		s.pass, p.sinks = p, append(p.sinks, s)
 		s.updateCredit()
 	}
-	if p.awaited--; p.awaited == 0 && len(p.seats) > 0 {
+	if p.awaited--; p.awaited == 0 && len(p.sinks) > 0 {
 		p.running.Go(p.run)
 	}
-	return seated
+	return joined
 }
 
 func (p *pass) run() {
 	defer close(p.ended)
-	reqs, outs := each.Map(p.seats, func(s *seat) *sdk.Request { return s.req }), each.Map(p.seats, func(s *seat) sdk.Sink { return s })
-	p.err = guard.Call(func() error { return sdk.ReadTopics(p.ctx, p.seats[0].file, reqs, outs) })
+	reqs, outs := each.Map(p.sinks, func(s *topicSink) *sdk.Request { return s.req }), each.Map(p.sinks, func(s *topicSink) sdk.Sink { return s })
+	p.err = guard.Call(func() error { return sdk.ReadTopics(p.ctx, p.sinks[0].file, reqs, outs) })
 }
 
 // close ends the pass, for which nobody is waiting any more.
@@ -69,9 +69,9 @@ func (p *pass) close() {
 	p.running.Wait()
 }
 
-// A seat is the sink of one topic of a pass. It hands the results to the goroutine
-// that reads the topic, or drops them once that has left.
-type seat struct {
+// A topicSink hands one topic's results from the pass to the goroutine that reads the
+// topic. Once that has returned, it drops them.
+type topicSink struct {
 	pass *pass
 	file sdk.File
 	req  *sdk.Request
@@ -79,7 +79,7 @@ type seat struct {
 
 	events chan event
 	left   chan struct{}
-	// credit is what the seat has added to that of the pass.
+	// credit is what the sink has added to that of the pass.
 	credit int64
 }
 
@@ -89,15 +89,15 @@ type event struct {
 	warning *fault.Error
 }
 
-func newSeat(file sdk.File, req *sdk.Request, out sdk.Sink) *seat {
-	return &seat{file: file, req: req, out: remote.NewResumer(out), events: make(chan event), left: make(chan struct{})}
+func newTopicSink(file sdk.File, req *sdk.Request, out sdk.Sink) *topicSink {
+	return &topicSink{file: file, req: req, out: remote.NewResumer(out), events: make(chan event), left: make(chan struct{})}
 }
 
-func (s *seat) Write(batch scan.Batch) error    { return s.send(event{batch: batch}) }
-func (s *seat) Warn(warning *fault.Error) error { return s.send(event{warning: warning}) }
-func (s *seat) Credit() int64                   { return s.pass.credit.Load() }
+func (s *topicSink) Write(batch scan.Batch) error    { return s.send(event{batch: batch}) }
+func (s *topicSink) Warn(warning *fault.Error) error { return s.send(event{warning: warning}) }
+func (s *topicSink) Credit() int64                   { return s.pass.credit.Load() }
 
-func (s *seat) send(e event) error {
+func (s *topicSink) send(e event) error {
 	select {
 	case s.events <- e:
 	case <-s.left:
@@ -106,14 +106,14 @@ func (s *seat) send(e event) error {
 	return context.Cause(s.pass.ctx)
 }
 
-func (s *seat) updateCredit() {
+func (s *topicSink) updateCredit() {
 	credit := s.out.Credit()
 	s.pass.credit.Add(credit - s.credit)
 	s.credit = credit
 }
 
 // await passes on the topic's results, and returns its outcome.
-func (s *seat) await(ctx context.Context) (err error) {
+func (s *topicSink) await(ctx context.Context) (err error) {
 	defer close(s.left)
 	for err == nil {
 		select {
@@ -133,16 +133,16 @@ func (s *seat) await(ctx context.Context) (err error) {
 	return err
 }
 
-// finish reads on alone after a failure that may be another topic's.
-func (s *seat) finish(ctx context.Context) error {
-	if err := s.pass.err; err == nil || len(s.pass.seats) == 1 || concernsFile(err) {
+// finish retries the topic alone if the pass failed, since the cause may be in another topic.
+func (s *topicSink) finish(ctx context.Context) error {
+	if err := s.pass.err; err == nil || len(s.pass.sinks) == 1 || concernsFile(err) {
 		return err
 	}
 	select {
 	case <-ctx.Done():
 		return fault.From(context.Cause(ctx), fault.Canceled)
-	case s.pass.aftermath <- struct{}{}:
-		defer func() { <-s.pass.aftermath }()
+	case s.pass.retryLock <- struct{}{}:
+		defer func() { <-s.pass.retryLock }()
 	}
 	return s.file.Read(ctx, s.out.Resume(s.req), s.out)
 }

@@ -16,14 +16,15 @@ import (
 // The pass starts when every read has asked for rows or has returned, and goes at the
 // pace of the slowest, so they must not wait for one another. One that fails or stops
 // early leaves the others unharmed. Whatever does not fit into the pass, such as another
-// file or a filter's second reading, is read alone.
+// file or a filter's second reading, is read alone. A read that is going to wait for the
+// others first calls its opener's method Leave(), after which the pass starts without it.
 func (r *Registry) Together(ctx context.Context, reads ...func(core.FileDecoderOpener)) {
 	g := &group{registry: r, pass: newPass(ctx, len(reads))}
 	var running sync.WaitGroup
 	for _, read := range reads {
 		m := &member{group: g}
 		running.Go(func() {
-			defer m.arrive(nil)
+			defer m.Leave()
 			read(m)
 		})
 	}
@@ -71,11 +72,14 @@ func (m *member) Open(ctx context.Context, req core.OpenRequest) (core.FileDecod
 }
 
 // arrive tells the pass, once, that it need not wait for this member any longer. It
-// reports whether s, which may be nil, has been given a place.
-func (m *member) arrive(s *seat) (seated bool) {
-	m.arrival.Do(func() { seated = m.pass.arrive(s) })
-	return seated
+// reports whether s, which may be nil, has joined the pass.
+func (m *member) arrive(s *topicSink) (joined bool) {
+	m.arrival.Do(func() { joined = m.pass.arrive(s) })
+	return joined
 }
+
+// Leave does nothing if the member has asked for rows already.
+func (m *member) Leave() { m.arrive(nil) }
 
 // A memberDecoder makes its member's first read a part of the pass.
 type memberDecoder struct {
@@ -90,7 +94,7 @@ func (d *memberDecoder) Read(ctx context.Context, req core.ReadRequest, out core
 }
 
 func (d *memberDecoder) readInPass(ctx context.Context, req *sdk.Request, out sdk.Sink) error {
-	s := newSeat(d.file, req, out)
+	s := newTopicSink(d.file, req, out)
 	if !d.member.arrive(s) {
 		return d.file.Read(ctx, req, out)
 	}
