@@ -41,6 +41,8 @@ type Config struct {
 	Parallel int
 	// Growing says that the files may be unfinished. Types that were guessed from the first
 	// rows of each are then made to agree in any schema mode, as far as the values allow.
+	//
+	// Deprecated: Only for unspool's own packages. Package stream reads files that grow.
 	Growing bool
 }
 

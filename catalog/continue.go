@@ -17,6 +17,8 @@ import (
 // same query over other files, and whose result has that schema. They are in the order in
 // which their data begins. A file with a selected column that the schema cannot hold is
 // partition-schema-mismatch.
+//
+// Deprecated: Only for unspool's own packages. Package stream reads files that grow.
 func (c *Catalog) Continue(ctx context.Context, plan *core.Plan, schema *arrow.Schema, q Query) ([]core.Partition, error) {
 	parts, err := c.parts(q.Topic)
 	if err != nil || len(parts) == 0 {

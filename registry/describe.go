@@ -35,6 +35,8 @@ func (r *Registry) Describe(ctx context.Context, uri, format string, options map
 
 // DescribeSpans is [Registry.Describe] for showing the topics' times. A decoder that declares
 // [sdk.CanFindSpans] may read more to make them exact, though little of a remote file.
+//
+// Deprecated: Only for unspool's own packages. catalog.Catalog.Topics gives the times.
 func (r *Registry) DescribeSpans(ctx context.Context, uri, format string, options map[string]string) (*Description, error) {
 	return r.describeFor(ctx, showingSpans, uri, format, options)
 }

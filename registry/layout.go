@@ -11,6 +11,8 @@ import (
 )
 
 // Descriptors returns those of the decoders that count and can be loaded.
+//
+// Deprecated: Only for unspool's own packages. Use [Registry.Plugins].
 func (r *Registry) Descriptors(ctx context.Context) (descriptors []sdk.Descriptor) {
 	for _, l := range r.loadAll(ctx, time.Now().Add(-failureLife)) {
 		if l.err == nil && r.named(l.name) == l.entry {
@@ -21,6 +23,8 @@ func (r *Registry) Descriptors(ctx context.Context) (descriptors []sdk.Descripto
 }
 
 // Manifest returns the bytes of the file that a [sdk.Layout] names as its manifest.
+//
+// Deprecated: Only for unspool's own packages. catalog.List applies manifests.
 func (r *Registry) Manifest(ctx context.Context, uri string) ([]byte, error) {
 	const mostBytes = 16 << 20
 	object, err := r.store.Peek(ctx, uri)

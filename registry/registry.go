@@ -23,8 +23,8 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// Config says where decoders come from and how they run. Of two with one name, the
-// one from the earlier field counts.
+// Config says where decoders come from and how they run. If two have the same name, the
+// one from the earlier field is used.
 type Config struct {
 	// InProcess decoders run in this process, with no isolation.
 	InProcess []sdk.Decoder
@@ -68,7 +68,7 @@ type Registry struct {
 	store        *storage.Store
 	descriptions descriptionCache
 	bytesRead    atomic.Int64
-	// stretches, by URI, stand in for their files; see [Registry.Through].
+	// stretches is set only in a view from [Registry.Through], and is keyed by URI.
 	stretches map[string]*Stretch
 }
 
@@ -90,6 +90,9 @@ func New(config Config) (*Registry, error) {
 
 // Close ends the plugins' processes, and removes their sockets and temporary files.
 func (r *Registry) Close() error {
+	if r.stretches != nil {
+		return nil // A view owns nothing.
+	}
 	for _, e := range r.entries {
 		if e.plugin != nil {
 			e.plugin.Close()

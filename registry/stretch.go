@@ -14,14 +14,16 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// A StretchRequest asks what a file has gained.
+// A StretchRequest asks for the rows that were appended to a file since a position.
+//
+// Deprecated: Only for unspool's own packages. Package stream reads files that grow.
 type StretchRequest struct {
 	URI, Format string
 	// Options has lower-case keys.
 	Options map[string]string
 	// From is empty, or the state of the position of an earlier stretch.
 	From []byte
-	// FirstRow is the first that reads of the stretch give. It must not lie before From.
+	// FirstRow is the first row that a read of the stretch returns. It must not lie before From.
 	FirstRow uint64
 	// UpTo, if not zero, is the most bytes of a growing file to look at.
 	UpTo int64
@@ -29,8 +31,10 @@ type StretchRequest struct {
 	Finished bool
 }
 
-// A Stretch is a part of a file that stays the same while the file grows. It keeps nothing
+// A Stretch is a range of a file's rows that stays fixed while the file grows. It keeps nothing
 // open, and is read with [Registry.Through].
+//
+// Deprecated: Only for unspool's own packages. Package stream reads files that grow.
 type Stretch struct {
 	// Description counts the rows before the stretch too. Its warnings are in Warnings, and
 	// no read repeats them.
@@ -39,7 +43,7 @@ type Stretch struct {
 	// Position is where the stretch ends. It is nil if the file was opened as a finished
 	// one, as are those that are remote, wrapped, or in a format that cannot resume.
 	Position *sdk.Position
-	// Size is that which the file had, without a wrapper.
+	// Size is the file's uncompressed size when the stretch was taken.
 	Size int64
 
 	registry *Registry
@@ -48,6 +52,8 @@ type Stretch struct {
 }
 
 // Stretch describes a file from a position up to its last whole record.
+//
+// Deprecated: Only for unspool's own packages. Package stream reads files that grow.
 func (r *Registry) Stretch(ctx context.Context, req StretchRequest) (*Stretch, error) {
 	s := &Stretch{registry: r, request: req}
 	f, err := s.open(ctx, req.Options)
@@ -65,7 +71,9 @@ func (r *Registry) Stretch(ctx context.Context, req StretchRequest) (*Stretch, e
 	return s, nil
 }
 
-// Unpacked lends a function the bytes of a file, without its wrapper if it has one.
+// Unpacked calls use with the file's bytes, decompressed if it is compressed whole.
+//
+// Deprecated: Only for unspool's own packages.
 func (r *Registry) Unpacked(ctx context.Context, uri string, use func(content io.ReaderAt, size int64) error) error {
 	object, err := r.store.Open(ctx, uri)
 	if err != nil {
@@ -75,10 +83,12 @@ func (r *Registry) Unpacked(ctx context.Context, uri string, use func(content io
 	return use(object, object.Size())
 }
 
-// Through returns a registry to which the files of the stretches hold just those rows, so
-// that they can be planned and executed like any others. A decoder may still return more,
-// so a plan should mask the rest. The result shares the plugins of r and ends
-// with r: it is not closed itself.
+// Through returns a view of r in which each stretch stands in for its file, so that it can
+// be planned and read like a whole file. A decoder may still return more rows, so a plan
+// should mask the rest. The view shares the plugins of r and is usable until r is closed.
+// Closing the view does nothing.
+//
+// Deprecated: Only for unspool's own packages. Package stream reads files that grow.
 func (r *Registry) Through(stretches ...*Stretch) *Registry {
 	view := &Registry{config: r.config, entries: r.entries, store: r.store, stretches: make(map[string]*Stretch, len(stretches))}
 	for _, s := range stretches {
@@ -87,7 +97,7 @@ func (r *Registry) Through(stretches ...*Stretch) *Registry {
 	return view
 }
 
-// open sees the file at the size that it had the first time.
+// open opens the file, cut to the size that it had on the first call.
 func (s *Stretch) open(ctx context.Context, options map[string]string) (*openFile, error) {
 	r := s.registry
 	decoder, err := r.Decoder(ctx, s.request.Format)

@@ -18,6 +18,8 @@ import (
 // early leaves the others unharmed. Whatever does not fit into the pass, such as another
 // file or a filter's second reading, is read alone. A read that is going to wait for the
 // others first calls its opener's method Leave(), after which the pass starts without it.
+//
+// Deprecated: Only for unspool's own packages. Execute each plan with the registry itself.
 func (r *Registry) Together(ctx context.Context, reads ...func(core.FileDecoderOpener)) {
 	g := &group{registry: r, pass: newPass(ctx, len(reads))}
 	var running sync.WaitGroup
