@@ -68,15 +68,15 @@ type file struct {
 	decoder *sdk.Descriptor
 	keys    []key
 	*registry.Description
-	// recorded is the topic that a table was written from, to which it answers as to its own
-	// name. copyOf takes its place if a log among the sources has that topic.
+	// recorded is the topic that a table was exported from, and selects it as its own name does.
+	// If a log among the sources has that topic, copyOf is set instead.
 	recorded, copyOf string
-	// anySpelling is set if its topics answer with or without a leading slash. respelled has the
-	// names of those that are listed with a slash which they lack here.
+	// anySpelling is set if a topic can be named with or without a leading slash. respelled has
+	// the topics that this file stores without a slash and the catalog lists with one.
 	anySpelling bool
 	respelled   map[string]string
-	// reserved, which the files share, has the names that only others have, such as imu for
-	// imu.csv. They do not select this file's /imu.
+	// reserved has the names that belong to other files only, and is shared by all files.
+	// For example, beside imu.csv the name imu does not select this file's /imu.
 	reserved map[string]bool
 	err      error
 }
@@ -122,9 +122,9 @@ func OpenFiles(ctx context.Context, r *registry.Registry, files []File, config C
 
 // forEach works on several elements at once. Each keeps its own error, so that the
 // one reported does not depend on timing.
-func forEach[T any](mostAtOnce int, elements []T, work func(T)) {
+func forEach[T any](maxAtOnce int, elements []T, work func(T)) {
 	var group errgroup.Group
-	group.SetLimit(mostAtOnce)
+	group.SetLimit(maxAtOnce)
 	for _, element := range elements {
 		group.Go(func() error { work(element); return nil })
 	}

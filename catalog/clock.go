@@ -20,7 +20,7 @@ type tableClock struct {
 	// plus is added to the field: the fraction of its seconds, or the time of its day.
 	plus     fieldpath.Path
 	plusUnit string
-	// doubt is the warning that a guess deserves, or nil.
+	// doubt is the warning for an unsure guess, or nil.
 	doubt *fault.Error
 }
 
@@ -65,7 +65,7 @@ func (c *Catalog) chooseClock(ctx context.Context, p *part, q Query) error {
 	return c.guessUnit(ctx, p, found)
 }
 
-// guessClock completes a default clock with its second column, and says what is unsure of it.
+// guessClock completes a default clock with its second column, and warns if the guess is unsure.
 func (c *Catalog) guessClock(ctx context.Context, p *part, clock tableClock, unit string) (tableClock, error) {
 	if clock.Unit != "" || p.topic.HasLogTime || clock.Kind != scan.FieldTime && p.topic.Clock.Kind != "" {
 		return clock, nil
@@ -100,8 +100,8 @@ func hasTimeOfDay(fields []arrow.Field, path fieldpath.Path) bool {
 	return len(found) == 1 && (found[0].Type.ID() == arrow.TIME32 || found[0].Type.ID() == arrow.TIME64)
 }
 
-// checkNamed looks at a field that is only half of the table's default clock. A time of day in
-// text is no clock by itself, so it gets its date. Any other is taken as it was named.
+// checkNamed handles a --time field that is one of the two columns of the default clock. A time
+// of day in text gets its date column added. Any other field is used alone, as it was named.
 func (c *Catalog) checkNamed(ctx context.Context, p *part, named tableClock, unit string) (tableClock, error) {
 	if unit != "" || len(named.Field) > 1 {
 		return named, nil
@@ -109,7 +109,7 @@ func (c *Catalog) checkNamed(ctx context.Context, p *part, named tableClock, uni
 	whole, err := c.guessClock(ctx, p, tableClock{Clock: p.defaultClock()}, "")
 	switch {
 	case err != nil && !mayPass(err), whole.plus == nil:
-		return named, nil // The named field may be the way around that fault.
+		return named, nil // The user may have named the field to avoid that error.
 	case slices.Equal(whole.plus, named.Field) && !core.IsClockType(fieldpath.Lookup(p.topic.Schema.Fields(), named.Field)[0].Type):
 		return whole, err
 	case slices.Equal(whole.Field, named.Field) && whole.doubt == nil:
@@ -118,7 +118,7 @@ func (c *Catalog) checkNamed(ctx context.Context, p *part, named tableClock, uni
 	return named, err
 }
 
-// doubtAbout returns the warning that a guessed clock deserves, or nil.
+// doubtAbout returns the warning for a guessed clock that is unsure, or nil.
 func doubtAbout(guess scan.Clock, fields []arrow.Field) *fault.Error {
 	used, usedRank := "the row number", len(usualNames)
 	switch guess.Kind {
@@ -199,7 +199,7 @@ func namedSum(fields []arrow.Field, first fieldpath.Path, second string) (sum ta
 // usualNames are those of time columns, the likeliest first.
 var usualNames = []string{"timestamp", "time", "__time", "stamp", "datetime", "t"}
 
-// nameRank returns a column's place in usualNames, or their number if it has none.
+// nameRank returns a column's index in usualNames, or len(usualNames) if it is not there.
 func nameRank(column string) int {
 	stem, _ := splitUnit(column)
 	if i := slices.IndexFunc(usualNames, func(name string) bool { return stem == name || joinWords(stem) == name }); i >= 0 {

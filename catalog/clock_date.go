@@ -26,7 +26,7 @@ func isBareFraction(f arrow.Field) bool {
 	return stem == "" && unit != "" && unit != "s"
 }
 
-// withTimeOfDay mends a clock if the column at that place turns out to hold only days. It adds
+// withTimeOfDay corrects a clock if the column at that index turns out to hold only days. It adds
 // the time of day from another column, or else takes another clock.
 func (c *Catalog) withTimeOfDay(ctx context.Context, p *part, clock tableClock, at int) (tableClock, error) {
 	fields := p.topic.Schema.Fields()
@@ -120,8 +120,8 @@ func (c *Catalog) sampleDays(ctx context.Context, p *part, paths []fieldpath.Pat
 	return rows, err
 }
 
-// timesOfDay reports whether a column has mostly times of day, and any after midnight. The
-// read stops at a cell that is none, and names its row.
+// timesOfDay reports whether a column has mostly times of day, and any after midnight. A
+// cell that is no time of day fails the read later, with its row number.
 func timesOfDay(rows [][]string, column int) (isTime, moves bool) {
 	var parser timeofday.Parser
 	balance := 0

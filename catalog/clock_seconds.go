@@ -114,7 +114,7 @@ func doubtOfSum(sum tableClock) *fault.Error {
 		sum.plus, sum.Field[0], sum).AtField(sum.plus)
 }
 
-// stamps sums up the first rows of a column of seconds and one of their fraction.
+// stamps summarizes the first rows of a column of seconds and one of their fraction.
 type stamps struct {
 	// fits is set if all seconds are whole, and all fractions less than a second.
 	fits bool

@@ -24,8 +24,8 @@ const hiveNull = "__HIVE_DEFAULT_PARTITION__"
 // A key is one key=value folder. The empty value is null.
 type key struct{ name, value string }
 
-// keysIn returns those in the name of a file, or of a prefix with its final slash. Of
-// two with one name the outer counts, so that nothing deeper can change what a prefix says.
+// keysIn returns the keys in the path of a file, or of a prefix with its final slash. If a
+// key repeats, the outermost is used, so that a prefix can be pruned without listing it.
 func keysIn(name string) (keys []key) {
 	if !storage.IsRemote(name) {
 		name = filepath.ToSlash(name)

@@ -16,8 +16,8 @@ import (
 
 var allTime = scan.Window{Start: math.MinInt64, End: math.MaxInt64}
 
-// withExactSpans returns the files, described again where that can turn bounds into the topics'
-// own times. Where it fails the bounds remain, which are true as well.
+// withExactSpans describes again each file whose decoder can replace loose time bounds with
+// exact ones. If that fails, the file keeps its loose bounds.
 func (c *Catalog) withExactSpans(ctx context.Context) []*file {
 	files := each.Map(c.files, func(f *file) *file { return new(*f) })
 	forEach(c.config.parallel(), files, func(f *file) {

@@ -5,8 +5,8 @@ import (
 	"github.com/unspool/unspool/core/scan"
 )
 
-// warnOfMiss reports a window that lies before or after all log times, as one that is
-// given in seconds does.
+// warnOfMiss reports a window that lies before or after all log times, which happens when
+// it is given in seconds.
 func (c *Catalog) warnOfMiss(parts []*part, window scan.Window, offset int64) {
 	all := scan.Window{Start: allTime.End, End: allTime.Start}
 	for _, p := range parts {

@@ -16,11 +16,11 @@ import (
 	"github.com/unspool/unspool/core/scan"
 )
 
-const mostSampledRows = 4096
+const maxSampledRows = 4096
 
 var errSampled = errors.New("the sample is complete")
 
-// sampleRows shows take the first rows of some columns, until it has enough. The cells are
+// sampleRows calls take with the first rows of some columns, until it returns true. The cells are
 // text, and a null is empty.
 func (c *Catalog) sampleRows(ctx context.Context, p *part, paths []fieldpath.Path, take func(row []string) (enough bool)) error {
 	decoder, err := c.registry.Open(ctx, core.OpenRequest{URI: p.URI, Format: p.format, Topic: p.topic.Name, Options: p.options})
@@ -29,7 +29,7 @@ func (c *Catalog) sampleRows(ctx context.Context, p *part, paths []fieldpath.Pat
 	}
 	defer decoder.Close() //nolint:errcheck // It was only read.
 	req := core.ReadRequest{
-		Fields: fieldpath.Select(paths...), Rows: scan.MaskOf(scan.Range{End: mostSampledRows}),
+		Fields: fieldpath.Select(paths...), Rows: scan.MaskOf(scan.Range{End: maxSampledRows}),
 		Clock: scan.Clock{Kind: scan.RowNumber}, Workers: 1, BatchBytes: 4 << 10,
 	}
 	// Damage is for the read to report, after the rows that come before it.
@@ -83,7 +83,7 @@ func (s *sampler) Write(b scan.Batch) error {
 				row[k] = strings.Clone(text) // The batch's memory is used again.
 			}
 		}
-		if s.rows++; s.take(row) || s.rows == mostSampledRows {
+		if s.rows++; s.take(row) || s.rows == maxSampledRows {
 			return errSampled
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/unspool/unspool/internal/slash"
 )
 
-// matchSpellings settles which files take a topic's name with or without its leading slash.
+// matchSpellings decides which files take a topic's name with or without its leading slash.
 // Where the sources have a topic in both spellings, it is listed with the slash.
 func (c *Catalog) matchSpellings(ctx context.Context) error {
 	stored := map[string]bool{}
@@ -23,8 +23,8 @@ func (c *Catalog) matchSpellings(ctx context.Context) error {
 	}
 	reserved := maps.Clone(stored)
 	for _, f := range c.files {
-		// A table does not say which format it was written from, but where no file has the
-		// other spelling, that can mean nothing else.
+		// A table does not record its source format. If no file has the other spelling,
+		// that spelling can only mean this topic.
 		origin := f.origin()
 		if f.anySpelling = f.OptionalSlash || origin != "" && (!stored[slash.Toggle(origin)] || joined[slash.With(origin)]); !f.anySpelling {
 			continue

@@ -59,8 +59,8 @@ func (c *Catalog) tableOrigins() []string {
 	return slices.Sorted(maps.Keys(origins))
 }
 
-// otherTables returns the test of whether a table without that name is read too, and the
-// names to offer if no file is.
+// otherTables returns a predicate for the tables that are read although they lack that name,
+// and the names to suggest if no file matches.
 func (c *Catalog) otherTables(name string) (answers func(*file) bool, names []string) {
 	ofLogs, origins := c.logTopics(), c.tableOrigins()
 	inLog := slices.ContainsFunc(c.files, func(f *file) bool { return !f.Table && f.has(name) })
@@ -77,8 +77,8 @@ func (c *Catalog) otherTables(name string) (answers func(*file) bool, names []st
 	}, slices.Compact(names)
 }
 
-// checkOneOrigin refuses a file's name that tables of several topics have, as all do that
-// sync made of one log.
+// checkOneOrigin refuses a name that selects tables of several topics. That happens in a lake,
+// where sync names every topic's file after the log.
 func checkOneOrigin(parts []*part, name string) error {
 	origins := map[string]bool{}
 	for _, p := range parts {
@@ -93,8 +93,8 @@ func checkOneOrigin(parts []*part, name string) error {
 		name, len(origins), suggest.List(slices.Sorted(maps.Keys(origins)), 8))
 }
 
-// warnOfTables reports the tables that are read though they may hold another topic, and those
-// that are not though they may hold this one.
+// warnOfTables warns of tables that are read but may hold another topic, and of tables that
+// are skipped but may hold this one.
 func (c *Catalog) warnOfTables(parts []*part, name string) {
 	if i := slices.IndexFunc(parts, func(p *part) bool { return !p.Table || p.origin() != "" }); name == "" && i >= 0 {
 		name = parts[i].topic.Name

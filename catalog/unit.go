@@ -70,7 +70,7 @@ func unitInName(name string) string {
 	words := wordsOf(name)
 	for _, u := range units {
 		for i, word := range words {
-			// Elsewhere these are rather a country and an apostrophe's s.
+			// Elsewhere in a name, "us" and "s" are more likely a country and a possessive.
 			if slices.Contains(u.spellings, word) && word != "s" && (word != "us" || i == len(words)-1) {
 				return u.name
 			}
@@ -110,7 +110,7 @@ func usualStep(sample []float64) float64 {
 
 // mayBeUptime reports whether dates in a unit could as well be the time since boot in a finer
 // one: 21 minutes in microseconds are 2009 in seconds. Rows that are milliseconds apart would
-// then seem to be hours apart, and at no interval that a clock's face has.
+// then seem to be hours apart, and at no round interval.
 func mayBeUptime(sample []float64, u unit) bool {
 	if u.name == "ns" || !allWhole(sample) {
 		return false

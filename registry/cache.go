@@ -15,15 +15,15 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// A descriptionCache saves asking a plugin again: when a planned file is read, and in
-// later runs.
+// A descriptionCache avoids describing a file twice: between planning and reading, and
+// across runs.
 type descriptionCache struct {
 	disk diskcache.Cache
 	// builds has the fingerprint that each executable had when it was first used.
 	builds sync.Map
 
 	mu sync.Mutex
-	// Once recent is full it becomes older, which bounds both.
+	// When recent is full it replaces older, which bounds the memory of both.
 	recent, older map[string]*Description
 }
 
@@ -39,16 +39,16 @@ func descriptionsOnDisk(cacheDir string) diskcache.Cache {
 // A descriptionKey holds all that a description depends on.
 type descriptionKey struct {
 	text string
-	// lasting is set if it may be kept on disk.
-	lasting bool
+	// persistent is set if it may be kept on disk.
+	persistent bool
 }
 
 func (r *Registry) descriptionKey(file storage.Identity, decoder sdk.Descriptor, options map[string]string, use purpose) descriptionKey {
 	key := descriptionKey{text: fmt.Sprintf("%s %s %q %q %d ", file.ID, decoder.Name, decoder.Version, options, use)}
-	// Nothing tells one build of an attached or in-process decoder from another.
+	// Attached and in-process decoders have no executable to fingerprint, so they are not cached on disk.
 	if e := r.named(decoder.Name); file.Lasting && r.config.CacheDir != "" && e != nil && e.local == nil && e.origin != "attached" {
 		host, plugin := r.descriptions.build(""), r.descriptions.build(e.path)
-		key.text, key.lasting = fmt.Sprint(key.text, host, plugin, r.config.Limits, child.SearchPaths()), host != "" && plugin != ""
+		key.text, key.persistent = fmt.Sprint(key.text, host, plugin, r.config.Limits, child.SearchPaths()), host != "" && plugin != ""
 	}
 	return key
 }
@@ -73,7 +73,7 @@ func (c *descriptionCache) build(path string) string {
 // cachedDescription returns nil if there is none.
 func (r *Registry) cachedDescription(key descriptionKey) *Description {
 	d := r.descriptions.get(key.text)
-	if d == nil && key.lasting {
+	if d == nil && key.persistent {
 		if d = r.unmarshalDescription(r.descriptions.disk.Get(key.text)); d != nil {
 			r.descriptions.put(key.text, d)
 		}
@@ -82,7 +82,7 @@ func (r *Registry) cachedDescription(key descriptionKey) *Description {
 }
 
 func (r *Registry) keepDescription(key descriptionKey, d *Description) {
-	if r.descriptions.put(key.text, d); !key.lasting {
+	if r.descriptions.put(key.text, d); !key.persistent {
 		return
 	}
 	if data := marshalDescription(d); data != nil {

@@ -17,13 +17,13 @@ import (
 
 // A Description is what a file holds. It is shared, and must not be changed.
 type Description struct {
-	// Table is set if the file's one topic answers to any name.
+	// Table is set if the file has one topic, which any name selects.
 	Table bool
-	// OptionalSlash is set if a topic answers to its name with or without a leading slash.
+	// OptionalSlash is set if a topic can be named with or without a leading slash.
 	OptionalSlash bool
 	// Topics have their schemas in column.Plain types.
 	Topics []sdk.Topic
-	// Warnings concern the whole file. They have not been held against a damage policy.
+	// Warnings concern the whole file. They have not been checked against a damage policy.
 	Warnings []*fault.Error
 }
 
@@ -51,12 +51,12 @@ const (
 
 // spanReads returns the value for [sdk.Config].
 func (p purpose) spanReads(f *openFile) int {
-	const mostRequests = 32
+	const maxRequests = 32
 	if p != showingSpans || !slices.Contains(f.descriptor.Capabilities, sdk.CanFindSpans) {
 		return 0
 	}
 	if _, path, _ := f.object.OnDisk(); path == "" {
-		return mostRequests
+		return maxRequests
 	}
 	return 1 << 30
 }

@@ -20,15 +20,15 @@ func (r *Registry) Detect(ctx context.Context, uri string) (string, error) {
 	if s := r.stretches[uri]; s != nil {
 		return s.request.Format, nil
 	}
-	file, err := r.appearanceOf(ctx, uri)
+	file, err := r.signatureOf(ctx, uri)
 	if err != nil {
 		return "", err
 	}
 	var format string
 	var best [2]int
-	// A hidden bundled decoder still speaks for its format, in case what hides it is broken.
-	for _, l := range r.loadAll(ctx, time.Now().Add(-failureLife)) {
-		if fit := fitOf(l.Descriptor, file); slices.Compare(fit[:], best[:]) > 0 {
+	// An overridden bundled decoder still detects its format, in case the override is broken.
+	for _, l := range r.loadAll(ctx, time.Now().Add(-retryInterval)) {
+		if fit := matchLengths(l.Descriptor, file); slices.Compare(fit[:], best[:]) > 0 {
 			format, best = l.name, fit
 		}
 	}
@@ -43,11 +43,11 @@ func (r *Registry) Detect(ctx context.Context, uri string) (string, error) {
 	return "", r.unsupported(ctx, "no decoder knows its first bytes or its extension; --format NAME chooses one")
 }
 
-// An appearance is what a file's format is told by.
-type appearance struct{ Name, Head []byte }
+// A signature is what detection looks at: a file's name and first bytes.
+type signature struct{ Name, Head []byte }
 
-// appearanceOf keeps on disk what took a request or an unpacking to learn.
-func (r *Registry) appearanceOf(ctx context.Context, uri string) (a appearance, err error) {
+// signatureOf caches the result on disk if it took a remote request or decompression.
+func (r *Registry) signatureOf(ctx context.Context, uri string) (a signature, err error) {
 	const keyPrefix = "appearance "
 	if cache := r.descriptions.disk; cache.Folder != "" {
 		file, err := r.store.Identify(ctx, uri)
@@ -60,15 +60,15 @@ func (r *Registry) appearanceOf(ctx context.Context, uri string) (a appearance, 
 		return a, err
 	}
 	defer object.Close() //nolint:errcheck // It was only read.
-	if a = (appearance{[]byte(object.Name()), object.Head}); object.Costly() && object.Lasting {
+	if a = (signature{[]byte(object.Name()), object.Head}); object.Costly() && object.Lasting {
 		data, _ := json.Marshal(a)
 		r.descriptions.disk.Put(keyPrefix+object.ID, data)
 	}
 	return a, nil
 }
 
-// fitOf returns the lengths of the longest magic and extension that match.
-func fitOf(d sdk.Descriptor, file appearance) (fit [2]int) {
+// matchLengths returns the lengths of the longest magic and extension that match.
+func matchLengths(d sdk.Descriptor, file signature) (fit [2]int) {
 	for _, magic := range d.Magic {
 		if seen := magic[:min(len(magic), storage.HeadBytes)]; bytes.HasPrefix(file.Head, []byte(seen)) {
 			fit[0] = max(fit[0], len(seen))
@@ -84,7 +84,7 @@ func fitOf(d sdk.Descriptor, file appearance) (fit [2]int) {
 
 func (r *Registry) unsupported(ctx context.Context, cause string) error {
 	var installed []string
-	for _, l := range r.loadAll(ctx, time.Now().Add(-failureLife)) {
+	for _, l := range r.loadAll(ctx, time.Now().Add(-retryInterval)) {
 		switch {
 		case r.named(l.name) != l.entry:
 		case l.err != nil:

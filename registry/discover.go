@@ -53,7 +53,7 @@ func (r *Registry) discover() error {
 	return r.checkPins()
 }
 
-// checkPins refuses a pin that would hold nothing.
+// checkPins refuses a pin that is malformed or names no executable.
 func (r *Registry) checkPins() error {
 	for name, pin := range r.config.Pins {
 		if sum, err := hex.DecodeString(pin); err != nil || len(sum) != sha256.Size {
@@ -74,7 +74,7 @@ func (r *Registry) addPlugin(config remote.Config, origin string) *entry {
 	if r.config.OnLog != nil {
 		config.OnLog = func(line string) { r.config.OnLog(config.Name, line) }
 	}
-	e := &entry{name: config.Name, origin: origin, plugin: remote.New(config), turn: make(chan struct{}, 1)}
+	e := &entry{name: config.Name, origin: origin, plugin: remote.New(config), lock: make(chan struct{}, 1)}
 	r.entries = append(r.entries, e)
 	return e
 }
@@ -137,7 +137,7 @@ func isFormatName(name string) bool {
 	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
 }
 
-// named returns the entry that counts for a format, or nil.
+// named returns the entry that is used for a format, or nil.
 func (r *Registry) named(format string) *entry {
 	for _, e := range r.entries {
 		if e.name == format {
@@ -147,7 +147,7 @@ func (r *Registry) named(format string) *entry {
 	return nil
 }
 
-// A Plugin describes the decoder that counts for one format.
+// A Plugin describes the decoder that is used for one format.
 type Plugin struct {
 	// Descriptor has only its Name if Err is set.
 	sdk.Descriptor
@@ -155,7 +155,7 @@ type Plugin struct {
 	Origin string
 	// SHA256 is the checksum of an executable, for [Config.Pins].
 	SHA256 string
-	// Overrides has the origins of the decoders of that name that it hides.
+	// Overrides has the origins of the decoders of that name that it overrides.
 	Overrides []string
 	// Err says why it could not be loaded.
 	Err error
@@ -170,7 +170,7 @@ func (r *Registry) Plugins(ctx context.Context) []Plugin {
 		}
 		p := Plugin{Descriptor: l.Descriptor, Origin: l.origin, Err: l.err}
 		if l.path != "" {
-			// A cached descriptor has not been held against the pin.
+			// A cached descriptor has not been checked against the pin.
 			var err error
 			if p.SHA256, err = l.plugin.Checksum(); err != nil {
 				p.Descriptor, p.Err = sdk.Descriptor{}, err

@@ -29,26 +29,26 @@ type entry struct {
 	// path is set for an executable other than this one.
 	path, cacheDir string
 
-	// turn is held for the fields below, unless the descriptor is known from the start.
-	turn       chan struct{}
+	// lock guards the fields below, unless the descriptor is known from the start.
+	lock       chan struct{}
 	descriptor *sdk.Descriptor
 	failure    error
 	failedAt   time.Time
 }
 
-// failureLife is how long detection leaves alone a plugin that did not load, so that
-// not every file costs the same wait. A use of its own format always tries again.
-const failureLife = time.Minute
+// retryInterval is how long detection skips a plugin that failed to load, so that it
+// does not delay every file. Asking for its format by name always tries again.
+const retryInterval = time.Minute
 
 // load returns the descriptor, and starts the plugin only if no cache has it. A
 // failure from after since is returned without another try.
 func (e *entry) load(ctx context.Context, since time.Time) (sdk.Descriptor, error) {
-	if e.turn != nil {
+	if e.lock != nil {
 		select {
 		case <-ctx.Done():
 			return sdk.Descriptor{}, fault.From(context.Cause(ctx), fault.Canceled)
-		case e.turn <- struct{}{}:
-			defer func() { <-e.turn }()
+		case e.lock <- struct{}{}:
+			defer func() { <-e.lock }()
 		}
 	}
 	if e.descriptor != nil {
@@ -75,8 +75,8 @@ type loaded struct {
 	err error
 }
 
-// loadAll loads, side by side so that plugins that hang cost one wait between them,
-// every entry but the executables that are overridden.
+// loadAll loads every entry except overridden executables. It loads them concurrently, so
+// that several hung plugins cost one timeout.
 func (r *Registry) loadAll(ctx context.Context, since time.Time) []*loaded {
 	var all []*loaded
 	var loading sync.WaitGroup
@@ -136,7 +136,7 @@ func (e *entry) cachePath() string {
 	return filepath.Join(e.cacheDir, fmt.Sprintf("descriptors-v%d", wire.Version), fmt.Sprintf("%s-%x", e.name, fingerprint[:12]))
 }
 
-// writeCache does what it can: without the cache, a plugin is only started sooner.
+// writeCache ignores errors: without the cache, the plugin is started to ask it again.
 func writeCache(path string, data []byte) {
 	if os.MkdirAll(filepath.Dir(path), 0o700) != nil {
 		return

@@ -10,11 +10,11 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// Descriptors returns those of the decoders that count and can be loaded.
+// Descriptors returns the descriptor of each format whose decoder loads.
 //
 // Deprecated: Only for unspool's own packages. Use [Registry.Plugins].
 func (r *Registry) Descriptors(ctx context.Context) (descriptors []sdk.Descriptor) {
-	for _, l := range r.loadAll(ctx, time.Now().Add(-failureLife)) {
+	for _, l := range r.loadAll(ctx, time.Now().Add(-retryInterval)) {
 		if l.err == nil && r.named(l.name) == l.entry {
 			descriptors = append(descriptors, l.Descriptor)
 		}
@@ -26,13 +26,13 @@ func (r *Registry) Descriptors(ctx context.Context) (descriptors []sdk.Descripto
 //
 // Deprecated: Only for unspool's own packages. catalog.List applies manifests.
 func (r *Registry) Manifest(ctx context.Context, uri string) ([]byte, error) {
-	const mostBytes = 16 << 20
+	const maxBytes = 16 << 20
 	object, err := r.store.Peek(ctx, uri)
 	if err != nil {
 		return nil, err
 	}
 	defer object.Close() //nolint:errcheck // It was only read.
-	if object.Size() > mostBytes {
+	if object.Size() > maxBytes {
 		return nil, fault.New(fault.CorruptFile, "it has %d bytes, too many for a list of files", object.Size())
 	}
 	data := make([]byte, object.Size())

@@ -40,9 +40,9 @@ type openFile struct {
 	file        sdk.File
 	description *Description
 	growing     bool
-	// watch is nil for a stretch, whose follower has witnesses of its own.
+	// watch is nil for a stretch, since a stream detects overwritten files itself.
 	watch *storage.Watch
-	// release gives up the files that the options name.
+	// release removes the private copies of the files that the options name.
 	release func()
 
 	mu       sync.Mutex

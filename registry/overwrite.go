@@ -7,8 +7,8 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// A watchedSink lets nothing through that a decoder may have taken from an overwritten file:
-// no rows, and no warning of the damage that two files' bytes look like.
+// A watchedSink fails a read once its file has been overwritten. It holds back warnings as
+// well as rows, since a mix of old and new bytes looks like damage.
 type watchedSink struct {
 	sdk.Sink
 	watch *storage.Watch

@@ -115,7 +115,7 @@ func (v *validator) finish(err error) error {
 	return nil
 }
 
-// checkSplits makes sure that pruning by them can lose no row through a gap.
+// checkSplits verifies that the splits cover every row, so that pruning loses none.
 func (d *topicDecoder) checkSplits(splits []scan.Split, columns int) error {
 	var next uint64
 	for i, split := range splits {

@@ -9,8 +9,8 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// A block is whole records, in the form that a [dialect] takes. Whoever draws it
-// hands data to [column.Free].
+// A block is whole records, in the form that a [dialect] takes. The receiver
+// must pass data to [column.Free].
 type block struct {
 	data []byte
 	place

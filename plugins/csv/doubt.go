@@ -9,7 +9,7 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// tallied are the readings that a few odd cells can take from a column.
+// tallied are the readings that a few bad cells can rule out for a whole column.
 var tallied = [...]readings{asPointNumber, asCommaNumber, asTime}
 
 // A tally counts the cells of a column that lack each of the tallied readings.

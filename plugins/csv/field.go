@@ -41,7 +41,7 @@ type field struct {
 	// unsureOfMark is set if the column's points or commas may be either.
 	unsureOfMark bool
 	order        dateOrder
-	// doubt is the warning that the guess deserves, if any.
+	// doubt is the warning for an unsure guess, if any.
 	doubt string
 }
 

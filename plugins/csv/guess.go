@@ -7,7 +7,8 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// readings is a set of ways to read a column, other than as text.
+// readings is a set of ways to parse a column other than as text, such as numbers with a
+// decimal comma or dates with the day first.
 type readings uint8
 
 const (
@@ -22,7 +23,7 @@ const (
 	anyReading = asBool | asNumber | asTime
 )
 
-// A guess gathers what the cells of one column allow.
+// A guess records which readings the sampled cells of one column allow.
 type guess struct {
 	// ruledOut are the readings that some cell does not have.
 	ruledOut readings
@@ -70,7 +71,7 @@ func (g *guess) observe(p *parser, text []byte, at place) {
 	g.tally.add(has, text, at)
 }
 
-// observePlain is the short way for the numbers that most cells hold.
+// observePlain is the fast path for the numbers that most cells hold.
 func (g *guess) observePlain(p *parser, text []byte) readings {
 	if v, end, ok := scanInt(text[:cap(text)], 0); ok && end == len(text) {
 		if !g.beyondFloat && max(v, -v) > 1<<53 {
@@ -121,7 +122,7 @@ func (g *guess) observeTime(text []byte) (has readings) {
 		return 0
 	}
 	g.mayBeNames = g.mayBeNames || d.mayBeName
-	// Where points part a date, the year is never first and short.
+	// A date with points never starts with a two-digit year.
 	if !d.shortYear || text[2] == '.' || !isDigit(text[1]) {
 		g.notYearFirst = true
 	} else if _, ok := d.nanos(yearFirst); !ok {
@@ -152,7 +153,7 @@ type convention struct {
 	proven    readings
 }
 
-// settle gives f its spelling and, unless the user chose one, its type.
+// settle sets how f is parsed and, unless the user chose one, its type.
 func (c convention) settle(f *field, g *guess) {
 	f.order = c.dateOrder(g)
 	as, sure := c.numberReading(g)

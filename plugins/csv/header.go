@@ -25,7 +25,7 @@ func (o *outline) findHeader(opts *options) {
 		if allowed {
 			o.header = o.commentAsHeader(top.comment, o.namesEachColumn)
 		}
-		// Of a comment and a line that could both be the header, the line has to prove it.
+		// If both a comment and a line could be the header, the comment wins unless the line is clearly one.
 		hasNames := o.isNames(top) && !o.isDirtyRow(top) && (o.header == nil || o.hasTypes() && !o.isUnits(top))
 		if allowed && hasNames || forced && o.header == nil {
 			o.header, o.rows, o.rowsStart = top, o.rows[1:], top.end
@@ -136,7 +136,7 @@ func (o *outline) hasTextBelow(column int, l *line) bool {
 	})
 }
 
-// commentAsHeader returns the comment's cells if they pass as a header. People part
+// commentAsHeader returns the comment's cells if they pass as a header. People separate
 // the names in a comment with spaces or commas, whatever the rows have.
 func (o *outline) commentAsHeader(comment *line, passes func(*line) bool) *line {
 	if comment == nil {

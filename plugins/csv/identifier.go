@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// digitShapes gather the signs that what looks like numbers is identifiers.
+// digitShapes collects evidence that a column of digits holds identifiers and not numbers.
 type digitShapes struct {
 	// narrowest and widest are the lengths of the cells.
 	narrowest, widest int
@@ -45,7 +45,7 @@ func (d *digitShapes) areIdentifiers(name string) bool {
 	return hasBareE && d.padded > 0 || (hasBareE || d.padded > 0) && namesIdentifier(name)
 }
 
-// keepIdentifiers makes text of a column of numbers that are identifiers, and doubts one that may be.
+// keepIdentifiers makes text of a column of numbers that are identifiers, and warns if it is unsure.
 func (d *digitShapes) keepIdentifiers(f *field) {
 	const longerThanAHeading = 4
 	switch {
@@ -77,7 +77,7 @@ var (
 	timeWords  = strings.Fields("t ts time timestamp stamp date datetime utc when")
 	countWords = append(strings.Fields("frame seq sequence index count counter"), timeWords...)
 
-	// wordPattern parts "canID_2" into can and ID.
+	// wordPattern splits "canID_2" into can and ID.
 	wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 )
 

@@ -16,18 +16,18 @@ type line struct {
 	// comment is the last comment line before this one, if no record lies between.
 	comment *line
 	// sorts has an entry for each cell.
-	sorts []cellSort
+	sorts []cellClass
 }
 
-type cellSort uint8
+type cellClass uint8
 
 const (
-	emptyCell cellSort = iota
+	emptyCell cellClass = iota
 	valueCell
 	textCell
 )
 
-func (l *line) countOf(sort cellSort) (n int) {
+func (l *line) countOf(sort cellClass) (n int) {
 	for _, s := range l.sorts {
 		if s == sort {
 			n++
@@ -93,7 +93,7 @@ func (o *outline) readLines(comments commentMarks) {
 }
 
 func (o *outline) sortCells(l *line) {
-	l.sorts = make([]cellSort, min(l.used, len(l.cells)))
+	l.sorts = make([]cellClass, min(l.used, len(l.cells)))
 	for i := range l.sorts {
 		switch text := l.cells[i].value(); {
 		case len(text) == 0 || o.parser.nulls.has(text):

@@ -48,8 +48,8 @@ func (t *table) Read(ctx context.Context, req *sdk.Request, out sdk.Sink) error 
 	return rows.finish(err)
 }
 
-// A numberer gives rows their numbers, which a job cannot know, and makes the
-// warnings the same however the file was cut into jobs.
+// A numberer numbers the rows of parallel jobs in order, and merges their warnings so
+// that these do not depend on how the file was cut into jobs.
 type numberer struct {
 	sdk.Sink
 	next, end uint64
@@ -62,8 +62,8 @@ type numberer struct {
 // errEnough ends a read after the last row that it asks for.
 var errEnough = errors.New("no more rows are wanted")
 
-// longestRun bounds how long a failure waits for the end of the damage.
-const longestRun = 4096
+// maxDamagedRun bounds how many damaged rows are gathered into one warning.
+const maxDamagedRun = 4096
 
 func (n *numberer) Write(batch scan.Batch) error {
 	if err := n.sendDamage(); err != nil {
@@ -92,7 +92,7 @@ func (n *numberer) Warn(warning *fault.Error) error {
 	}
 	if n.damage == nil {
 		n.damage = warning.AtRow(n.next)
-	} else if n.more++; n.more == longestRun {
+	} else if n.more++; n.more == maxDamagedRun {
 		if err := n.sendDamage(); err != nil {
 			return err
 		}

@@ -122,7 +122,7 @@ func (g *growingTable) passRows(ctx context.Context) error {
 	return nil
 }
 
-// A rowCounter counts the records that have a row number, and looks closely at few.
+// A rowCounter counts the records that have a row number, and parses only the unusual ones.
 type rowCounter struct {
 	*table
 	parser parser
@@ -140,7 +140,7 @@ func (c *rowCounter) count(data []byte) (rows uint64) {
 		}
 		if !c.odd[first] && first != c.separator && (isPlain || first != c.quote && c.openQuote(line) < 0) {
 			at, rows = at+len(line), rows+1
-		} else if at = c.split(&c.record, data, at, len(c.fields)); c.judge(&c.parser, &c.record, false) != notRow {
+		} else if at = c.split(&c.record, data, at, len(c.fields)); c.classify(&c.parser, &c.record, false) != notRow {
 			rows++
 		}
 	}

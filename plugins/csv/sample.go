@@ -15,12 +15,12 @@ import (
 
 const (
 	// A file up to smallFile is sampled whole. Of a larger one it is the first
-	// sampleBlock, or up to patientSample while a column is empty, and probes of the rest.
-	smallFile     = 4 << 20
-	sampleBlock   = 512 << 10
-	patientSample = 32 << 20
-	probes        = 16
-	probeBytes    = 16 << 10
+	// sampleBlock, or up to maxEmptySample while a column is empty, and probes of the rest.
+	smallFile      = 4 << 20
+	sampleBlock    = 512 << 10
+	maxEmptySample = 32 << 20
+	probes         = 16
+	probeBytes     = 16 << 10
 )
 
 // A sampler guesses a table's types.
@@ -105,7 +105,7 @@ func (t *table) typeEmptyTable() {
 	}
 }
 
-// widen takes the types that other files of a set have, where the sample allows them.
+// widen applies [sdk.WidenOption] to the columns whose sampled values fit.
 func (t *table) widen(types map[string]kind) {
 	for i := range t.fields {
 		f := &t.fields[i]
@@ -134,7 +134,7 @@ func (s *sampler) readStart(ctx context.Context) (whole bool, err error) {
 		}
 		if s.bytes >= enough {
 			s.onlyEmpty = true
-			if s.options.sample != 0 || s.bytes >= patientSample || !slices.ContainsFunc(s.guesses, func(g guess) bool { return g.isEmpty() }) {
+			if s.options.sample != 0 || s.bytes >= maxEmptySample || !slices.ContainsFunc(s.guesses, func(g guess) bool { return g.isEmpty() }) {
 				column.Free(b.data)
 				return false, nil
 			}
@@ -162,7 +162,7 @@ func (s *sampler) readBlock(b block) {
 			// Whether the line is cut depends on the types of the lines before it.
 			s.settle()
 		}
-		v := s.judge(&s.parser, &s.record, last)
+		v := s.classify(&s.parser, &s.record, last)
 		s.endIsUnsure = v == cutShort || v == openQuote
 		if v != notRow {
 			s.rows++
@@ -181,7 +181,7 @@ func (s *sampler) readBlock(b block) {
 	s.spansLines = s.spansLines || records != next-b.line
 }
 
-// probe samples short stretches up to the end of the file, for the column that is
+// probe samples short runs of rows up to the end of the file, for the column that is
 // 0 until the robot moves and the date that is 01/02 until the 13th.
 func (s *sampler) probe() error {
 	size := s.text.size
@@ -195,7 +195,7 @@ func (s *sampler) probe() error {
 		for at := bytes.IndexByte(lines, s.newline) + 1; at < len(lines) && offset > 4*s.start.offset; {
 			here := place{offset: offset + int64(at)}
 			at = s.split(&s.record, lines, at, len(s.fields))
-			if s.record.count < len(s.fields) || s.judge(&s.parser, &s.record, false) != soundRow {
+			if s.record.count < len(s.fields) || s.classify(&s.parser, &s.record, false) != soundRow {
 				continue
 			}
 			for k, c := range s.record.cells {

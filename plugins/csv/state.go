@@ -34,7 +34,7 @@ type fieldState struct {
 	Chosen, Grouped, UnsureOfMark bool
 }
 
-// state returns that from before the first row, without its offset.
+// state returns the state before the first row, without its offset.
 func (t *table) state() state {
 	s := state{
 		Line: t.start.line, FirstLine: t.start.line, Encoding: encodingName(t.text.encoding), Undecided: t.text.undecided,

@@ -70,12 +70,12 @@ func startsWithSpreadsheetError(line []byte) bool {
 	return false
 }
 
-// A verdict says what a record below the header is. It never depends on the fields
+// A recordKind says what a record below the header is. It never depends on the fields
 // that a read asks for. All but notRow have a row number.
-type verdict uint8
+type recordKind uint8
 
 const (
-	soundRow verdict = iota
+	soundRow recordKind = iota
 	// notRow is a blank line, a comment, or the header again.
 	notRow
 	tooLong
@@ -85,8 +85,8 @@ const (
 	cutShort
 )
 
-// judge is told whether r ends a file that lacks its last newline.
-func (t *table) judge(p *parser, r *record, unfinished bool) verdict {
+// classify is told whether r ends a file that lacks its last newline.
+func (t *table) classify(p *parser, r *record, unfinished bool) recordKind {
 	switch {
 	case r.flags&unclosed != 0 && t.text.cut:
 		return cutShort
@@ -166,7 +166,7 @@ func (t *table) firstByte(data []byte, at int) byte {
 }
 
 // damage describes a record that is left out.
-func (t *table) damage(v verdict, r *record, line int64) *fault.Error {
+func (t *table) damage(v recordKind, r *record, line int64) *fault.Error {
 	kind, cause := fault.CorruptFile, ""
 	switch v {
 	case tooLong:

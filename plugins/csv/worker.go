@@ -48,9 +48,9 @@ type target struct {
 	builder *column.Builder
 	// inPlace is the column's kind if its numbers are read before the cell is cut.
 	inPlace kind
-	// ender is the byte after a cell of a sound row.
-	ender   byte
-	isClock bool
+	// terminator is the byte after a cell of a sound row.
+	terminator byte
+	isClock    bool
 }
 
 func newWorker(t *table, req *sdk.Request, schema *arrow.Schema) *worker {
@@ -59,9 +59,9 @@ func newWorker(t *table, req *sdk.Request, schema *arrow.Schema) *worker {
 	w.collect(w.values.Root(), "", builders)
 	for i := range t.fields {
 		f := &t.fields[i]
-		c := target{field: f, builder: builders[f.name], ender: t.separator}
+		c := target{field: f, builder: builders[f.name], terminator: t.separator}
 		if i == len(t.fields)-1 {
-			c.ender = t.newline
+			c.terminator = t.newline
 		}
 		switch {
 		case c.builder == nil:
@@ -127,13 +127,13 @@ func (w *worker) appendRow(data []byte, at int, r *rowNotes) int {
 	for i := range w.targets {
 		t := &w.targets[i]
 		if t.inPlace == floatKind {
-			if v, end, ok := powers.scanFloat(data, at, t.mark); ok && data[end] == t.ender {
+			if v, end, ok := powers.scanFloat(data, at, t.mark); ok && data[end] == t.terminator {
 				column.Append(t.builder, v)
 				at = end + 1
 				continue
 			}
 		} else if t.inPlace == intKind {
-			if v, end, ok := scanInt(data, at); ok && data[end] == t.ender {
+			if v, end, ok := scanInt(data, at); ok && data[end] == t.terminator {
 				column.Append(t.builder, v)
 				at = end + 1
 				continue
@@ -240,7 +240,7 @@ func (w *worker) isPlain(r *rowNotes, at, end int) bool {
 // review decides about the record that appendRow has just added.
 func (w *worker) review(out sdk.Sink, r *rowNotes, at, end int) error {
 	w.split(&w.record, w.block.data, at, len(w.fields))
-	v := w.judge(&w.parser, &w.record, w.block.unfinished && end == len(w.block.data))
+	v := w.classify(&w.parser, &w.record, w.block.unfinished && end == len(w.block.data))
 	tooLarge := int64(end-at) > w.limits.RecordBytes
 	short, lossy := r.missing > 0 && !w.toldShort, r.lossy && !w.toldLossy
 	// Arrow's offsets have 32 bits.

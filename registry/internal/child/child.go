@@ -67,9 +67,9 @@ func (p *Process) Start(context.Context) error {
 		p.group.end()
 		// A child that has left the group could hold the pipes open for ever.
 		closePipes := func() { _, _ = stdout.Close(), stderr.Close() }
-		patience := time.AfterFunc(500*time.Millisecond, closePipes)
+		deadline := time.AfterFunc(500*time.Millisecond, closePipes)
 		copying.Wait()
-		patience.Stop()
+		deadline.Stop()
 		closePipes()
 		p.out.flush()
 		close(p.exited)

@@ -70,11 +70,11 @@ func (l *Log) endLine() {
 // tail returns the last lines. A Go crash prints its cause before a long trace, so
 // if there is one, they start just before that.
 func (l *Log) tail() string {
-	const mostLines, linesBeforeCrash, halfLine = 20, 3, 150
+	const maxLines, linesBeforeCrash, halfLine = 20, 3, 150
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	lines := strings.Split(strings.TrimSpace(string(l.kept)), "\n")
-	first := len(lines) - mostLines
+	first := len(lines) - maxLines
 	for i, line := range slices.Backward(lines) {
 		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
 			first = min(first, i-linesBeforeCrash)
@@ -82,7 +82,7 @@ func (l *Log) tail() string {
 		}
 	}
 	lines = lines[max(first, 0):]
-	lines = lines[:min(len(lines), mostLines)]
+	lines = lines[:min(len(lines), maxLines)]
 	for i, line := range lines {
 		if len(line) > 2*halfLine {
 			lines[i] = line[:halfLine] + "…" + line[len(line)-halfLine:]

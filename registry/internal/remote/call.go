@@ -28,9 +28,9 @@ type call struct {
 	serving atomic.Pointer[atomic.Int64]
 }
 
-// A verdict is the error of a call that the plugin answered in good order, or that
+// A finalError is the error of a call that the plugin answered in good order, or that
 // the consumer ended. Any other error is one of the connection or the protocol.
-type verdict struct {
+type finalError struct {
 	error
 	fromPlugin bool
 }
@@ -39,10 +39,10 @@ func answered(f *wire.Fault) error {
 	if f == nil {
 		return nil
 	}
-	return verdict{f.Err(), true}
+	return finalError{f.Err(), true}
 }
 
-// attempt runs work once the process has started, and returns what judge does.
+// attempt runs work once the process has started, and returns the outcome from classify.
 func (p *process) attempt(ctx context.Context, sourceID string, work func(*call) error) (*failure, error) {
 	select {
 	case <-ctx.Done():
@@ -54,7 +54,7 @@ func (p *process) attempt(ctx context.Context, sourceID string, work func(*call)
 	}
 	c := newCall(ctx, p, sourceID)
 	defer c.end()
-	return c.judge(work(c))
+	return c.classify(work(c))
 }
 
 func newCall(caller context.Context, p *process, sourceID string) *call {
@@ -109,16 +109,16 @@ func (c *call) awaitsHost() bool {
 	return serving != nil && serving.Load() > 0
 }
 
-// judge gives the error of a call its kind. It returns either what passes through
+// classify gives the error of a call its kind. It returns either what passes through
 // as it is, or a failure of the plugin.
-func (c *call) judge(err error) (*failure, error) {
+func (c *call) classify(err error) (*failure, error) {
 	if err == nil {
 		return nil, nil
 	}
 	fail := func(kind fault.Kind, format string, args ...any) *failure {
 		return &failure{fault: c.config.fault(kind, format, args...)}
 	}
-	if v, ok := errors.AsType[verdict](err); ok {
+	if v, ok := errors.AsType[finalError](err); ok {
 		if f := fault.From(v.error, fault.CorruptFile); v.fromPlugin && (f.Kind == fault.PluginCrashed || f.Kind == fault.PluginProtocol) {
 			return fail(f.Kind, "failed: %s", f.Message), nil
 		}

@@ -108,7 +108,7 @@ var errMoved = errors.New("the file has moved")
 // none. It is for the first answer, by when the plugin has opened the file.
 func (f *file) checkPath(request *wire.File) error {
 	if request.Source.Host == nil && f.src.(Local).Moved() {
-		return verdict{error: errMoved}
+		return finalError{error: errMoved}
 	}
 	return nil
 }

@@ -7,26 +7,26 @@ import (
 )
 
 const (
-	heirsPerProcess = 4
-	// mostDeaths is how many processes may die under one call before it runs alone.
-	mostDeaths = 6
-	// probation is how many calls in a row must succeed before a suspect is trusted again.
-	probation    = 16
-	mostSuspects = 1024
+	successorsPerProcess = 4
+	// maxDeaths is how many processes may die under one call before it runs alone.
+	maxDeaths = 6
+	// successesToClear is how many calls in a row must succeed before a suspect is trusted again.
+	successesToClear = 16
+	maxSuspects      = 1024
 )
 
-// A suspect is a file whose calls share a process with those of no other.
+// A suspect is a file that has crashed a plugin, and so gets a process of its own.
 type suspect struct {
 	process *process
 	passed  int
 }
 
-// choose returns where the process for a call is kept. The files of one that died are dealt out
-// among a few heirs, and so on until the culprit is alone: among n files that takes about
-// 2 log₂ n processes, and not n. The caller holds the mutex.
+// choose returns the slot that holds the process for a call. When a process dies, its files are
+// spread over a few successors, and again if one of those dies, until the file that causes the
+// crash is alone. For n files that takes about 2 log₂ n processes. The caller holds the mutex.
 func (pl *Plugin) choose(file string, dead *process, deaths int) **process {
 	switch s := pl.suspects[file]; {
-	case deaths == mostDeaths:
+	case deaths == maxDeaths:
 		return new(*process)
 	case s != nil:
 		return &s.process
@@ -37,11 +37,11 @@ func (pl *Plugin) choose(file string, dead *process, deaths int) **process {
 	if !wasThere {
 		return &pl.current
 	}
-	return &dead.heirs[i%heirsPerProcess]
+	return &dead.successors[i%successorsPerProcess]
 }
 
-// convict keeps a file that is asked for again and again from ending the shared process each time.
-func (pl *Plugin) convict(file string) {
+// markSuspect isolates a file, so that repeated requests for it do not crash the shared process each time.
+func (pl *Plugin) markSuspect(file string) {
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
 	if s := pl.suspects[file]; s != nil {
@@ -49,7 +49,7 @@ func (pl *Plugin) convict(file string) {
 		return
 	}
 	for other := range pl.suspects {
-		if len(pl.suspects) < mostSuspects {
+		if len(pl.suspects) < maxSuspects {
 			break
 		}
 		delete(pl.suspects, other)
@@ -59,12 +59,12 @@ func (pl *Plugin) convict(file string) {
 	}
 }
 
-// credit notes a call that succeeded. The file may only have been there when its process was killed.
-func (pl *Plugin) credit(file string) {
+// noteSuccess clears a suspect after enough good calls: its process may have died for another reason.
+func (pl *Plugin) noteSuccess(file string) {
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
 	if s := pl.suspects[file]; s != nil {
-		if s.passed++; s.passed >= probation {
+		if s.passed++; s.passed >= successesToClear {
 			delete(pl.suspects, file)
 		}
 	}
@@ -72,13 +72,13 @@ func (pl *Plugin) credit(file string) {
 
 func (p *process) endedWithOnly(file string) bool { return slices.Equal(p.lastFiles(), []string{file}) }
 
-// A tally counts a process's calls under way, by file.
-type tally struct {
+// callCounts counts a process's calls under way, by file.
+type callCounts struct {
 	mu     sync.Mutex
 	counts map[string]int
 }
 
-func (t *tally) add(file string, n int) {
+func (t *callCounts) add(file string, n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.counts == nil {
@@ -89,14 +89,14 @@ func (t *tally) add(file string, n int) {
 	}
 }
 
-func (t *tally) none() bool {
+func (t *callCounts) none() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return len(t.counts) == 0
 }
 
 // files returns them sorted.
-func (t *tally) files() []string {
+func (t *callCounts) files() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Sorted(maps.Keys(t.counts))

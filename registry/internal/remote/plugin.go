@@ -131,19 +131,19 @@ func (pl *Plugin) call(ctx context.Context, about subject, work func(*call) erro
 			return err
 		}
 		failed, err := p.attempt(ctx, about.sourceID, work)
-		again := failed != nil && failed.died && deaths < mostDeaths && !p.endedWithOnly(about.file)
+		again := failed != nil && failed.died && deaths < maxDeaths && !p.endedWithOnly(about.file)
 		closed := pl.leave(p, about.file)
 		switch {
 		case failed == nil:
 			if err == nil {
-				pl.credit(about.file)
+				pl.noteSuccess(about.file)
 			}
 			return err
 		case closed:
 			return errClosed()
 		case !again:
 			if failed.died || failed.fault.Kind == fault.PluginTimeout {
-				pl.convict(about.file)
+				pl.markSuspect(about.file)
 			}
 			return pl.blame(p, failed.fault)
 		}
@@ -156,17 +156,17 @@ func errClosed() error { return fault.New(fault.Canceled, "the registry has been
 // of its output to f. The caller has left the process.
 func (pl *Plugin) blame(p *process, f *fault.Error) error {
 	// Only a process's end shows that all of its output is in.
-	var patience <-chan time.Time
+	var deadline <-chan time.Time
 	pl.mu.Lock()
 	if p.retired = true; p.calls.none() || p.ctx.Err() != nil {
 		p.stop()
 	} else {
-		patience = time.After(50 * time.Millisecond)
+		deadline = time.After(50 * time.Millisecond)
 	}
 	pl.mu.Unlock()
 	select {
 	case <-p.gone:
-	case <-patience:
+	case <-deadline:
 	}
 	shown := *f
 	if tail := p.output.Tail(); tail != "" {
@@ -185,7 +185,7 @@ func (pl *Plugin) enter(file string, dead *process, deaths int) (*process, error
 	p := *place
 	if p == nil || p.retired || p.ctx.Err() != nil {
 		p = startProcess(&pl.config)
-		*place, pl.living[p], p.passing = p, true, place != &pl.current
+		*place, pl.living[p], p.temporary = p, true, place != &pl.current
 		pl.starts.Add(1)
 		context.AfterFunc(p.ctx, func() { pl.forget(p) })
 	}
@@ -196,7 +196,7 @@ func (pl *Plugin) enter(file string, dead *process, deaths int) (*process, error
 func (pl *Plugin) leave(p *process, file string) (closed bool) {
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
-	if p.calls.add(file, -1); p.calls.none() && (p.retired || p.passing) {
+	if p.calls.add(file, -1); p.calls.none() && (p.retired || p.temporary) {
 		p.stop()
 	}
 	return pl.closed

@@ -33,14 +33,14 @@ type process struct {
 	client      wire.DecoderClient
 	hello       *wire.HelloResponse
 
-	calls tally
+	calls callCounts
 	// retired keeps new calls away, and ends the process after the last one. The
 	// plugin's mutex guards it.
 	retired bool
-	// passing is set for any but the shared process. It too ends after its last call.
-	passing bool
-	// heirs take over the calls when it dies. The plugin's mutex guards them.
-	heirs [heirsPerProcess]*process
+	// temporary is set for every process but the shared one. It ends after its last call.
+	temporary bool
+	// successors take over the calls when it dies. The plugin's mutex guards them.
+	successors [successorsPerProcess]*process
 	// lastFiles returns those that were in use when the process ended.
 	lastFiles func() []string
 }

@@ -66,7 +66,7 @@ func (r *read) receive(c *call, conn io.ReadWriter, moved func() bool) error {
 			return wire.Malformed(fmt.Sprintf("a frame is for topic %d of a read of %d", frame.Topic, len(r.reqs)))
 		}
 		if frame.Content != nil && moved() {
-			return verdict{error: errMoved}
+			return finalError{error: errMoved}
 		}
 		c.config.BytesRead.Add(frame.BytesRead)
 		out := r.outs[frame.Topic]
@@ -144,7 +144,7 @@ func consume(c *call, hand func() error) error {
 	c.away.Store(true)
 	defer c.away.Store(false)
 	if err := hand(); err != nil {
-		return verdict{error: err}
+		return finalError{error: err}
 	}
 	return nil
 }

@@ -57,17 +57,17 @@ func streams() [][]byte {
 	}
 }
 
-// A looker validates a batch as the registry does, and then looks at its values.
-type looker struct {
+// A checkingSink validates a batch as the registry does, and then looks at its values.
+type checkingSink struct {
 	rows   []uint64
 	credit int64
 }
 
-func (*looker) Warn(*fault.Error) error { return nil }
+func (*checkingSink) Warn(*fault.Error) error { return nil }
 
-func (l *looker) Credit() int64 { return l.credit }
+func (l *checkingSink) Credit() int64 { return l.credit }
 
-func (l *looker) Write(b scan.Batch) error {
+func (l *checkingSink) Write(b scan.Batch) error {
 	defer b.Release()
 	if err := wire.Validate(&b); err != nil {
 		return err
@@ -90,7 +90,7 @@ func isSmall(data arrow.ArrayData) bool {
 
 // replay reads a stream as the run of a read that has delivered that many rows.
 func replay(stream []byte, resumed uint64) (rows []uint64, answers *bytes.Buffer, err error) {
-	out, answers := new(looker), new(bytes.Buffer)
+	out, answers := new(checkingSink), new(bytes.Buffer)
 	r := &read{reqs: []*sdk.Request{{}}, outs: []*Resumer{{Sink: out, next: resumed, resumed: resumed, warned: map[string]int{}}}}
 	err = r.receive(&call{process: &process{config: &Config{BytesRead: new(atomic.Int64)}}}, struct {
 		io.Reader
@@ -127,13 +127,13 @@ func TestACutStreamIsNeverACleanEnd(t *testing.T) {
 	}
 }
 
-// checkStream fails on a panic, and on an error that judge would not know.
+// checkStream fails on a panic, and on an error that classify would not know.
 func checkStream(t *testing.T, stream []byte, resumed uint8) {
 	t.Helper()
 	_, _, err := replay(stream, uint64(resumed))
 	_, malformed := errors.AsType[wire.Malformed](err)
-	_, judged := errors.AsType[verdict](err)
-	if err != nil && !malformed && !judged && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+	_, final := errors.AsType[finalError](err)
+	if err != nil && !malformed && !final && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %v", err)
 	}
 }

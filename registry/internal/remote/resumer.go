@@ -49,13 +49,13 @@ func (r *Resumer) Write(batch scan.Batch) error {
 
 // Warn remembers only so many warnings. Past those, one may be repeated, and is never lost.
 func (r *Resumer) Warn(warning *fault.Error) error {
-	const mostRemembered = 1024
+	const maxRemembered = 1024
 	key, _ := warning.MarshalJSON() // It has only text and integers.
 	if r.repeats[string(key)] > 0 {
 		r.repeats[string(key)]--
 		return nil
 	}
-	if len(r.warned) < mostRemembered {
+	if len(r.warned) < maxRemembered {
 		r.warned[string(key)]++
 	}
 	return r.Sink.Warn(warning)
