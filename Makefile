@@ -34,8 +34,9 @@ dist:
 
 test: test-go test-python
 
-test-go:
-	$(call each,go test ./...)
+# Tests that need the host take it from UNSPOOL_BINARY, and build their own without that.
+test-go: build
+	$(call each,UNSPOOL_BINARY=$(CURDIR)/unspool go test ./...)
 
 test-python: build $(VENV)/.installed
 	UNSPOOL_BINARY=$(CURDIR)/unspool $(VENV)/bin/python -m pytest python
@@ -46,14 +47,14 @@ $(VENV)/.installed: python/pyproject.toml
 	touch $@
 
 # The race detector needs cgo, and so a C compiler. By default it leaves out the packages
-# whose tests are mostly decoding, which it slows tenfold. Without GORACE, every host that a
-# test starts would sleep for a second as it exits.
-RACE ?= $(shell go list ./... | grep -vE '/(sdk/codec.*|sdk/decodertest|plugins|plugins/(parquet|rosbag)|bench/.*|examples/.*)$$')
+# whose tests are mostly decoding, which it slows tenfold, and the tools. Without GORACE, every
+# host that a test starts would sleep for a second as it exits.
+RACE ?= $(shell go list ./... | grep -vE '/(sdk/codec.*|sdk/decodertest|plugins|plugins/(parquet|rosbag)|internal/tools/.*|bench/.*|examples/.*)$$')
 race:
 	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -short $(RACE)
 
+# golangci-lint includes go vet.
 lint:
-	$(call each,go vet ./...)
 	$(call each,golangci-lint run ./...)
 	ruff check .
 	ruff format --check .

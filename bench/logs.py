@@ -23,18 +23,11 @@ BASE_FILES = ["imu.mcap", "imu.bag", "imu.parquet", "imu.csv", "drive.mcap", "fl
 class Logs:
     folder: Path
 
-    def ensure(self, script: Path) -> None:
-        missing = [name for name in BASE_FILES if not (self.folder / name).exists()]
-        if not missing:
+    def ensure(self) -> None:
+        if all((self.folder / name).exists() for name in BASE_FILES):
             return
-        if not script.is_file():
-            sys.exit(
-                f"{self.folder} lacks {', '.join(missing)}, and there is no script at {script} to write them.\n"
-                "Name a folder that has them with --data DIR, or the script with --make-data SCRIPT; "
-                "it is run as `python SCRIPT DIR`. bench/README.md describes the files."
-            )
         print(f"writing the logs to {self.folder}", file=sys.stderr)
-        subprocess.run([sys.executable, script, self.folder], check=True)
+        subprocess.run([sys.executable, Path(__file__).with_name("make_data.py"), self.folder], check=True)
 
     def __truediv__(self, name: str) -> Path:
         return self.folder / name

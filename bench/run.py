@@ -28,10 +28,9 @@ import python
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    add, script = parser.add_argument, ROOT.parent / "shared" / "bench" / "make_data.py"
+    add = parser.add_argument
     add("--unspool", type=Path, metavar="PATH", help="the executable (default: built from this checkout)")
     add("--data", type=Path, metavar="DIR", default=ROOT / "bench" / "data", help="the logs (default: bench/data)")
-    add("--make-data", type=Path, metavar="SCRIPT", default=script, help="writes missing logs (default: %(default)s)")
     add("--only", type=re.compile, metavar="REGEX", default="", help="run the rows whose Work matches")
     add("--runs", type=int, metavar="N", default=5, help="paired runs per row (default: %(default)s)")
     arguments = parser.parse_args()
@@ -70,7 +69,7 @@ def main() -> int:
     arguments = parse_arguments()
     os.environ["UNSPOOL_CACHE_DIR"] = "off"  # No run gains from the one before it, as no peer does.
     logs = Logs(arguments.data.resolve())
-    logs.ensure(arguments.make_data)
+    logs.ensure()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         unspool = arguments.unspool or build("./cmd/unspool", scratch / "unspool.exe")

@@ -29,9 +29,12 @@ func TestProgram(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	bin, logs := t.TempDir(), t.TempDir()
-	check(exec.Command("go", "build", "-o", filepath.Join(bin, "unspool"), "../../cmd/unspool").Run())
-	t.Setenv("PATH", bin)
+	host, logs := os.Getenv("UNSPOOL_BINARY"), t.TempDir()
+	if host == "" {
+		host = filepath.Join(t.TempDir(), "unspool")
+		check(exec.Command("go", "build", "-o", host, "../../cmd/unspool").Run())
+	}
+	t.Setenv("PATH", filepath.Dir(host))
 	t.Setenv("UNSPOOL_CACHE_DIR", "off")
 	t.Setenv("UNSPOOL_TOKEN", "sesame")
 	log, err := os.ReadFile("../data/drive.mcap")

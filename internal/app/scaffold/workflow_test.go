@@ -23,8 +23,9 @@ type author struct {
 func newAuthor(t *testing.T) *author {
 	t.Helper()
 	a := &author{t: t, home: t.TempDir(), env: os.Environ()}
-	caches := strings.Split(a.run(".", "go", "env", "GOCACHE", "GOMODCACHE"), "\n")
-	a.env = append(a.env, "GOCACHE="+caches[0], "GOMODCACHE="+caches[1], "GOPROXY=off", "GOFLAGS=", "GOWORK=off",
+	// With the same caches and flags, the SDK is not compiled again.
+	kept := strings.Split(a.run(".", "go", "env", "GOCACHE", "GOMODCACHE", "GOFLAGS"), "\n")
+	a.env = append(a.env, "GOCACHE="+kept[0], "GOMODCACHE="+kept[1], "GOFLAGS="+kept[2], "GOPROXY=off", "GOWORK=off",
 		"UNSPOOL_PLUGIN_PATH=")
 	for _, name := range []string{"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"} {
 		a.env = append(a.env, name+"="+a.home)
@@ -69,8 +70,13 @@ func TestFromNewToRead(t *testing.T) {
 	}
 	source, err := filepath.Abs("../../..")
 	must(t, err)
-	host := filepath.Join(t.TempDir(), "unspool.exe")
-	(&author{t: t}).run(source, "go", "build", "-o", host, "./cmd/unspool")
+	host := os.Getenv("UNSPOOL_BINARY")
+	if host == "" {
+		host = filepath.Join(t.TempDir(), "unspool.exe")
+		(&author{t: t}).run(source, "go", "build", "-o", host, "./cmd/unspool")
+	}
+	_, err = os.Stat(host) // This also tells go test's cache that the result depends on the host.
+	must(t, err)
 	a := newAuthor(t)
 
 	wantText(t, a.run(a.home, host, "plugin", "new", "rover"), "not published", source)
