@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/unspool/unspool/core/listing"
 	"github.com/unspool/unspool/internal/storage"
@@ -76,14 +76,7 @@ func (all layouts) withManifest(base string) (sdk.Layout, bool) {
 // withSidecar returns a log's fingerprint that changes when its sidecar does too.
 func withSidecar(log, sidecar listing.Fingerprint) listing.Fingerprint {
 	if sidecar.Size > 0 {
-		log.ETag = fmt.Sprint(versionOf(log), "+", sidecar.Size, "+", versionOf(sidecar))
+		log.ETag = fmt.Sprint(storage.Version(log, time.Time.UnixNano), "+", sidecar.Size, "+", storage.Version(sidecar, time.Time.UnixNano))
 	}
 	return log
-}
-
-func versionOf(f listing.Fingerprint) string {
-	if f.ETag != "" {
-		return f.ETag
-	}
-	return strconv.FormatInt(f.Modified.UnixNano(), 10)
 }

@@ -25,9 +25,10 @@ type Object struct {
 	release    func()
 	// folder is set if path is relative to it, and must not lead out of it.
 	folder string
-	// opened is set for a local file, and wrapperPin for one that was unpacked.
-	opened     fs.FileInfo
-	wrapperPin *string
+	// opened is set for a local file.
+	opened fs.FileInfo
+	// packed is the gzip or zstd file that this one was unpacked from. It is open only if local.
+	packed *Object
 }
 
 type source interface {
@@ -68,6 +69,9 @@ func (o *Object) Expect(ranges func() []scan.Range) {
 // Close closes the file.
 func (o *Object) Close() error {
 	err := o.source.Close()
+	if o.packed != nil && o.packed.path != "" {
+		err = errors.Join(err, o.packed.Close())
+	}
 	if o.release != nil {
 		o.release()
 		o.release = nil

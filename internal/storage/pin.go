@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/unspool/unspool/core/fault"
 )
@@ -41,8 +42,8 @@ func (s *Store) OpenPinned(ctx context.Context, name, pin string) (*Object, erro
 
 // Pin returns text for [Store.OpenPinned], which is empty if a server tells no version.
 func (o *Object) Pin() (string, error) {
-	if o.wrapperPin != nil {
-		return *o.wrapperPin, nil
+	if o.packed != nil {
+		return o.packed.Pin()
 	}
 	if f, remote := o.source.(*remoteFile); remote && !f.seen.lasting() {
 		return "", nil
@@ -54,11 +55,7 @@ func (o *Object) Pin() (string, error) {
 // pinAt takes a local file to end at size.
 func (o *Object) pinAt(size int64) (pin, error) {
 	if f, remote := o.source.(*remoteFile); remote {
-		version := f.seen.version.ETag
-		if version == "" {
-			version = fmt.Sprint(f.seen.version.Modified.Unix())
-		}
-		return pin{size: o.Size(), content: shortSum(version)}, nil
+		return pin{size: o.Size(), content: shortSum(Version(f.seen.version, time.Time.Unix))}, nil
 	}
 	head, sum := min(size, pinEndBytes), crc32.NewIEEE()
 	tail := min(size-head, pinEndBytes)

@@ -48,11 +48,9 @@ func (s sighting) lasting() bool {
 
 // identity covers the whole address, since a query may be what chooses the file.
 func (s sighting) identity(name string) Identity {
-	stamp := s.version.ETag
+	stamp := Version(s.version, time.Time.Unix)
 	if !s.lasting() {
 		stamp = fmt.Sprint(s.first.UnixNano())
-	} else if stamp == "" {
-		stamp = fmt.Sprint(s.version.Modified.Unix())
 	}
 	return Identity{fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d %s", name, s.version.Size, stamp))), s.lasting()}
 }

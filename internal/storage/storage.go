@@ -10,6 +10,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strconv"
+	"time"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/listing"
@@ -42,6 +44,15 @@ type Identity struct {
 	// Lasting is set if no other bytes can ever have this ID. A file that was written
 	// a moment ago can change again without a new modification time.
 	Lasting bool
+}
+
+// Version returns a file's ETag, or else its modification time as ticks counts it. Pins and
+// journals store the result, so a caller can never change its ticks.
+func Version(f listing.Fingerprint, ticks func(time.Time) int64) string {
+	if f.ETag != "" {
+		return f.ETag
+	}
+	return strconv.FormatInt(ticks(f.Modified), 10)
 }
 
 // New returns a store that unpacks files within the limits. It makes no connection
@@ -130,10 +141,16 @@ func (s *Store) open(ctx context.Context, name string, current bool, pin string)
 	if wrapper == nil {
 		return outer, nil
 	}
-	defer outer.Close() //nolint:errcheck // It was only read.
-	if pin, err = outer.Pin(); err != nil {
-		return nil, err
+	inner, err := s.unpack(ctx, outer, wrapper)
+	// A local file stays open for Pin to read. A remote file's pin needs only its version.
+	if err != nil || outer.path == "" {
+		_ = outer.Close() // It was only read.
 	}
+	return inner, err
+}
+
+// unpack opens a copy of what is inside the wrapper.
+func (s *Store) unpack(ctx context.Context, outer *Object, wrapper *wrapper) (*Object, error) {
 	inner, err := s.staging.open(ctx, "unpacked "+outer.ID, func(w io.Writer) (*fault.Error, error) {
 		watch := outer.Watch()
 		watch.SampleThroughout()
@@ -146,7 +163,7 @@ func (s *Store) open(ctx context.Context, name string, current bool, pin string)
 	if err := inner.readHead(); err != nil {
 		return nil, errors.Join(err, inner.Close())
 	}
-	inner.Identity, inner.name, inner.wrapperPin = outer.Identity, wrapper.innerName(outer.name), &pin
+	inner.Identity, inner.name, inner.packed = outer.Identity, wrapper.innerName(outer.name), outer
 	return inner, nil
 }
 
