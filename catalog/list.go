@@ -60,7 +60,7 @@ func list(ctx context.Context, r *registry.Registry, sources []string, config Co
 			w.lister = r.Lister()
 		}
 		w.registry, w.config, w.layouts = r, config, loadLayouts(ctx, r, config.Format)
-		w.around = map[string]*folderSeries{}
+		w.around, w.listed, w.firstPieces = map[string]*folderSeries{}, map[string]map[string]bool{}, map[string]bool{}
 		w.base, w.confined = storage.RootOf(w.lister)
 		ctx, cancel := context.WithCancel(ctx)
 		defer w.fetches.Wait()

@@ -178,19 +178,40 @@ func (w *walk) adoptNamed(ctx context.Context, r root, f *File) {
 	if _, isPiece := w.layouts.patterned(base); isPiece && mayLook {
 		sorted = cmp.Or(w.seriesAround(ctx, folder), sorted)
 	}
-	var listed []string
+	var listed map[string]bool
 	if mayLook && layout.Manifest != "" && !w.layouts.isNamedAfter(folder, base) {
-		// One that cannot be read lists nothing, since it was not asked for.
-		listed, _ = w.manifest(ctx, r, folder+layout.Manifest, layout.ManifestKeys)()
+		listed = w.listedIn(ctx, r, folder+layout.Manifest, layout.ManifestKeys)
 	}
 	var m membership
 	switch p := sorted.place(base); {
 	case len(listed) == 0 && sorted.isWholeFolder(base) || sorted.isAmong(listed, base):
 		m = membership{folderOf(f.Name), p.number}
-	case mayLook && (p.first != "" || layout.Numbered && p.starts(base, func(first string) bool { _, err := w.lister.Stat(ctx, folder+first); return err == nil })):
+	case mayLook && (p.first != "" || layout.Numbered && p.starts(base, func(first string) bool { return w.hasFirstPiece(ctx, folder+first) })):
 		m = p.within(folderOf(f.Name))
 	}
 	f.Recording, f.piece = m.recording, m.number
+}
+
+// listedIn returns the unwrapped names in the manifest beside a named file. A manifest that
+// cannot be read lists nothing, since it was not asked for.
+func (w *walk) listedIn(ctx context.Context, r root, manifest string, keys []string) map[string]bool {
+	if w.listed[manifest] == nil {
+		w.listed[manifest] = map[string]bool{}
+		names, _ := w.manifest(ctx, r, manifest, keys)()
+		for _, name := range names {
+			w.listed[manifest][storage.Unwrapped(name)] = true
+		}
+	}
+	return w.listed[manifest]
+}
+
+// hasFirstPiece looks for a series' first piece, once for all its pieces that are named.
+func (w *walk) hasFirstPiece(ctx context.Context, address string) bool {
+	if _, known := w.firstPieces[address]; !known {
+		_, err := w.lister.Stat(ctx, address)
+		w.firstPieces[address] = err == nil
+	}
+	return w.firstPieces[address]
 }
 
 // seriesAround lists the folder of a named file, once for all that are named in it. It

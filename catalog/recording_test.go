@@ -92,6 +92,35 @@ func TestWhatMakesARecording(t *testing.T) {
 	}
 }
 
+// statCounter counts how often each name is looked for.
+type statCounter struct {
+	listing.Lister
+	counts map[string]int
+}
+
+func (l statCounter) Stat(ctx context.Context, name string) (listing.Leaf, error) {
+	l.counts[filepath.Base(name)]++
+	return l.Lister.Stat(ctx, name)
+}
+
+func TestNamedPiecesLookForTheFirstOnce(t *testing.T) {
+	f := newFolder(t)
+	sources := []string{"b/r_1.db3", "b/r_2.db3", "b/r_3.db3", "b/s_1.db3", "b/s_2.db3"}
+	for _, name := range append(sources, "b/r_0.db3") {
+		f.write(name, "")
+	}
+	counts := map[string]int{}
+	f.config.Lister = statCounter{f.registry.Lister(), counts}
+	for _, err := range catalog.List(t.Context(), f.registry, sources, f.config) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if counts["r_0.db3"] != 1 || counts["s_0.db3"] != 1 {
+		t.Errorf("got %v, want one look for r_0.db3 and one for s_0.db3", counts)
+	}
+}
+
 func partitionNames(plan *core.Plan) string {
 	var names []string
 	for _, p := range plan.Partitions {

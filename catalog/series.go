@@ -125,11 +125,18 @@ func (f *folderSeries) place(base string) piece {
 }
 
 // isAmong reports whether the names that a manifest lists include a file, or its series.
-func (f *folderSeries) isAmong(listed []string, base string) bool {
-	plain, own := storage.Unwrapped(base), f.place(base).series
-	// Names are compared first, since that is cheap and nearly always settles it.
-	return slices.ContainsFunc(listed, func(name string) bool { return storage.Unwrapped(name) == plain }) ||
-		own != series{} && slices.ContainsFunc(listed, func(name string) bool { return f.place(name).series == own })
+func (f *folderSeries) isAmong(listed map[string]bool, base string) bool {
+	if listed[storage.Unwrapped(base)] {
+		return true
+	}
+	if own := f.place(base).series; own != (series{}) {
+		for name := range listed {
+			if f.place(name).series == own {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // isWholeFolder reports whether a file is a piece of the recording that its folder is named for.

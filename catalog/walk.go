@@ -29,6 +29,10 @@ type walk struct {
 	manifests sync.Map
 	// around has the series in the folders of named files.
 	around map[string]*folderSeries
+	// listed has the unwrapped names in each manifest that lies beside a named file.
+	listed map[string]map[string]bool
+	// firstPieces says whether each first piece that was looked for beside a named file exists.
+	firstPieces map[string]bool
 	// confined and base are as in each root.
 	confined bool
 	base     string
