@@ -37,7 +37,7 @@ func (c keyChecker) value(t reflect.Type, key string, inList bool) error {
 		return c.object(t)
 	case token == json.Delim('['):
 		for err == nil && c.decoder.More() {
-			err = c.value(t.Elem(), key, true)
+			err = c.value(elementType(t), key, true)
 		}
 		return c.end(err)
 	case token == nil && err == nil && inList:
@@ -73,9 +73,19 @@ func (c keyChecker) fault(format, key string) error {
 	return fault.New(fault.InvalidPlan, "%s: "+format, position(c.data, c.decoder.InputOffset()), key)
 }
 
+// rawJSON is the type of a step's args. It may have any shape, and all its keys count as known.
+var rawJSON = reflect.TypeFor[json.RawMessage]()
+
+func elementType(t reflect.Type) reflect.Type {
+	if t == rawJSON {
+		return t
+	}
+	return t.Elem()
+}
+
 func typeAt(object reflect.Type, key string) reflect.Type {
-	if object.Kind() == reflect.Map {
-		return object.Elem()
+	if object.Kind() != reflect.Struct {
+		return elementType(object)
 	}
 	for field := range object.Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == key {

@@ -2,13 +2,13 @@ package core
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/unspool/unspool/core/fault"
 )
@@ -83,20 +83,13 @@ func checkKeys(data []byte) error {
 
 func toUTF8(data []byte) []byte {
 	// JSON starts with an ASCII character, so a zero beside it gives UTF-16 away.
-	var order binary.ByteOrder
+	// Decoding cannot fail: an unpaired surrogate becomes U+FFFD.
 	switch {
 	case len(data) < 2 || len(data)%2 != 0:
 	case data[0] == 0xff && data[1] == 0xfe, data[1] == 0:
-		order = binary.LittleEndian
+		data, _ = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder().Bytes(data)
 	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0:
-		order = binary.BigEndian
-	}
-	if order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
+		data, _ = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder().Bytes(data)
 	}
 	return bytes.TrimPrefix(data, []byte("\uFEFF"))
 }
