@@ -28,10 +28,10 @@ func (b binder) bind(e expr) (condition, error) {
 				return nil, err
 			}
 		}
-		return joint{e.any, terms}, nil
+		return andOr{e.any, terms}, nil
 	case negation:
 		term, err := b.bind(e.term)
-		return opposite{term}, err
+		return notCondition{term}, err
 	case nullTest:
 		index, _, err := b.field(e.field)
 		return isNull{index}, err

@@ -9,7 +9,7 @@ import (
 	"github.com/unspool/unspool/core/scan"
 )
 
-// A truth is one of SQL's three. In this order "and" is min, "or" is max, and "not"
+// A truth is a value of SQL's three-valued logic. In this order "and" is min, "or" is max, and "not"
 // is the mirror image.
 type truth uint8
 
@@ -19,8 +19,8 @@ const (
 	isTrue
 )
 
-// An estimate bounds the truths that a condition has over the rows of a split.
-type estimate struct{ least, most truth }
+// An estimate is the lowest and highest truth that a condition can have in a split's rows.
+type estimate struct{ min, max truth }
 
 var anyTruth = estimate{isFalse, isTrue}
 
@@ -65,20 +65,20 @@ func (in input) whereNull(out []truth, t truth) {
 	}
 }
 
-// A joint is "or" if any is set, else "and".
-type joint struct {
+// An andOr is "or" if any is set, else "and".
+type andOr struct {
 	any   bool
 	terms []condition
 }
 
-func (j joint) join(a, b truth) truth {
+func (j andOr) join(a, b truth) truth {
 	if j.any {
 		return max(a, b)
 	}
 	return min(a, b)
 }
 
-func (j joint) evaluate(in []input, out []truth) {
+func (j andOr) evaluate(in []input, out []truth) {
 	j.terms[0].evaluate(in, out)
 	other := make([]truth, len(out))
 	for _, term := range j.terms[1:] {
@@ -89,7 +89,7 @@ func (j joint) evaluate(in []input, out []truth) {
 	}
 }
 
-func (j joint) estimate(bounds []scan.Bounds) estimate {
+func (j andOr) estimate(bounds []scan.Bounds) estimate {
 	e := j.terms[0].estimate(bounds)
 	for _, term := range j.terms[1:] {
 		e = j.joinEstimates(e, term.estimate(bounds))
@@ -97,22 +97,24 @@ func (j joint) estimate(bounds []scan.Bounds) estimate {
 	return e
 }
 
-func (j joint) joinEstimates(a, b estimate) estimate {
-	return estimate{j.join(a.least, b.least), j.join(a.most, b.most)}
+func (j andOr) joinEstimates(a, b estimate) estimate {
+	return estimate{j.join(a.min, b.min), j.join(a.max, b.max)}
 }
 
-type opposite struct{ term condition }
+type notCondition struct{ term condition }
 
-func (o opposite) evaluate(in []input, out []truth) {
+func (o notCondition) evaluate(in []input, out []truth) {
 	o.term.evaluate(in, out)
 	for i := range out {
 		out[i] = isTrue - out[i]
 	}
 }
 
-func (o opposite) estimate(bounds []scan.Bounds) estimate { return o.term.estimate(bounds).negated() }
+func (o notCondition) estimate(bounds []scan.Bounds) estimate {
+	return o.term.estimate(bounds).negated()
+}
 
-func (e estimate) negated() estimate { return estimate{isTrue - e.most, isTrue - e.least} }
+func (e estimate) negated() estimate { return estimate{isTrue - e.max, isTrue - e.min} }
 
 type isNull struct{ field int }
 
@@ -131,7 +133,7 @@ func (n isNull) estimate(bounds []scan.Bounds) estimate {
 	return anyTruth
 }
 
-// An order is a set of ways in which one value may stand to another.
+// An order is a set of outcomes of a comparison: less, equal, greater or unordered.
 type order uint8
 
 const (
@@ -143,7 +145,7 @@ const (
 
 func (o order) mirrored() order { return o&(equal|unordered) | o&less<<2 | o&greater>>2 }
 
-// An ordering tells how a field stands to a literal or to another field.
+// An ordering compares a field with a literal or with another field.
 type ordering struct {
 	ofRows func(left, right arrow.Array) func(i int) order
 	// ofBound orders a split's Min or Max, and returns 0 if it cannot. It may be nil.
@@ -151,7 +153,7 @@ type ordering struct {
 	mayBeNaN bool
 }
 
-// A relation holds where its ordering gives an accepted order. With a literal, left
+// A relation is true where its comparison has an accepted outcome. With a literal, left
 // and right are the same field.
 type relation struct {
 	left, right int
@@ -190,15 +192,15 @@ func (r relation) estimate(bounds []scan.Bounds) estimate {
 	if r.mayBeNaN {
 		possible |= unordered
 	}
-	// A null's truth lies between the others, so it matters only at an end.
+	// Nulls are unknown, which lies between false and true, so they can only widen an extreme estimate.
 	e := anyTruth
 	if possible&^r.accepts == 0 {
-		if e.least = isUnknown; left.NoNulls {
-			e.least = isTrue
+		if e.min = isUnknown; left.NoNulls {
+			e.min = isTrue
 		}
 	} else if possible&r.accepts == 0 {
-		if e.most = isUnknown; left.NoNulls {
-			e.most = isFalse
+		if e.max = isUnknown; left.NoNulls {
+			e.max = isFalse
 		}
 	}
 	return e

@@ -1,4 +1,4 @@
-// Package filter is the language of --where: it parses a condition, holds it against
+// Package filter is the language of --where: it parses a condition, checks it against
 // a schema, and evaluates it on batches and on the bounds of splits. docs/filters.md
 // describes the language.
 package filter
@@ -110,4 +110,4 @@ func (p *Program) Match(fields []arrow.Field, columns []arrow.Array, rows int) [
 
 // MayMatch reports whether the condition could be true of a row within the bounds,
 // which are those of Filter.Paths.
-func (p *Program) MayMatch(bounds []scan.Bounds) bool { return p.root.estimate(bounds).most == isTrue }
+func (p *Program) MayMatch(bounds []scan.Bounds) bool { return p.root.estimate(bounds).max == isTrue }

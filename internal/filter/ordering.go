@@ -26,7 +26,7 @@ func orderOf[T cmp.Ordered](a, b T) order {
 // neverKnown is for the null type, whose rows all end up unknown.
 var neverKnown = ordering{ofRows: func(_, _ arrow.Array) func(int) order { return func(int) order { return 0 } }}
 
-// against orders a field's values, and bounds of the same Go type, by a function.
+// against makes an ordering from a function that compares one value, or one bound, with a literal.
 func against[T any](read reader[T], orderValue func(T) order) ordering {
 	return ordering{
 		ofRows: func(values, _ arrow.Array) func(int) order {
@@ -91,7 +91,7 @@ func againstNumber(t arrow.DataType, n number) (o ordering, ok bool) {
 }
 
 // floor returns the integer from lowest to highest that is nearest below a number,
-// and how that integer stands to the number. No other integer is in doubt.
+// and how that integer compares with the number. Any other integer compares with both alike.
 func floor(n *big.Rat, lowest, highest *big.Int) (whole *big.Int, tie order) {
 	switch whole = new(big.Int).Div(n.Num(), n.Denom()); {
 	case whole.Cmp(lowest) < 0:

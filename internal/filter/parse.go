@@ -50,8 +50,8 @@ var operators = map[string]order{
 	"<": less, "<=": less | equal, ">": greater, ">=": greater | equal,
 }
 
-// mostDepth keeps a hostile filter from exhausting the stack.
-const mostDepth = 200
+// maxDepth keeps a hostile filter from exhausting the stack.
+const maxDepth = 200
 
 // A parser keeps its first error, and is at the end from then on.
 type parser struct {
@@ -108,8 +108,8 @@ func (p *parser) joined(isOr bool, words []string, term func() expr) expr {
 }
 
 func (p *parser) term() expr {
-	if p.depth++; p.depth > mostDepth {
-		p.fail(p.next.span, "it nests more than %d deep", mostDepth)
+	if p.depth++; p.depth > maxDepth {
+		p.fail(p.next.span, "it nests more than %d deep", maxDepth)
 	}
 	defer func() { p.depth-- }()
 	switch {
@@ -148,7 +148,7 @@ func (p *parser) predicate(left *operand) expr {
 	case negated:
 		p.fail(p.next.span, "expected in or between")
 	case p.next.kind != endToken && !p.next.is("and", "or", "&&", "||", ")"):
-		p.fail(p.next.span, "expected a comparison such as = or <, or in, between or is null; a name with signs in it goes in double quotes")
+		p.fail(p.next.span, "expected a comparison such as = or <, or in, between or is null; a name with punctuation in it goes in double quotes")
 	default:
 		// A field alone is a condition if it is a boolean.
 		e = p.compare(left, equal, &operand{span: left.span, literal: true})
@@ -196,12 +196,12 @@ func (p *parser) number(o *operand) {
 	}
 	digits := p.advance()
 	text, o.to = text+digits.text, max(o.to, digits.to)
-	// Holding it to a float's range and a sane length bounds the exact value's size.
-	const mostDigits, mostExponentDigits = 400, 3
+	// Limiting its range and length keeps the exact value small.
+	const maxDigits, maxExponentDigits = 400, 3
 	_, exponent, _ := strings.Cut(strings.ToLower(text), "e")
 	_, err := strconv.ParseFloat(text, 64)
 	if digits.kind != numberToken || err != nil || strings.ContainsAny(text, "xX_") ||
-		len(text) > mostDigits || len(strings.TrimLeft(exponent, "+-0")) > mostExponentDigits {
+		len(text) > maxDigits || len(strings.TrimLeft(exponent, "+-0")) > maxExponentDigits {
 		p.fail(o.span, "this is not a number")
 		return
 	}

@@ -13,7 +13,7 @@ import (
 // MayHold reports whether the condition could be true of a row of which only some
 // top-level fields are known, and those only as text, as folder names give them. The
 // empty text is null. The answer holds whether they turn out to be text or integers.
-func (f *Filter) MayHold(known map[string]string) bool { return given(f.root, known).most == isTrue }
+func (f *Filter) MayHold(known map[string]string) bool { return given(f.root, known).max == isTrue }
 
 func given(e expr, known map[string]string) estimate {
 	value := func(o *operand) (text string, isKnown bool) {
@@ -24,7 +24,7 @@ func given(e expr, known map[string]string) estimate {
 	}
 	switch e := e.(type) {
 	case junction:
-		j, whole := joint{any: e.any}, given(e.terms[0], known)
+		j, whole := andOr{any: e.any}, given(e.terms[0], known)
 		for _, term := range e.terms[1:] {
 			whole = j.joinEstimates(whole, given(term, known))
 		}
@@ -54,7 +54,7 @@ func certainly(holds bool) estimate {
 	return estimate{isFalse, isFalse}
 }
 
-// orderText takes text in the type of a literal, and returns 0 if it cannot.
+// orderText parses text as the literal's type and compares the two. It returns 0 if it cannot.
 func orderText(text string, literal any) order {
 	switch literal := literal.(type) {
 	case string:
@@ -68,7 +68,7 @@ func orderText(text string, literal any) order {
 	return 0
 }
 
-// ComparesWithText reports whether a top-level field is held against a text literal.
+// ComparesWithText reports whether a top-level field is compared with a text literal.
 func (f *Filter) ComparesWithText(name string) bool {
 	var within func(expr) bool
 	within = func(e expr) bool {

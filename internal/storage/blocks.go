@@ -16,7 +16,7 @@ const (
 	firstBytes = 256 << 10
 	// A file of up to smallBytes is fetched whole, which takes less than a second request.
 	smallBytes = 1 << 20
-	// requestBytes is the most of one request; more is fetched side by side.
+	// requestBytes limits one request. Longer ranges are fetched in parallel.
 	requestBytes = 4 << 20
 	// cacheBytes is for all files together. Half of it may be read ahead.
 	cacheBytes = 128 << 20
@@ -25,11 +25,11 @@ const (
 // A span is the bytes from start up to end.
 type span struct{ start, end int64 }
 
-// A blockCache holds the parts of remote files that were used last, and those on their
-// way, so that no two readers fetch the same bytes.
+// A blockCache holds recently used blocks of remote files, and those being
+// fetched, so that no two readers fetch the same bytes.
 type blockCache struct {
 	limit int64
-	// streams counts the runs of reads, in all files, that are being read ahead of.
+	// streams counts the sequential reads, in all files, that use read-ahead.
 	streams atomic.Int64
 
 	mu     sync.Mutex
@@ -98,7 +98,7 @@ func (c *blockCache) remove(b *block) {
 	}
 }
 
-// errAbandoned is in the blocks whose fetcher has left. Its reason is no other reader's.
+// errAbandoned marks blocks whose fetch was canceled, so that other readers fetch them again.
 var errAbandoned = errors.New("the fetch was abandoned")
 
 // fill reads a run of claimed blocks. Each is ready as soon as its own bytes have come.

@@ -20,9 +20,9 @@ type download struct {
 	route   *route
 	// version is that of the first response, unless it is set before.
 	version *listing.Fingerprint
-	// expected is the version that a kept target must have, where version is not set.
+	// expected is the version that a cached redirect target must serve, if version is not set.
 	expected listing.Fingerprint
-	// direct is set from when a kept target has failed until the address itself has answered.
+	// direct bypasses a failed redirect target, until the original address has answered.
 	direct bool
 	// end is -1 for the end of the file.
 	start, at, end int64
@@ -35,7 +35,7 @@ type download struct {
 }
 
 func (r *remote) download(ctx context.Context, name string, route *route, version *listing.Fingerprint, start, end int64) *download {
-	return &download{ctx: ctx, service: r.service, name: name, route: route, version: version, start: start, at: start, end: end, backoff: backoff{patience: r.patience}}
+	return &download{ctx: ctx, service: r.service, name: name, route: route, version: version, start: start, at: start, end: end, backoff: backoff{retryPolicy: r.retryPolicy}}
 }
 
 // connect makes sure of a response whose body is at d.at.
@@ -132,7 +132,7 @@ func withdrawn(kind fault.Kind, refusal error) error {
 	return fault.New(kind, "the address worked at first, and now %s; the file was removed, or the link has expired or is a one-time link. Download such a file, and read the copy", cause)
 }
 
-// sameVersion compares all that both sides know.
+// sameVersion compares the fields that both fingerprints have.
 func sameVersion(a, b listing.Fingerprint) bool {
 	if a.Size < 0 || b.Size < 0 {
 		a.Size = b.Size

@@ -13,7 +13,7 @@ import (
 // An Object is an open file, as its decoder sees it.
 type Object struct {
 	source
-	// Identity is that of the stored file, with its wrapper on.
+	// Identity is that of the stored file, before any unpacking.
 	Identity
 	// Head is the first bytes, enough to tell the format by.
 	Head []byte
@@ -36,7 +36,7 @@ type source interface {
 	io.Closer
 }
 
-// HeadBytes is the most that Head holds.
+// HeadBytes is the maximum length of Head.
 const HeadBytes = 64
 
 func (o *Object) readHead() error {

@@ -34,9 +34,9 @@ type Watch struct {
 
 	mu      sync.Mutex
 	samples []sample
-	// cleared is a state of the file that has passed, and that any write would end.
-	cleared fs.FileInfo
-	err     error
+	// verified is a state of the file that passed the check, and that any write would change.
+	verified fs.FileInfo
+	err      error
 }
 
 type sample struct {
@@ -59,7 +59,7 @@ func (o *Object) Watch() *Watch {
 		w.take(size-endSampleBytes, endSampleBytes)
 	}
 	if isSettled(o.opened) {
-		w.cleared = o.opened
+		w.verified = o.opened
 	}
 	return w
 }
@@ -104,7 +104,7 @@ func (w *Watch) compare(mayWait bool) error {
 	switch {
 	case err != nil:
 		return unreadable(err)
-	case w.cleared != nil && Fingerprint("", now) == Fingerprint("", w.cleared):
+	case w.verified != nil && Fingerprint("", now) == Fingerprint("", w.verified):
 		return nil
 	case now.Size() < w.file.Size():
 		return errOverwritten
@@ -114,7 +114,7 @@ func (w *Watch) compare(mayWait bool) error {
 	if err != nil {
 		return err
 	}
-	// A write that neither growth nor a patch accounts for may lie between the samples.
+	// If neither growth nor a patch explains the write, it may have hit bytes between the samples.
 	unexplained := now.Size() == w.file.Size() && patched == 0 && !now.ModTime().Equal(w.opened.ModTime())
 	switch {
 	case !unexplained || w.file.Size() <= wholeSampleBytes:
@@ -125,7 +125,7 @@ func (w *Watch) compare(mayWait bool) error {
 		return fault.New(fault.SourceChanged, "the file was overwritten or touched while it was being read; read it again once the writing has ended")
 	}
 	if settled {
-		w.cleared = now
+		w.verified = now
 	}
 	return nil
 }
@@ -155,7 +155,7 @@ func (w *Watch) compareSamples() (patched int, _ error) {
 	return patched, nil
 }
 
-// Moved reports whether the path that OnDisk gives has ceased to lead to the open file.
+// Moved reports whether the path that OnDisk gives no longer leads to the open file.
 func (o *Object) Moved() bool {
 	if o.opened == nil {
 		return false

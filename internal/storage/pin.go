@@ -14,14 +14,14 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// A pin stands for the stored bytes that a plan was made from. Unlike an [Identity] it holds
+// A pin identifies the stored bytes that a plan was made from. Unlike an [Identity] it holds
 // on other machines, for a copy, and for a log that has only grown since.
 type pin struct {
 	size int64
-	// content sums a remote file's version, or a local one's first and last bytes.
+	// content is a checksum of a remote file's version, or of a local one's first and last bytes.
 	content uint32
-	// place sums a local file's machine and path. Only there does modified count, which shows
-	// the change that content has missed.
+	// place is a checksum of a local file's host name and path. Where it matches, modified is
+	// compared too, to catch a change in the middle of the file.
 	place    uint32
 	modified int64
 }
@@ -52,7 +52,7 @@ func (o *Object) Pin() (string, error) {
 	return fmt.Sprintf(pinFormat, p.size, p.content, p.place, p.modified), err
 }
 
-// pinAt takes a local file to end at size.
+// pinAt computes the pin as if a local file ended at size.
 func (o *Object) pinAt(size int64) (pin, error) {
 	if f, remote := o.source.(*remoteFile); remote {
 		return pin{size: o.Size(), content: shortSum(Version(f.seen.version, time.Time.Unix))}, nil
@@ -65,7 +65,7 @@ func (o *Object) pinAt(size int64) (pin, error) {
 	return pin{size, sum.Sum32(), shortSum(hostname() + ":" + filepath.Join(o.folder, o.path)), o.opened.ModTime().UnixNano()}, nil
 }
 
-// shortSum gives away nothing of a path, since a pin may go to a service's client.
+// shortSum hashes text so that a path cannot be recovered, since a pin may go to a service's client.
 func shortSum(text string) uint32 {
 	sum := sha256.Sum256([]byte(text))
 	return crc32.ChecksumIEEE(sum[:])

@@ -10,20 +10,20 @@ import (
 )
 
 const (
-	// gapBytes between two ranges cost less to fetch than another request does.
+	// Ranges up to gapBytes apart are merged, since the gap costs less than another request.
 	gapBytes = 128 << 10
-	// A stream is read ahead of by as much as it has read, up to mostAhead, and by at
-	// least expectedAhead within ranges that were announced.
+	// A stream's read-ahead equals the bytes it has read so far, up to maxAhead. Within
+	// announced ranges it is at least expectedAhead.
 	expectedAhead = 2 << 20
-	mostAhead     = 32 << 20
-	// streamLife is after how many other reads of the file a stream counts as ended.
+	maxAhead      = 32 << 20
+	// A stream ends after streamLife reads of the file that are not part of it.
 	streamLife = 128
 )
 
 // A readAhead guesses from the reads of one file which bytes come next.
 type readAhead struct {
-	// everywhere counts the streams of all files, which share the cache.
-	everywhere *atomic.Int64
+	// allStreams counts the streams of all files, which share the cache.
+	allStreams *atomic.Int64
 
 	mu       sync.Mutex
 	expected []span // in order, and apart
@@ -37,10 +37,10 @@ type stream struct {
 	// span is from a little before the latest read to the end of what has been asked for.
 	span
 	read int64
-	// due is where a read calls for more.
-	due     int64
-	lastUse int
-	counted bool // in everywhere
+	// refillAt is the offset at which a read starts the next fetch.
+	refillAt int64
+	lastUse  int
+	counted  bool // in allStreams
 }
 
 func (r *readAhead) expect(ranges []scan.Range, size int64) {
@@ -69,36 +69,36 @@ func (r *readAhead) after(read span, size int64) (next []span) {
 		return nil
 	}
 	s := r.streamOf(read)
-	ahead, course := s.read, []span{{0, size}}
+	ahead, ranges := s.read, []span{{0, size}}
 	s.read += read.end - read.start
 	i := sort.Search(len(r.expected), func(i int) bool { return r.expected[i].end > read.start })
 	if i < len(r.expected) && r.expected[i].start < read.end {
-		ahead, course = max(ahead, expectedAhead), r.expected[i:]
+		ahead, ranges = max(ahead, expectedAhead), r.expected[i:]
 	}
-	if ahead < blockBytes || read.end < s.due {
+	if ahead < blockBytes || read.end < s.refillAt {
 		return nil
 	}
 	if !s.counted {
 		s.counted = true
-		r.everywhere.Add(1)
+		r.allStreams.Add(1)
 	}
-	ahead = min(ahead, mostAhead, cacheBytes/2/r.everywhere.Load())
+	ahead = min(ahead, maxAhead, cacheBytes/2/r.allStreams.Load())
 	// Asking again only when half is used keeps the requests large.
-	for left := ahead; left > 0 && len(course) > 0; course = course[1:] {
-		start := max(course[0].start, read.end)
-		length := min(course[0].end-start, left)
+	for left := ahead; left > 0 && len(ranges) > 0; ranges = ranges[1:] {
+		start := max(ranges[0].start, read.end)
+		length := min(ranges[0].end-start, left)
 		if length <= 0 {
 			continue
 		}
 		if left > ahead/2 {
-			s.due = start + min(length, left-ahead/2)
+			s.refillAt = start + min(length, left-ahead/2)
 		}
 		next, left, s.end = append(next, span{start, start + length}), left-length, max(s.end, start+length)
 	}
 	return next
 }
 
-// streamOf allows for workers that take neighbouring parts a little out of order.
+// streamOf finds or starts a read's stream. Workers may read neighbouring ranges slightly out of order.
 func (r *readAhead) streamOf(read span) *stream {
 	r.reads++
 	r.drop(func(s *stream) bool { return r.reads-s.lastUse > streamLife })
@@ -114,7 +114,7 @@ func (r *readAhead) streamOf(read span) *stream {
 func (r *readAhead) drop(ended func(*stream) bool) {
 	r.streams = slices.DeleteFunc(r.streams, func(s *stream) bool {
 		if ended(s) && s.counted {
-			r.everywhere.Add(-1)
+			r.allStreams.Add(-1)
 		}
 		return ended(s)
 	})

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -15,17 +16,17 @@ import (
 
 // A remote is the backend for a service.
 type remote struct {
-	store    *Store
-	service  service
-	patience patience
+	store       *Store
+	service     service
+	retryPolicy retryPolicy
 
 	mu sync.Mutex
-	// Once recent is full it becomes older, which bounds both.
-	recent, older map[string]sighting
+	// The metadata cache has two generations: when recent is full, it replaces older.
+	recent, older map[string]remoteInfo
 }
 
-// A sighting is what a server has said of a file.
-type sighting struct {
+// A remoteInfo is the cached metadata of a remote file.
+type remoteInfo struct {
 	// version has a size of -1 until a file of unknown length has been copied.
 	version listing.Fingerprint
 	// first is when this version was first seen, and last when it was last confirmed.
@@ -37,17 +38,17 @@ type sighting struct {
 }
 
 const (
-	sightingLife           = time.Minute
-	sightingsPerGeneration = 1 << 16
+	infoLifetime       = time.Minute
+	infosPerGeneration = 1 << 16
 )
 
 // lasting reports whether the version is sure to change with the bytes.
-func (s sighting) lasting() bool {
+func (s remoteInfo) lasting() bool {
 	return s.version.ETag != "" || !s.version.Modified.IsZero() && s.first.Sub(s.version.Modified) > timestampGrain
 }
 
-// identity covers the whole address, since a query may be what chooses the file.
-func (s sighting) identity(name string) Identity {
+// identity hashes the whole address, since its query may select the file.
+func (s remoteInfo) identity(name string) Identity {
 	stamp := Version(s.version, time.Time.Unix)
 	if !s.lasting() {
 		stamp = fmt.Sprint(s.first.UnixNano())
@@ -55,29 +56,29 @@ func (s sighting) identity(name string) Identity {
 	return Identity{fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %d %s", name, s.version.Size, stamp))), s.lasting()}
 }
 
-func (r *remote) recall(name string) (sighting, bool) {
+func (r *remote) recall(name string) (remoteInfo, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s, ok := r.recent[name]
 	if !ok {
 		s = r.older[name]
 	}
-	return s, time.Since(s.last) < sightingLife
+	return s, time.Since(s.last) < infoLifetime
 }
 
-// remember forgets a name for the zero sighting.
-func (r *remote) remember(name string, s sighting) {
+// remember caches a file's metadata. The zero value evicts it.
+func (r *remote) remember(name string, s remoteInfo) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.recent == nil || len(r.recent) >= sightingsPerGeneration {
-		r.recent, r.older = map[string]sighting{}, r.recent
+	if r.recent == nil || len(r.recent) >= infosPerGeneration {
+		r.recent, r.older = map[string]remoteInfo{}, r.recent
 	}
 	r.recent[name] = s
 }
 
 func (r *remote) List(ctx context.Context, prefix, token string) (page listing.Page, err error) {
-	for b := (backoff{patience: r.patience}); ; {
-		a := newAttempt(ctx, r.patience.stall)
+	for b := (backoff{retryPolicy: r.retryPolicy}); ; {
+		a := newAttempt(ctx, r.retryPolicy.stall)
 		err = a.step(func() (err error) {
 			page, err = r.service.list(a.ctx, prefix, token)
 			return err
@@ -91,7 +92,7 @@ func (r *remote) List(ctx context.Context, prefix, token string) (page listing.P
 	}
 	now := time.Now()
 	for _, leaf := range page.Leaves {
-		r.remember(leaf.Name, sighting{version: leaf.Fingerprint, first: now, last: now})
+		r.remember(leaf.Name, remoteInfo{version: leaf.Fingerprint, first: now, last: now})
 	}
 	return page, nil
 }
@@ -104,8 +105,8 @@ func (r *remote) Stat(ctx context.Context, name string) (listing.Leaf, error) {
 	if err != nil {
 		return listing.Leaf{}, err
 	}
-	if f.spent != nil {
-		return listing.Leaf{}, errors.Join(f.spent, f.Close())
+	if f.refusal != nil {
+		return listing.Leaf{}, errors.Join(f.refusal, f.Close())
 	}
 	leaf := listing.Leaf{Name: name, Fingerprint: f.seen.version}
 	if leaf.Fingerprint.Size = f.Size(); !f.seen.lasting() {
@@ -139,27 +140,27 @@ func (r *remote) openFile(ctx context.Context, name string, current bool) (*remo
 	var refusal error
 	if current || !known {
 		probed, now, err := r.probe(ctx, name)
-		switch spent := known && isWithdrawn(name, err); {
+		switch expired := known && isWithdrawn(name, err); {
 		case err == nil:
 			first, seen = probed, now
 			defer first.close()
 			r.remember(name, seen)
-		case spent && r.holdsWhole(name, seen):
+		case expired && r.holdsWhole(name, seen):
 			refusal = err // A one-time link has given all that is needed.
-		case spent:
-			r.remember(name, sighting{})
+		case expired:
+			r.remember(name, remoteInfo{})
 			return nil, withdrawn(fault.From(err, fault.StorageError).Kind, err)
 		default:
-			r.remember(name, sighting{})
+			r.remember(name, remoteInfo{})
 			return nil, err
 		}
 	}
 	f := newRemoteFile(ctx, r, name, seen)
-	f.spent = refusal
+	f.refusal = refusal
 	var err error
 	if seen.rangeless {
 		if f.staged, err = f.stage(ctx, first); err == nil && first != nil {
-			seen.last = time.Now() // The download may have outlasted the sighting.
+			seen.last = time.Now() // The download may have outlasted the cache entry.
 			r.remember(name, seen)
 		}
 	} else if first != nil {
@@ -172,13 +173,13 @@ func (r *remote) openFile(ctx context.Context, name string, current bool) (*remo
 }
 
 // holdsWhole reports whether the first request for a file has brought all of it.
-func (r *remote) holdsWhole(name string, seen sighting) bool {
+func (r *remote) holdsWhole(name string, seen remoteInfo) bool {
 	return seen.rangeless || seen.version.Size <= firstBytes && r.store.blocks.has(seen.identity(name).ID, 0)
 }
 
 // probe learns a file's version from a GET of its first bytes. A HEAD would cost one
 // more request, and a signed address does not allow it.
-func (r *remote) probe(ctx context.Context, name string) (*download, sighting, error) {
+func (r *remote) probe(ctx context.Context, name string) (*download, remoteInfo, error) {
 	before, known := r.recall(name)
 	length := int64(firstBytes)
 	if known && r.store.blocks.has(before.identity(name).ID, 0) {
@@ -186,24 +187,21 @@ func (r *remote) probe(ctx context.Context, name string) (*download, sighting, e
 	} else if known && before.version.Size <= smallBytes {
 		length = smallBytes
 	}
-	way := before.route
-	if way == nil {
-		way = new(route)
-	}
-	d := r.download(ctx, name, way, nil, 0, length)
+	via := cmp.Or(before.route, new(route))
+	d := r.download(ctx, name, via, nil, 0, length)
 	d.expected = before.version
 	err := d.connect()
 	if errors.Is(err, errNoRange) { // The file is empty, or its length is unknown.
-		d = r.download(ctx, name, way, nil, 0, -1)
+		d = r.download(ctx, name, via, nil, 0, -1)
 		d.expected = before.version
 		err = d.connect()
 	}
 	if err != nil {
-		return nil, sighting{}, err
+		return nil, remoteInfo{}, err
 	}
 	now, size := time.Now(), d.version.Size
-	seen := sighting{version: *d.version, first: now, last: now, route: way, rangeless: !d.current.partial && (size < 0 || size > firstBytes || d.end < 0)}
-	if known && sameVersion(before.version, seen.version) && !before.lasting() && now.Sub(before.first) < sightingLife {
+	seen := remoteInfo{version: *d.version, first: now, last: now, route: via, rangeless: !d.current.partial && (size < 0 || size > firstBytes || d.end < 0)}
+	if known && sameVersion(before.version, seen.version) && !before.lasting() && now.Sub(before.first) < infoLifetime {
 		seen.first = before.first // What has been fetched serves a little longer.
 	}
 	if !d.current.partial {

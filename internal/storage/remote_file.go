@@ -15,9 +15,9 @@ import (
 type remoteFile struct {
 	remote      *remote
 	address, id string
-	seen        sighting
-	// spent is the refusal, if the address no longer serves a file that is held whole.
-	spent error
+	seen        remoteInfo
+	// refusal is set if the address has stopped working, but the whole file is cached.
+	refusal error
 	// staged has the bytes if the server sends no ranges.
 	staged *Object
 	ahead  readAhead
@@ -31,13 +31,13 @@ type remoteFile struct {
 	held []*Object
 }
 
-func newRemoteFile(ctx context.Context, r *remote, address string, seen sighting) *remoteFile {
+func newRemoteFile(ctx context.Context, r *remote, address string, seen remoteInfo) *remoteFile {
 	if seen.route == nil {
 		seen.route = new(route)
 	}
 	f := &remoteFile{remote: r, address: address, id: seen.identity(address).ID, seen: seen}
 	f.ctx, f.cancel = context.WithCancel(ctx)
-	f.ahead.everywhere = &r.store.blocks.streams
+	f.ahead.allStreams = &r.store.blocks.streams
 	return f
 }
 
@@ -79,7 +79,7 @@ func (f *remoteFile) readPiece(p []byte, offset int64) (n int, err error) {
 	var blocks []*block
 	if f.Size() <= smallBytes {
 		blocks = f.fetch(span{0, f.Size()})[offset/blockBytes:]
-		// One who needs only the start would close the file, and the next would ask for the rest again.
+		// A reader of only the start would close the file, and the next reader would fetch the rest again.
 		select {
 		case <-f.ctx.Done():
 		case <-blocks[len(blocks)-1].ready:
@@ -114,7 +114,7 @@ func (f *remoteFile) fetch(s span) []*block {
 			d := f.remote.download(f.ctx, f.address, f.seen.route, &f.seen.version, run[0].start, run[len(run)-1].end)
 			defer d.close()
 			if err := cache.fill(f.ctx, run, d); errors.Is(err, fault.StorageError) {
-				f.remote.remember(f.address, sighting{})
+				f.remote.remember(f.address, remoteInfo{})
 			}
 		}()
 	}

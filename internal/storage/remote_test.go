@@ -24,7 +24,7 @@ import (
 func newRemoteFixture(t *testing.T) fixture {
 	t.Helper()
 	f := newFixture(t, scan.Limits{})
-	f.web.patience.firstPause, f.s3.patience.firstPause = time.Microsecond, time.Microsecond
+	f.web.retryPolicy.firstPause, f.s3.retryPolicy.firstPause = time.Microsecond, time.Microsecond
 	return f
 }
 
@@ -130,9 +130,9 @@ func TestEveryServerGivesTheSameBytesDespiteFaults(t *testing.T) {
 func TestFewRequestsFetchEachByteOnce(t *testing.T) {
 	data := noise(24 << 20)
 	for name, c := range map[string]struct {
-		read         []scan.Range
-		expect       bool
-		mostRequests int64
+		read        []scan.Range
+		expect      bool
+		maxRequests int64
 	}{
 		"in sequence": {[]scan.Range{{End: 24 << 20}}, false, 20},
 		"expected":    {[]scan.Range{{Start: 2 << 20, End: 3 << 20}, {Start: 3<<20 + 999, End: 5 << 20}, {Start: 20 << 20, End: 21 << 20}}, true, 8},
@@ -146,7 +146,7 @@ func TestFewRequestsFetchEachByteOnce(t *testing.T) {
 			get(io.Copy(io.Discard, io.NewSectionReader(o, int64(r.Start), int64(r.Len()))))
 			wanted += int64(r.Len()) / 2
 		}
-		if got := proxy.TakeCounts(); got.Requests > c.mostRequests || got.Bytes > wanted {
+		if got := proxy.TakeCounts(); got.Requests > c.maxRequests || got.Bytes > wanted {
 			t.Errorf("%s: got %+v for %d bytes", name, got, wanted)
 		}
 		must(o.Close())
@@ -220,7 +220,7 @@ func TestFailuresHaveAKindAndNoSecret(t *testing.T) {
 	} {
 		f, proxy := newRemoteFixture(t), s3test.NewProxy(t, c.server)
 		if want == "stopped answering" {
-			f.web.patience.stall = 10 * time.Millisecond
+			f.web.retryPolicy.stall = 10 * time.Millisecond
 		}
 		_, err := f.Open(t.Context(), strings.Replace(proxy.URL, "//", "//me:hush@", 1)+"/a?token=hush")
 		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {

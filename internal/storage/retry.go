@@ -15,9 +15,9 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// patience is how long a failing server is borne with.
-type patience struct {
-	// tries bounds the failures in a row, and total the time that they take without progress.
+// A retryPolicy says how often and for how long a failing request is retried.
+type retryPolicy struct {
+	// tries limits consecutive failures, and total limits the time without progress.
 	tries int
 	total time.Duration
 	// firstPause doubles with each failure.
@@ -26,12 +26,12 @@ type patience struct {
 	stall time.Duration
 }
 
-var defaultPatience = patience{tries: 9, total: time.Minute, firstPause: 50 * time.Millisecond, stall: 20 * time.Second}
+var defaultRetryPolicy = retryPolicy{tries: 9, total: time.Minute, firstPause: 50 * time.Millisecond, stall: 20 * time.Second}
 
-// A transient is a failure that another try may not have.
+// A transient is an error that is worth a retry.
 type transient struct {
 	cause string
-	// after is the least pause that the server asks for.
+	// after is the server's Retry-After, or 0.
 	after time.Duration
 }
 
@@ -39,7 +39,7 @@ func (t transient) Error() string { return t.cause }
 
 var errStalled = transient{cause: "the server has stopped answering"}
 
-// retryAfter holds a date against the server's own clock, which may differ from ours.
+// retryAfter reads Retry-After. A date is compared with the server's clock, which may differ from ours.
 func retryAfter(header http.Header) time.Duration {
 	value := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil {
@@ -59,7 +59,7 @@ func retryAfter(header http.Header) time.Duration {
 // secrets matches the query and the user of an address within any text.
 var secrets = regexp.MustCompile(`\?[^\s"]+|[^\s/"]+@`)
 
-// networkFault sorts an error of a connection. It keeps only text, and no address.
+// networkFault classifies a connection error as final or transient, and removes secrets from its text.
 func networkFault(err error) error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
@@ -80,9 +80,9 @@ func networkFault(err error) error {
 	return transient{cause: "the connection fails (" + cause + ")"}
 }
 
-// A backoff counts failures in a row.
+// A backoff pauses between the retries of one operation. Progress resets it.
 type backoff struct {
-	patience
+	retryPolicy
 	failures int
 	// since is the first failure after the last progress, and received counts the bytes from then on.
 	since    time.Time
@@ -91,12 +91,12 @@ type backoff struct {
 	answered bool
 }
 
-// minProgress keeps a server that sends a few bytes on each try from being borne with for ever.
+// minProgress is how many bytes reset a backoff. A server that sends fewer is not retried for ever.
 const minProgress = 64 << 10
 
 func (b *backoff) receive(n int) {
 	if b.received, b.answered = b.received+n, b.answered || n > 0; b.received >= minProgress {
-		*b = backoff{patience: b.patience}
+		*b = backoff{retryPolicy: b.retryPolicy}
 	}
 }
 
@@ -130,7 +130,7 @@ func (b *backoff) pause(ctx context.Context, err error) error {
 	}
 }
 
-// An attempt is the life of one request, which ends if a step of it stalls.
+// An attempt is one request. It is canceled if one of its steps stalls.
 type attempt struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc

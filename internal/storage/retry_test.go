@@ -42,7 +42,7 @@ func TestATricklingServerIsGivenUpOn(t *testing.T) {
 	data := noise(firstBytes)
 	for want, end := range map[string]func(*http.Request){"stopped answering": stall, "tries": cut} {
 		f := newRemoteFixture(t)
-		f.web.patience.stall, f.web.patience.total = 20*time.Millisecond, 200*time.Millisecond
+		f.web.retryPolicy.stall, f.web.retryPolicy.total = 20*time.Millisecond, 200*time.Millisecond
 		if _, _, err := f.read(t.Context(), serve(t, trickling(data, 3, end))); !errors.Is(err, fault.StorageError) || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %s, got %v", want, err)
 		}
@@ -66,7 +66,7 @@ func TestRetryAfter(t *testing.T) {
 		}
 	}
 	f := newRemoteFixture(t)
-	f.web.patience.total = 10 * time.Millisecond
+	f.web.retryPolicy.total = 10 * time.Millisecond
 	_, err := f.Open(t.Context(), serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Date", date)
 		w.Header().Set("Retry-After", "Sun, 06 Nov 1994 09:49:37 GMT")

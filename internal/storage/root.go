@@ -126,7 +126,7 @@ func (r *root) Stat(ctx context.Context, name string) (listing.Leaf, error) {
 	}
 	leaf, err := r.inner.Stat(ctx, inner)
 	leaf.Name = name
-	return leaf, unplaced(err)
+	return leaf, withoutInnerName(err)
 }
 
 func (r *root) List(ctx context.Context, prefix, token string) (listing.Page, error) {
@@ -148,7 +148,7 @@ func (r *root) List(ctx context.Context, prefix, token string) (listing.Page, er
 	for i, leaf := range page.Leaves {
 		page.Leaves[i].Name = prefix + strings.TrimPrefix(leaf.Name, inner)
 	}
-	return page, unplaced(err)
+	return page, withoutInnerName(err)
 }
 
 func (r *root) identify(ctx context.Context, name string) (Identity, error) {
@@ -157,7 +157,7 @@ func (r *root) identify(ctx context.Context, name string) (Identity, error) {
 		return Identity{}, err
 	}
 	identity, err := r.inner.identify(ctx, inner)
-	return identity, unplaced(err)
+	return identity, withoutInnerName(err)
 }
 
 func (r *root) open(ctx context.Context, name string, current bool) (*Object, error) {
@@ -169,11 +169,11 @@ func (r *root) open(ctx context.Context, name string, current bool) (*Object, er
 	if err == nil && r.only != "" {
 		object.name = r.only
 	}
-	return object, unplaced(err)
+	return object, withoutInnerName(err)
 }
 
-// unplaced takes inner's name for the file out of an error.
-func unplaced(err error) error {
+// withoutInnerName removes inner's name for the file from an error.
+func withoutInnerName(err error) error {
 	if err == nil {
 		return nil
 	}

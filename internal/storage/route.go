@@ -5,13 +5,13 @@ import (
 	"time"
 )
 
-// A route is what the answers so far have shown of how to ask for one file.
+// A route remembers how to request one file: its redirect target, and whether If-Match works.
 type route struct {
 	mu sync.Mutex
 	// target is where the file's address last redirected to, and since is when.
 	target string
 	since  time.Time
-	// spent counts the targets in a row that served no second request.
+	// spent counts consecutive targets that failed when they were reused.
 	spent int
 	// unconditional is set if the server refuses If-Match with the very ETag that it sends.
 	unconditional bool
@@ -20,13 +20,12 @@ type route struct {
 const (
 	// After maxSpentTargets the server is taken to hand out one-time links.
 	maxSpentTargets = 2
-	// Within freshRedirect, an address is taken to lead where it did. That covers the openings
-	// of one command.
+	// A redirect is trusted for freshRedirect, which covers one command's opens of a file.
 	freshRedirect = 10 * time.Second
 )
 
-// plan returns the target to ask, if any, and whether to send If-Match. Only the address itself
-// can tell which version it stands for by now, so an old target is for known versions alone.
+// plan returns the target to ask, if any, and whether to send If-Match. An old target may serve an
+// outdated version, so it is used only if the wanted version is known.
 func (r *route) plan(versionKnown bool) (target string, conditional bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

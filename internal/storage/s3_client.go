@@ -62,7 +62,7 @@ func (s *s3Service) newClient() (*s3.Client, error) {
 		if isOn("AWS_NO_SIGN_REQUEST") {
 			o.Credentials = nil
 		} else if o.Credentials != nil {
-			o.Credentials = discreetProvider{o.Credentials}
+			o.Credentials = redactingProvider{o.Credentials}
 		}
 	}), nil
 }
@@ -89,11 +89,11 @@ func leaveEncodingUnsigned(stack *middleware.Stack) error {
 	return stack.Finalize.Add(setter, middleware.After)
 }
 
-// A discreetProvider drops the text of a failure, which may quote what a credential
+// A redactingProvider drops the text of a failure, which may quote what a credential
 // process has printed.
-type discreetProvider struct{ aws.CredentialsProvider }
+type redactingProvider struct{ aws.CredentialsProvider }
 
-func (p discreetProvider) Retrieve(ctx context.Context) (aws.Credentials, error) {
+func (p redactingProvider) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	credentials, err := p.CredentialsProvider.Retrieve(ctx)
 	if err != nil {
 		return credentials, fault.New(fault.StorageError,
@@ -133,7 +133,7 @@ func (s *s3Service) call(ctx context.Context, bucket string, send func(*s3.Clien
 
 var plainWord = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-// unansweredFault sorts a failure with no refusal: of the settings if nothing was sent.
+// unansweredFault classifies a request that got no response. If nothing was sent, the settings are at fault.
 func unansweredFault(err error, sent bool) error {
 	if ours, ok := errors.AsType[*fault.Error](err); ok {
 		return ours

@@ -105,7 +105,7 @@ func statusFault(r *http.Response, code, whenDenied string) error {
 	return fault.New(fault.StorageError, "the server answers %s", status)
 }
 
-// tune fits a transport to many ranges at once, of the bytes as they are stored.
+// tune sets up a transport for many parallel range requests, without transparent decompression.
 func tune(t *http.Transport) {
 	t.DisableCompression, t.MaxIdleConns, t.MaxIdleConnsPerHost, t.MaxConnsPerHost = true, 256, 128, 0
 	// Without pings, every retry would take the same dead connection.

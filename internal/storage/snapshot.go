@@ -19,8 +19,8 @@ import (
 
 // A snapshot is for message definitions and keys, not for logs.
 const (
-	mostSnapshotBytes, mostSnapshotNames = 64 << 20, 20_000
-	mostIdleSnapshots                    = 8
+	maxSnapshotBytes, maxSnapshotNames = 64 << 20, 20_000
+	maxIdleSnapshots                   = 8
 )
 
 // snapshots keeps private copies of what decoders' options name.
@@ -77,8 +77,8 @@ func (s *Store) leavesOf(ctx context.Context, name string) (leaves []listing.Lea
 			return nil, err
 		}
 		leaves, prefixes = append(leaves, page.Leaves...), append(prefixes, page.Prefixes...)
-		if max(len(leaves)+len(prefixes), pages) > mostSnapshotNames {
-			return nil, fault.New(fault.LimitExceeded, "it holds more than %d files and folders; name a smaller folder", mostSnapshotNames)
+		if max(len(leaves)+len(prefixes), pages) > maxSnapshotNames {
+			return nil, fault.New(fault.LimitExceeded, "it holds more than %d files and folders; name a smaller folder", maxSnapshotNames)
 		}
 		if token = page.Next; token == "" {
 			done++
@@ -96,7 +96,7 @@ func (s *Store) takeSnapshot(ctx context.Context, id string, leaves []listing.Le
 	if err != nil {
 		return nil, stagingFault(err)
 	}
-	room := int64(mostSnapshotBytes)
+	room := int64(maxSnapshotBytes)
 	for i := 0; i < len(leaves) && err == nil; i++ {
 		err = s.copyInto(ctx, folder, leaves[i].Name, &room)
 	}
@@ -117,7 +117,7 @@ func (s *Store) copyInto(ctx context.Context, folder, name string, room *int64) 
 	}
 	defer object.Close() //nolint:errcheck // It was only read.
 	if *room -= object.Size(); *room < 0 {
-		return fault.New(fault.LimitExceeded, "it holds more than %d MiB; name a smaller folder", mostSnapshotBytes>>20)
+		return fault.New(fault.LimitExceeded, "it holds more than %d MiB; name a smaller folder", maxSnapshotBytes>>20)
 	}
 	data, err := io.ReadAll(io.NewSectionReader(object, 0, object.Size()))
 	if err != nil {
@@ -157,7 +157,7 @@ func (s *snapshots) release(used *snapshot) {
 	defer s.mu.Unlock()
 	used.users--
 	s.kept = append(slices.DeleteFunc(s.kept, func(other *snapshot) bool { return other == used }), used)
-	excess := len(s.kept) - mostIdleSnapshots
+	excess := len(s.kept) - maxIdleSnapshots
 	s.kept = slices.DeleteFunc(s.kept, func(old *snapshot) bool {
 		if excess <= 0 || old.users > 0 {
 			return false

@@ -21,16 +21,16 @@ type staging struct {
 	copies []*stagedCopy
 }
 
-// mostIdleBytes bounds the copies that are not in use, besides the last one.
-// Each counts as at least leastCopyBytes, which bounds their number too.
-const mostIdleBytes, leastCopyBytes = 1 << 30, 128 << 10
+// maxIdleBytes bounds the copies that are not in use, besides the last one.
+// Each counts as at least minCopyBytes, which bounds their number too.
+const maxIdleBytes, minCopyBytes = 1 << 30, 128 << 10
 
 type stagedCopy struct {
 	id    string
 	users int // guarded by staging.mu
 
-	// turn is held while the fields below are set.
-	turn   chan struct{}
+	// lock is held while the fields below are set.
+	lock   chan struct{}
 	path   string
 	size   int64
 	damage *fault.Error
@@ -58,7 +58,7 @@ func (s *staging) acquire(ctx context.Context, id string, fill filler) (*stagedC
 	s.mu.Lock()
 	i := slices.IndexFunc(s.copies, func(c *stagedCopy) bool { return c.id == id })
 	if i < 0 {
-		i, s.copies = len(s.copies), append(s.copies, &stagedCopy{id: id, turn: make(chan struct{}, 1)})
+		i, s.copies = len(s.copies), append(s.copies, &stagedCopy{id: id, lock: make(chan struct{}, 1)})
 	}
 	c := s.copies[i]
 	c.users++
@@ -68,11 +68,11 @@ func (s *staging) acquire(ctx context.Context, id string, fill filler) (*stagedC
 	select {
 	case <-ctx.Done():
 		err = fault.From(context.Cause(ctx), fault.Canceled)
-	case c.turn <- struct{}{}:
+	case c.lock <- struct{}{}:
 		if c.path == "" {
 			err = s.fill(c, fill)
 		}
-		<-c.turn
+		<-c.lock
 	}
 	if err != nil {
 		s.release(c)
@@ -126,7 +126,7 @@ func (s *staging) release(c *stagedCopy) {
 		if other.users > 0 {
 			continue
 		}
-		if idle += max(other.size, leastCopyBytes); idle > mostIdleBytes || other.path == "" {
+		if idle += max(other.size, minCopyBytes); idle > maxIdleBytes || other.path == "" {
 			_ = os.Remove(other.path) // Closing the store tries again.
 			others[i] = nil
 		}

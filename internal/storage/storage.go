@@ -33,11 +33,11 @@ type Store struct {
 type backend interface {
 	listing.Lister
 	identify(ctx context.Context, name string) (Identity, error)
-	// open may take a recent listing's word for the version, unless current is set.
+	// open may use the version from a recent listing, unless current is set.
 	open(ctx context.Context, name string, current bool) (*Object, error)
 }
 
-// An Identity stands for one version of one file.
+// An Identity identifies one version of one file.
 type Identity struct {
 	// ID changes when the bytes do. It has no secret in it.
 	ID string
@@ -59,8 +59,8 @@ func Version(f listing.Fingerprint, ticks func(time.Time) int64) string {
 // and reads no setting until a remote name is used.
 func New(limits scan.Limits) *Store {
 	s := &Store{limits: limits, blocks: blockCache{limit: cacheBytes}}
-	s.s3 = &remote{store: s, service: newS3(), patience: defaultPatience}
-	s.web = &remote{store: s, service: newWeb(), patience: defaultPatience}
+	s.s3 = &remote{store: s, service: newS3(), retryPolicy: defaultRetryPolicy}
+	s.web = &remote{store: s, service: newWeb(), retryPolicy: defaultRetryPolicy}
 	return s
 }
 
@@ -71,7 +71,7 @@ func (s *Store) Close() error {
 	return errors.Join(s.staging.close(), s.snapshots.close())
 }
 
-// backend is the one way from a name to its bytes or its children.
+// backend returns the backend for a name. All access goes through it, which enforces the root.
 func (s *Store) backend(name string) (backend, error) {
 	if s.root != nil {
 		return s.root, nil
@@ -167,7 +167,7 @@ func (s *Store) unpack(ctx context.Context, outer *Object, wrapper *wrapper) (*O
 	return inner, nil
 }
 
-// openStored leaves a wrapper on.
+// openStored opens a file without unpacking it.
 func (s *Store) openStored(ctx context.Context, name string, current bool) (*Object, error) {
 	b, err := s.backend(name)
 	if err != nil {

@@ -205,7 +205,7 @@ func TestIdleCopiesAreBounded(t *testing.T) {
 		objects = append(objects, get(f.Open(t.Context(), f.write(fmt.Sprint(i), pack("gz", lines(1))))))
 	}
 	for _, c := range f.staging.copies {
-		c.size = mostIdleBytes
+		c.size = maxIdleBytes
 	}
 	for _, o := range objects[1:] {
 		must(o.Close())

@@ -21,11 +21,11 @@ func newWeb() web {
 }
 
 func checkRedirect(next *http.Request, before []*http.Request) error {
-	const mostRedirects = 10
+	const maxRedirects = 10
 	next.Header.Del("Referer") // It would show the signature to the next server.
 	switch scheme := next.URL.Scheme; {
-	case len(before) > mostRedirects:
-		return fault.New(fault.StorageError, "the server redirects more than %d times; check the address", mostRedirects)
+	case len(before) > maxRedirects:
+		return fault.New(fault.StorageError, "the server redirects more than %d times; check the address", maxRedirects)
 	case scheme != "https" && scheme != before[len(before)-1].URL.Scheme:
 		return fault.New(fault.StorageError, "the server redirects to a %s:// address, which is not secure; give that address if you trust it", scheme)
 	}
@@ -36,7 +36,7 @@ func checkRedirect(next *http.Request, before []*http.Request) error {
 func (w web) get(ctx context.Context, name string, want request) (*response, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, cmp.Or(want.target, name), nil)
 	if err != nil || req.URL.Host == "" {
-		return nil, fault.New(fault.InvalidRequest, "it is not a valid web address; write a %% as %%25, and escape the marks in a password")
+		return nil, fault.New(fault.InvalidRequest, "it is not a valid web address; write a %% as %%25, and percent-encode the punctuation in a password")
 	}
 	for header, value := range map[string]string{"Range": want.byteRange, "If-Match": want.ifMatch, "Accept-Encoding": "identity", "User-Agent": "unspool"} {
 		if value != "" {

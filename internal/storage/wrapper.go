@@ -60,12 +60,12 @@ func (w *wrapper) unpack(ctx context.Context, dst io.Writer, src *Object, limits
 	if err == nil {
 		defer r.Close() //nolint:errcheck // Reading has reported any fault.
 	}
-	most, buffer := limits.Expanded(src.Size()), make([]byte, 256<<10)
+	maxBytes, buffer := limits.Expanded(src.Size()), make([]byte, 256<<10)
 	for err == nil && ctx.Err() == nil {
 		var n int
 		n, err = r.Read(buffer)
-		if size += int64(n); size > most {
-			return nil, fault.New(fault.LimitExceeded, "its %s wrapper expands to more than %d bytes; --max-expansion allows more", w.name, most)
+		if size += int64(n); size > maxBytes {
+			return nil, fault.New(fault.LimitExceeded, "its %s wrapper expands to more than %d bytes; --max-expansion allows more", w.name, maxBytes)
 		}
 		if _, err := dst.Write(buffer[:n]); err != nil {
 			return nil, err

@@ -43,7 +43,7 @@ func convert(data arrow.ArrayData, want arrow.DataType) arrow.ArrayData {
 	case isNumber(have):
 		return widenNumbers(data, want)
 	case have.ID() != want.ID():
-		return loosenList(data, want.(*arrow.ListType))
+		return toVariableList(data, want.(*arrow.ListType))
 	}
 	var children []arrow.ArrayData
 	if nested, ok := want.(arrow.NestedType); ok {
@@ -68,8 +68,8 @@ func convertChild(parent arrow.ArrayData, want arrow.Field) arrow.ArrayData {
 	return finish(nulls(want.Type, parent.Offset()+parent.Len()))
 }
 
-// loosenList makes lists of any length from those of a fixed one.
-func loosenList(data arrow.ArrayData, want *arrow.ListType) arrow.ArrayData {
+// toVariableList converts fixed-size lists to variable-size ones.
+func toVariableList(data arrow.ArrayData, want *arrow.ListType) arrow.ArrayData {
 	converted := convert(data, arrow.FixedSizeListOf(fixedLength(data.DataType()), want.Elem()))
 	defer converted.Release()
 	fixed, b := array.MakeFromData(converted), column.NewBuilder(want)

@@ -32,9 +32,9 @@ var (
 	floatTypes    = map[int]arrow.DataType{16: arrow.FixedWidthTypes.Float16, 32: types.Float32, 64: types.Float64}
 )
 
-// holder returns the narrowest type with every value of them all, or nil. An integer
+// commonType returns the narrowest type that holds all their values, or nil. An integer
 // fits a signed integer or a float of twice its width.
-func (w widths) holder() arrow.DataType {
+func (w widths) commonType() arrow.DataType {
 	switch {
 	case w.float > 0:
 		return floatTypes[max(w.float, 2*w.signed, 2*w.unsigned)]

@@ -109,16 +109,16 @@ func (m *merger) merge(path fieldpath.Path, variants []variant) arrow.DataType {
 	for _, v := range variants {
 		w = w.with(v.DataType)
 	}
-	return w.holder()
+	return w.commonType()
 }
 
-// compatible looks at the outermost level only. Types that are compatible in pairs
-// are so all together.
+// compatible looks at the outermost level only. If every pair of types is compatible,
+// so is the whole set.
 func compatible(a, b arrow.DataType) bool {
 	isList := func(t arrow.DataType) bool { return t.ID() == arrow.LIST || t.ID() == arrow.FIXED_SIZE_LIST }
 	switch {
 	case isNumber(a) && isNumber(b):
-		return widths{}.with(a).with(b).holder() != nil
+		return widths{}.with(a).with(b).commonType() != nil
 	case a.ID() != b.ID():
 		return isList(a) && isList(b)
 	case arrow.IsDecimal(a.ID()):

@@ -105,7 +105,7 @@ func (c *checker) vector(t table, field flatbuffers.VOffsetT) (first flatbuffers
 }
 
 func (c *checker) fields(parent table, field flatbuffers.VOffsetT, depth int) {
-	// The stack's bound, far beyond the nesting that a topic is refused for.
+	// This protects the stack. A topic is refused for far less nesting.
 	const deepest = 1 << 12
 	if depth > deepest {
 		panic("its fields nest without end")

@@ -27,17 +27,17 @@ type BatchReader struct {
 }
 
 const (
-	// Arrow's offsets make no use of a batch beyond this.
-	mostArrowBytes = min(8<<30, math.MaxInt)
-	// mostDictionaries bounds the messages that wait for one batch.
-	mostDictionaries = 1 << 17
+	// Arrow's 32-bit offsets make a larger batch useless.
+	maxArrowBytes = min(8<<30, math.MaxInt)
+	// maxDictionaries bounds the messages that wait for one batch.
+	maxDictionaries = 1 << 17
 )
 
 // Read takes one Arrow message of that size from conn. The batch, which the caller
 // releases, has no Values unless the message was a record batch. Errors are the
 // connection's or [Malformed].
 func (r *BatchReader) Read(conn io.Reader, size uint64) (b scan.Batch, err error) {
-	if size > mostArrowBytes {
+	if size > maxArrowBytes {
 		return b, Malformed(fmt.Sprintf("an Arrow message claims %d bytes", size))
 	}
 	data, err := readClaimed(conn, int(size))
@@ -65,7 +65,7 @@ func (r *BatchReader) Read(conn io.Reader, size uint64) (b scan.Batch, err error
 		return b, r.readSchema()
 	case kind == ipc.MessageSchema:
 		return b, Malformed("the schema changed between two batches of one read")
-	case kind == ipc.MessageDictionaryBatch && len(r.queue.waiting) > mostDictionaries:
+	case kind == ipc.MessageDictionaryBatch && len(r.queue.waiting) > maxDictionaries:
 		return b, Malformed("dictionaries keep coming, and no batch")
 	case kind == ipc.MessageDictionaryBatch:
 		return b, nil

@@ -38,7 +38,7 @@ func Complete(b *scan.Batch) error {
 		}
 		b.RowNumbers = numbers.Finish().(*array.Uint64)
 	}
-	roles, columns := envelope(*b)
+	roles, columns := roleColumns(*b)
 	for i, c := range append(columns, b.Values.Columns()...) {
 		if c.Len() != b.Len() {
 			name := append(roles, each.Map(b.Values.Schema().Fields(), func(f arrow.Field) string { return f.Name })...)[i]
@@ -48,13 +48,8 @@ func Complete(b *scan.Batch) error {
 	return nil
 }
 
-// Envelope returns those arrays of a complete batch that are not values.
-func Envelope(b scan.Batch) []arrow.Array {
-	_, columns := envelope(b)
-	return columns
-}
-
-func envelope(b scan.Batch) (roles []string, columns []arrow.Array) {
+// roleColumns returns the arrays of a complete batch that are not values: row numbers and times.
+func roleColumns(b scan.Batch) (roles []string, columns []arrow.Array) {
 	roles, columns = []string{rowNumberRole}, []arrow.Array{b.RowNumbers}
 	if b.LogTime != nil {
 		roles, columns = append(roles, logTimeRole), append(columns, b.LogTime)
@@ -85,7 +80,7 @@ func NewBatchWriter(conn io.Writer, topic int) *BatchWriter {
 // Write sends a complete batch, which it borrows, and reports bytes read with it.
 func (w *BatchWriter) Write(b scan.Batch, bytesRead int64) error {
 	w.framer.bytesRead += bytesRead
-	roles, columns := envelope(b)
+	roles, columns := roleColumns(b)
 	if w.stream == nil {
 		fields := make([]arrow.Field, len(roles))
 		for i, role := range roles {
@@ -94,7 +89,7 @@ func (w *BatchWriter) Write(b scan.Batch, bytesRead int64) error {
 		}
 		w.values, w.roles = b.Values.Schema(), roles
 		for _, f := range w.values.Fields() {
-			// What a file says of its own columns must not pass for a role.
+			// A file's own field metadata must not be mistaken for a role.
 			if f.Metadata.FindKey(roleKey) >= 0 {
 				f.Metadata = arrow.Metadata{}
 			}

@@ -85,7 +85,7 @@ func (m *Mask) Value() scan.Mask {
 	return scan.MaskOf(ranges...)
 }
 
-// NewWindow keeps nil.
+// NewWindow returns the window's message, or nil for nil.
 func NewWindow(w *scan.Window) *Window {
 	if w == nil {
 		return nil
@@ -93,7 +93,7 @@ func NewWindow(w *scan.Window) *Window {
 	return &Window{Start: w.Start, End: w.End}
 }
 
-// Value keeps nil.
+// Value returns the window, or nil for nil.
 func (w *Window) Value() *scan.Window {
 	if w == nil {
 		return nil

@@ -17,7 +17,7 @@ import (
 
 // On a data connection, each message is its length in 4 little-endian bytes and
 // then its protobuf encoding.
-const mostMessageBytes = 256 << 20
+const maxMessageBytes = 256 << 20
 
 func appendMessage(b []byte, m proto.Message) ([]byte, error) {
 	b = binary.LittleEndian.AppendUint32(b, uint32(proto.Size(m)))
@@ -42,7 +42,7 @@ func ReadMessage(r io.Reader, m proto.Message) error {
 		return err
 	}
 	size := binary.LittleEndian.Uint32(prefix[:])
-	if size > mostMessageBytes {
+	if size > maxMessageBytes {
 		return Malformed(fmt.Sprintf("a message claims %d bytes", size))
 	}
 	b, err := readClaimed(r, int(size))
@@ -108,8 +108,8 @@ type payloadFramer struct {
 	bytesRead int64
 
 	parts net.Buffers
-	// small gathers what is cheaper to copy than to list. What lies beyond listed is
-	// not yet in parts.
+	// small collects writes that are cheaper to copy than to send as buffers of their own.
+	// Its bytes from listed on are not yet in parts.
 	small  []byte
 	listed int
 	size   int

@@ -16,7 +16,8 @@ func Validate(b *scan.Batch) (err error) {
 	if err := Complete(b); err != nil {
 		return err
 	}
-	for _, values := range Envelope(*b) {
+	_, columns := roleColumns(*b)
+	for _, values := range columns {
 		if err := validateArray(values); err != nil {
 			return err
 		}

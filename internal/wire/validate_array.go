@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
 
-// validateArray is array.ValidateFull, which is slow on strings. That still judges, and
-// words the error for, every array that the quick pass cannot vouch for.
+// validateArray is a faster array.ValidateFull, which is slow on strings. It falls back on
+// that, and its error, for any array that the quick check does not pass.
 func validateArray(values arrow.Array) error {
 	if array.Validate(values) == nil && isSound(values.Data()) {
 		return nil

@@ -100,7 +100,7 @@ func TestBatchesOfAnySizeSurviveTheWire(t *testing.T) {
 	}
 }
 
-func TestOneEnvelopeTimeCannotPassForTheOther(t *testing.T) {
+func TestOneMessageTimeCannotPassForTheOther(t *testing.T) {
 	times := array.NewInt64Builder(memory.DefaultAllocator).NewInt64Array()
 	first, second, w := blobBatch(), blobBatch(), NewBatchWriter(io.Discard, 0)
 	first.LogTime, second.PublishTime = times, times
@@ -113,8 +113,8 @@ func TestOneEnvelopeTimeCannotPassForTheOther(t *testing.T) {
 func TestAClaimedSizeIsNotAllocated(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, batchErr := new(BatchReader).Read(strings.NewReader("a few bytes"), mostArrowBytes)
-	messageErr := ReadMessage(bytes.NewReader(binary.LittleEndian.AppendUint32(nil, mostMessageBytes)), new(Frame))
+	_, batchErr := new(BatchReader).Read(strings.NewReader("a few bytes"), maxArrowBytes)
+	messageErr := ReadMessage(bytes.NewReader(binary.LittleEndian.AppendUint32(nil, maxMessageBytes)), new(Frame))
 	runtime.ReadMemStats(&after)
 	if grown := after.TotalAlloc - before.TotalAlloc; batchErr == nil || messageErr == nil || grown > 64<<20 {
 		t.Errorf("got %v and %v, for %d bytes", batchErr, messageErr, grown)

@@ -20,8 +20,9 @@ import (
 	"google.golang.org/grpc/codes"
 )
 
-// metrics are written in Prometheus's text format from here. Linking its client library would
-// add over a millisecond to the start of every command and of every plugin.
+// metrics writes Prometheus's text format itself. The client library's init would slow the
+// start of every command and plugin. It also sorts labels and writes large counts as floats,
+// which would break scripts that match these lines as text.
 type metrics struct {
 	rows, bytes atomic.Int64
 

@@ -21,8 +21,8 @@ type Faults struct {
 	Unavailable, Dropped float64
 }
 
-// mostFaultsPerURL keeps bad luck from outlasting a client's retries.
-const mostFaultsPerURL = 3
+// maxFaultsPerURL keeps bad luck from outlasting a client's retries.
+const maxFaultsPerURL = 3
 
 // Counts is what has passed through a proxy.
 type Counts struct {
@@ -91,7 +91,7 @@ func (p *Proxy) decide(r *http.Request) (latency time.Duration, refuse, drop boo
 		p.counts.Listings++
 	}
 	switch luck := p.random.Float64(); {
-	case p.struck[r.RequestURI] >= mostFaultsPerURL || luck >= p.faults.Unavailable+p.faults.Dropped:
+	case p.struck[r.RequestURI] >= maxFaultsPerURL || luck >= p.faults.Unavailable+p.faults.Dropped:
 		return p.faults.Latency, false, false
 	case luck < p.faults.Unavailable:
 		p.counts.Unavailable++

@@ -16,7 +16,7 @@ const (
 	// garbageBytes is how much may have been allocated since the last collection.
 	garbageBytes = 4 << 20
 	interval     = 400 * time.Millisecond
-	// A collection is followed by a rest this many times as long, for heaps that are dear to mark.
+	// After a collection, wait this many times as long as it took, in case marking is expensive.
 	restFactor = 30
 )
 

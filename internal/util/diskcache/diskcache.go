@@ -21,14 +21,14 @@ type Cache struct {
 	Limit int64
 }
 
-// path shows nothing of the key.
+// path hashes the key, which may be secret.
 func (c Cache) path(key string) string {
 	sum := sha256.Sum256([]byte(key))
 	return filepath.Join(c.Folder, hex.EncodeToString(sum[:20]))
 }
 
-// seal starts each file. It catches damage, and a file under another's name.
-func seal(key string, value []byte) []byte {
+// checksum starts each file. It detects damage, and a file stored under the wrong key.
+func checksum(key string, value []byte) []byte {
 	sum := sha256.Sum256(slices.Concat([]byte(key), value))
 	return sum[:]
 }
@@ -39,15 +39,15 @@ func (c Cache) Get(key string) []byte {
 		return nil
 	}
 	data, err := os.ReadFile(c.path(key))
-	if err != nil || len(data) < sha256.Size || !bytes.Equal(data[:sha256.Size], seal(key, data[sha256.Size:])) {
+	if err != nil || len(data) < sha256.Size || !bytes.Equal(data[:sha256.Size], checksum(key, data[sha256.Size:])) {
 		return nil
 	}
 	return data[sha256.Size:]
 }
 
-// Put does not wait for the disk: the seal shows what a power loss has spoilt.
+// Put does not wait for the disk: the checksum detects a file that a power loss has damaged.
 func (c Cache) Put(key string, value []byte) {
-	// A look at the whole folder is due about whenever this much has been added.
+	// The folder is trimmed about once for every this many bytes added.
 	slack, size := c.Limit/8, onDisk(int64(len(value)))
 	if c.Folder == "" || size > slack {
 		return
@@ -59,11 +59,11 @@ func (c Cache) Put(key string, value []byte) {
 	if err != nil {
 		return
 	}
-	_, err = file.Write(append(seal(key, value), value...))
+	_, err = file.Write(append(checksum(key, value), value...))
 	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), c.path(key)) != nil {
 		_ = os.Remove(file.Name()) // Trimming tries again.
 	}
-	// Chance decides, since processes share no count.
+	// The choice is random, since processes share no counter.
 	if rand.N(slack) < size {
 		c.trim(c.Limit - slack)
 	}

@@ -27,7 +27,7 @@ func (f *File) Write(p []byte) (int, error) {
 	return n, explain(err)
 }
 
-// ReadAt takes the end of the file as a failure too.
+// ReadAt treats the end of the file as an error too.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := f.file.ReadAt(p, offset)
 	return n, explain(err)
