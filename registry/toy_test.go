@@ -180,6 +180,9 @@ func (f *toyFile) Read(ctx context.Context, req *sdk.Request, out sdk.Sink) erro
 	if f.Do == "odd types" {
 		return writeOddTypes(out)
 	}
+	if f.Do == "echo" {
+		return out.Warn(fault.New(fault.InvalidText, "%s", describeFields(*req)))
+	}
 	var start uint64
 	if f.Skips {
 		start = req.Rows.Ranges()[0].Start
