@@ -53,10 +53,11 @@ linters:
             - $gostd
             - github.com/apache/arrow-go/v18/arrow
             - golang.org/x/sync/errgroup
+            - golang.org/x/text/encoding/unicode
             - github.com/unspool/unspool/core/
             - github.com/unspool/unspool/internal/filter
-            - github.com/unspool/unspool/internal/op/timeline
-            - github.com/unspool/unspool/internal/util/timeofday
+            - github.com/unspool/unspool/internal/op
+            - github.com/unspool/unspool/internal/util/
             - github.com/unspool/unspool/internal/union
           deny:
             - {pkg: net, desc: the core knows no network}
@@ -94,10 +95,63 @@ linters:
           deny:
             - {pkg: github.com/unspool/unspool, desc: a bundled plugin gets no more than any other}
         host-libraries:
-          files: ["${base-path}/registry/**.go", "${base-path}/catalog/**.go", "${base-path}/stream/**.go", "!$test"]
+          files: ["${base-path}/registry/**.go", "${base-path}/catalog/**.go", "${base-path}/stream/**.go", "${base-path}/internal/query/**.go", "!$test"]
           deny:
             - {pkg: github.com/unspool/unspool/plugins, desc: the host knows no format}
             - {pkg: github.com/unspool/unspool/sdk/codec, desc: the host knows no encoding}
+        front-ends:
+          files: ["$all", "!${base-path}/internal/app/**.go", "!${base-path}/cmd/**.go", "!$test"]
+          deny:
+            - {pkg: github.com/unspool/unspool/internal/app, desc: "nothing below the front ends imports them"}
+        front-door:
+          files: ["$all", "!${base-path}/internal/app/**.go", "!${base-path}/cmd/**.go", "!${base-path}/examples/**.go", "!${base-path}/bench/**.go", "!$test"]
+          deny:
+            - {pkg: github.com/unspool/unspool$, desc: "the root package stands on the libraries, and none imports it"}
+        output:
+          files: ["${base-path}/output/**.go", "!$test"]
+          deny:
+            - {pkg: github.com/unspool/unspool/core$, desc: "a writer takes batches, and runs no plan"}
+            - {pkg: github.com/unspool/unspool/catalog, desc: "a writer takes batches, and finds no file"}
+            - {pkg: github.com/unspool/unspool/registry, desc: "a writer knows no decoder"}
+            - {pkg: github.com/unspool/unspool/stream, desc: "a writer follows no file"}
+            - {pkg: github.com/unspool/unspool/plugins, desc: "a writer knows no log format"}
+        util:
+          list-mode: lax
+          files: ["${base-path}/internal/util/**.go", "!$test"]
+          allow:
+            - github.com/unspool/unspool/core/fault
+            - github.com/unspool/unspool/internal/util/
+          deny:
+            - {pkg: github.com/unspool/unspool, desc: "a utility knows nothing of logs"}
+            - {pkg: github.com/apache/arrow-go, desc: "a utility knows nothing of logs"}
+        operators:
+          list-mode: lax
+          files: ["${base-path}/internal/op/**.go", "!${base-path}/internal/op/operators/*.go", "!$test"]
+          allow:
+            - github.com/unspool/unspool/core/
+            - github.com/unspool/unspool/internal/op$
+            - github.com/unspool/unspool/internal/op/timeline
+            - github.com/unspool/unspool/internal/util/
+          deny:
+            - {pkg: github.com/unspool/unspool, desc: "an operator imports neither core, nor catalog, nor another operator"}
+        operator-list:
+          list-mode: lax
+          files: ["${base-path}/internal/op/operators/*.go", "!$test"]
+          allow:
+            - github.com/unspool/unspool/core/
+            - github.com/unspool/unspool/internal/op
+            - github.com/unspool/unspool/internal/util/
+          deny:
+            - {pkg: github.com/unspool/unspool, desc: "core imports the list of operators, so it imports nothing above them"}
+        # Only the code that reads and writes the release's formats may name an operator.
+        operators-by-trait:
+          list-mode: lax
+          files: ["$all", "!${base-path}/internal/op/**.go", "!${base-path}/core/*_released.go", "!${base-path}/catalog/*_released.go", "!$test"]
+          allow:
+            - github.com/unspool/unspool/internal/op/operators
+            - github.com/unspool/unspool/internal/op/timeline
+          deny:
+            - {pkg: github.com/unspool/unspool/internal/op/, desc: "use an operator through its traits and the list, not by name"}
         examples:
           files: ["${base-path}/examples/**.go"]
           deny:

@@ -193,7 +193,7 @@ func useSource(ctx context.Context, src sdk.Source) string {
 func TestAHostedSourceAnswersAsTheFileDoes(t *testing.T) {
 	t.Parallel()
 	data := spec{Do: "use source", In: "topics"}.bytes()
-	data = append(data, get(io.ReadAll(io.LimitReader(rand.NewChaCha8([32]byte{}), 2*wire.MostRangeBytes)))...)
+	data = append(data, get(io.ReadAll(io.LimitReader(rand.NewChaCha8([32]byte{}), 2*wire.MaxRangeBytes)))...)
 	path := writeFile(t, "log.toy", data)
 	must(os.WriteFile(path+"-wal", []byte("beside it"), 0o600))
 	src := get(sdk.OpenFile(path))

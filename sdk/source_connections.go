@@ -36,7 +36,7 @@ func (h *hostConnections) connect(host *wire.Address) (*hostConnection, error) {
 			return new(net.Dialer).DialContext(ctx, host.Network, host.Address)
 		}
 		conn, err := grpc.NewClient("passthrough:///localhost", grpc.WithContextDialer(dial), grpc.WithTransportCredentials(insecure.NewCredentials()),
-			grpc.WithReadBufferSize(256<<10), grpc.WithInitialWindowSize(2*wire.MostRangeBytes), grpc.WithInitialConnWindowSize(8*wire.MostRangeBytes))
+			grpc.WithReadBufferSize(256<<10), grpc.WithInitialWindowSize(2*wire.MaxRangeBytes), grpc.WithInitialConnWindowSize(8*wire.MaxRangeBytes))
 		if err != nil {
 			return nil, err
 		}

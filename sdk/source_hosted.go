@@ -19,7 +19,7 @@ func (s hostedSource) Name() string { return string(s.GetName()) }
 
 func (s hostedSource) ReadAt(p []byte, offset int64) (n int, err error) {
 	for n < len(p) {
-		length := min(len(p)-n, wire.MostRangeBytes)
+		length := min(len(p)-n, wire.MaxRangeBytes)
 		request := &wire.ReadRangeRequest{SourceId: s.Id, Offset: offset + int64(n), Length: int64(length)}
 		response, err := s.host.ReadRange(context.Background(), request)
 		if err := hostFault(response.GetError(), err); err != nil {

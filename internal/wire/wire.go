@@ -20,8 +20,8 @@ const Version = 1
 // PluginName is the one entry in the go-plugin set.
 const PluginName = "decoder"
 
-// MostRangeBytes bounds one ReadRange, below gRPC's default message limit.
-const MostRangeBytes = 2 << 20
+// MaxRangeBytes bounds one ReadRange, below gRPC's default message limit.
+const MaxRangeBytes = 2 << 20
 
 // Handshake returns what tells a plugin that its parent is a host.
 func Handshake() plugin.HandshakeConfig {

@@ -277,9 +277,9 @@ func (r *leafReader) decodeFixed(dst []byte, n int) (unfit []int, err error) {
 	return r.convert(dst, src)
 }
 
-// settle checks that the leaves below n agree on the number of values, and gives
+// checkCounts checks that the leaves below n agree on the number of values, and gives
 // as many to the groups that have no leaves.
-func settle(n *node, out *column.Builder) error {
+func checkCounts(n *node, out *column.Builder) error {
 	for i, child := range n.children {
 		field := out.Child(i)
 		if !child.hasLeaves {
@@ -288,7 +288,7 @@ func settle(n *node, out *column.Builder) error {
 		if n.kind == structNode && field.Len() != out.Len() {
 			return errors.New("the columns of " + n.path.String() + " disagree on the length of a list")
 		}
-		if err := settle(child, field); err != nil {
+		if err := checkCounts(child, field); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // A converter writes the Arrow form of each stored value in src to dst. It returns
-// the places of those that are sound but have no such form.
+// the places of those that are valid but have no such form.
 type converter func(dst, src []byte) (unfit []int, err error)
 
 var errDecimalTooWide = errors.New("a decimal has more digits than its type")

@@ -144,7 +144,7 @@ func (r *groupReader) step(row uint64, rows int) *failure {
 		}
 	}
 	r.table.Root().Advance(rows)
-	if err := settle(r.root, r.table.Root()); err != nil {
+	if err := checkCounts(r.root, r.table.Root()); err != nil {
 		return &failure{row: row, cause: err}
 	}
 	return nil

@@ -81,7 +81,7 @@ func parseHints(encoded string) (root *hint, err error) {
 		data = data[4:] // the continuation marker, which early writers lack
 	}
 	data = data[4:len(data):len(data)]
-	// Writers may share strings, so a sound message can be visited more than once.
+	// Writers may share strings, so a valid message can be visited more than once.
 	p := hintParser{budget: 16 * len(data)}
 	message := flatTable{flatbuffers.Table{Bytes: data, Pos: flatbuffers.GetUOffsetT(data)}}
 	fields := p.fields(*message.table(messageHeaderSlot), schemaFieldsSlot, 0)

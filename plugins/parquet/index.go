@@ -26,7 +26,7 @@ func (f *file) readIndex(offset int64, length int32, index any) (found bool, err
 	return damage == nil, nil
 }
 
-// locations returns a chunk's data pages, or nil without a sound offset index.
+// locations returns a chunk's data pages, or nil without a valid offset index.
 func (f *file) locations(group *rowGroup, c *chunk) ([]location, error) {
 	var index format.OffsetIndex
 	if found, err := f.readIndex(c.OffsetIndexOffset, c.OffsetIndexLength, &index); !found {

@@ -164,7 +164,7 @@ func (p *pager) jump() (rows scan.Range, found bool) {
 	return rows, false
 }
 
-// countRows stands in for the index. In a repeated column only decoding tells a
+// countRows numbers a page's rows when there is no index. In a repeated column only decoding tells a
 // page's rows: writers have put wrong counts in version 2 headers.
 func (p *pager) countRows(pg *page) (wanted bool) {
 	entries := pg.entries()
@@ -231,7 +231,7 @@ func (p *pager) load(pg *page, offset int64) error {
 		if min(v2.RepetitionLevelsByteLength, v2.DefinitionLevelsByteLength) < 0 || plain > min(len(src), int(pg.Size)) {
 			return errors.New("its levels are longer than the page")
 		}
-		// Arrow's C++ writer used to deny that it had compressed them.
+		// Arrow's C++ writer used to mark compressed values as uncompressed.
 		if v2.IsCompressed.Valid && !v2.IsCompressed.V && pg.Size == pg.StoredSize {
 			decompress = copyExactly
 		}
@@ -248,7 +248,7 @@ func (p *pager) load(pg *page, offset int64) error {
 	return nil
 }
 
-// shrink gives back the room of a large page, which would otherwise be held twice
+// shrink frees the buffer of a large page, which would otherwise be held twice
 // for every column.
 func (p *pager) shrink() {
 	if len(p.buffer) > 4*readStep {

@@ -164,7 +164,7 @@ func (p *schemaParser) group(e element, at levels, h *hint) *node {
 	return n
 }
 
-// renameRepeats makes x, x, x into x, x_2, x_3, passing over names in use.
+// renameRepeats makes x, x, x into x, x_2, x_3, skipping names in use.
 func renameRepeats(fields []*node) {
 	taken := make(map[string]bool, len(fields))
 	for _, f := range fields {
@@ -188,7 +188,7 @@ func renameRepeats(fields []*node) {
 	}
 }
 
-// finish gives the leaves their paths and holds the tree to the limits.
+// finish gives the leaves their paths and checks the tree against the limits.
 func (p *schemaParser) finish(n *node, path fieldpath.Path, depth int) {
 	switch {
 	case p.err != nil:

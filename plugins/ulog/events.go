@@ -22,7 +22,7 @@ type event struct {
 	add func(row *column.Builder, m message) (ok bool)
 }
 
-// changeKind is no stored kind. A reader puts it in its own copy of a parameter message
+// changeKind never occurs in a file. A reader puts it in its own copy of a parameter message
 // that follows the definitions, since nothing else in the message tells it from the first value.
 const changeKind = 0
 

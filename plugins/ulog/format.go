@@ -42,8 +42,8 @@ type formats struct {
 	limits  scan.Limits
 	texts   map[string]string
 	layouts map[string]*layout
-	// disputed are the names with two definitions that differ.
-	disputed map[string]bool
+	// conflicting are the names with two definitions that differ.
+	conflicting map[string]bool
 }
 
 func newFormats(limits scan.Limits) *formats {
@@ -55,7 +55,7 @@ func (f *formats) define(body []byte) {
 	if known, ok := f.texts[name]; !ok {
 		f.texts[name] = fields
 	} else if known != fields {
-		f.disputed[name] = true
+		f.conflicting[name] = true
 	}
 }
 
@@ -65,7 +65,7 @@ func (f *formats) layout(name string, outer ...string) (*layout, error) {
 	switch {
 	case !defined:
 		return nil, fault.New(fault.CorruptFile, "the format %q is used, and the log has not defined it", name)
-	case f.disputed[name]:
+	case f.conflicting[name]:
 		return nil, fault.New(fault.AmbiguousTopic, "the log defines the format %s twice, in different ways; if it is two logs joined, read each alone", name)
 	case f.layouts[name] != nil:
 		return f.layouts[name], nil

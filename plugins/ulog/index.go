@@ -14,8 +14,8 @@ type index struct {
 	topics   []*topic
 	named    map[string]*topic
 	segments []segment
-	// moments give the time of the messages that store none.
-	moments []moment
+	// timeMarks give the time of the messages that store none.
+	timeMarks []timeMark
 	// dataStart is where the definitions end.
 	dataStart int64
 	// began is the header's time.
@@ -29,12 +29,12 @@ type segment struct {
 	damage *fault.Error
 }
 
-// A moment is the log's time from an offset on.
-type moment struct{ offset, time int64 }
+// A timeMark is the log's time from an offset on.
+type timeMark struct{ offset, time int64 }
 
 func (x *index) timeAt(offset int64) int64 {
-	after := sort.Search(len(x.moments), func(i int) bool { return x.moments[i].offset > offset })
-	return x.moments[after-1].time
+	after := sort.Search(len(x.timeMarks), func(i int) bool { return x.timeMarks[i].offset > offset })
+	return x.timeMarks[after-1].time
 }
 
 // A topic is one instance of a format, or one kind of event.
@@ -78,7 +78,7 @@ func (t *topic) addRow(segment int, time int64) {
 	if last := len(t.extents) - 1; last >= 0 && t.extents[last].segment == segment {
 		p := &t.extents[last]
 		p.rows.End++
-		p.span = scan.Window{Start: min(p.span.Start, time), End: max(p.span.End, time)}
+		p.span = p.span.Hull(scan.Window{Start: time, End: time})
 	} else {
 		t.extents = append(t.extents, extent{segment, scan.Range{Start: t.rows(), End: t.rows() + 1}, scan.Window{Start: time, End: time}})
 	}
@@ -93,7 +93,7 @@ func (t *topic) describe() sdk.Topic {
 	if t.timed && len(t.extents) > 0 {
 		span := t.extents[0].span
 		for _, p := range t.extents {
-			span = scan.Window{Start: min(span.Start, p.span.Start), End: max(span.End, p.span.End)}
+			span = span.Hull(p.span)
 		}
 		d.LogSpan, d.ExactSpan = &span, t.rowsBefore == 0
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// The bounds on the bytes that a job reads. Less does not pay for a goroutine and a batch,
+	// The bounds on the bytes that a job reads. Less is not worth a goroutine and a batch,
 	// and more would keep the first rows of a sparse topic waiting.
 	minInput, maxInput = 64 << 10, 32 << 20
 	// maxOutput bounds the bytes of batches that a job for many topics aims at.

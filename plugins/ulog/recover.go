@@ -8,14 +8,14 @@ import (
 )
 
 // A log has no checksums. Damage shows only as messages that make no sense, and ends
-// where they make sense again: at a sync marker, or at this many sound messages in a row.
+// where they make sense again: at a sync marker, or at this many valid messages in a row.
 const runLength = 3
 
 // errUnfinished ends the walk of a growing file where only more bytes can tell how to go on.
 var errUnfinished = errors.New("the end is unfinished")
 
-// isSound reports whether m is of a known kind, and has the form of that kind.
-func (s *scanner) isSound(m message) bool {
+// isValid reports whether m is of a known kind, and has the form of that kind.
+func (s *scanner) isValid(m message) bool {
 	switch body := m.body(); m.kind() {
 	case dataKind:
 		return s.looksLikeData(m)
@@ -48,9 +48,9 @@ func (s *scanner) looksLikeData(m message) bool {
 }
 
 // isFramed reports whether m, with which data starts, is a message and not damage. It need
-// not be sound: a reader must pass over unknown kinds, and a misfit costs only its own row.
+// not be valid: a reader must skip unknown kinds, and a misfit costs only its own row.
 func (s *scanner) isFramed(m message, data []byte) bool {
-	kind, offset, sound := m.kind(), s.open.end, s.isSound(m)
+	kind, offset, sound := m.kind(), s.open.end, s.isValid(m)
 	switch {
 	case sound && kind != lineKind && kind != taggedLineKind && kind != formatKind && kind != subscribeKind:
 		return true // Its content has confirmed its size.
@@ -59,14 +59,14 @@ func (s *scanner) isFramed(m message, data []byte) bool {
 		return false
 	case kind != dataKind && s.looksLikeData(m):
 		return false // It is a row whose kind was hit.
-	case !s.leadsOn(m, data):
+	case !s.isFollowedByValid(m, data):
 		return false
 	}
-	return !s.swallows(m, data, offset)
+	return !s.containsMessages(m, data, offset)
 }
 
-// swallows reports whether messages start inside m, as they do if its size is wrong.
-func (s *scanner) swallows(m message, data []byte, offset int64) bool {
+// containsMessages reports whether other messages start inside m, as they do if its size is wrong.
+func (s *scanner) containsMessages(m message, data []byte, offset int64) bool {
 	for i := 1; i < len(m); i++ {
 		if s.startsRun(data[i:], offset+int64(i)) {
 			return true
@@ -75,11 +75,11 @@ func (s *scanner) swallows(m message, data []byte, offset int64) bool {
 	return false
 }
 
-// leadsOn judges a message that is not sound by those after it, which should come to a sound
-// one. If they do not tell, the next must at least have a likely kind.
-func (s *scanner) leadsOn(m message, data []byte) bool {
+// isFollowedByValid checks an invalid message by those after it, which should lead to a valid
+// one. If that is inconclusive, the next must at least have a likely kind.
+func (s *scanner) isFollowedByValid(m message, data []byte) bool {
 	const maxHops = 8
-	// The verdict must not depend on how much happens to be in the window.
+	// The result must not depend on how much happens to be in the window.
 	rest, offset := data[len(m):min(len(data), lookAhead)], s.open.end+int64(len(m))
 	if offset+headerBytes > s.zeros {
 		return true
@@ -90,10 +90,10 @@ func (s *scanner) leadsOn(m message, data []byte) bool {
 		if next == nil {
 			break
 		}
-		if s.isSound(next) {
+		if s.isValid(next) {
 			return true
 		}
-		if next.kind() == 0 || s.swallows(next, rest, offset) {
+		if next.kind() == 0 || s.containsMessages(next, rest, offset) {
 			return false
 		}
 		rest, offset = rest[len(next):], offset+int64(len(next))
@@ -105,7 +105,7 @@ func (s *scanner) leadsOn(m message, data []byte) bool {
 func (s *scanner) startsRun(data []byte, offset int64) bool {
 	for range runLength {
 		m := s.whole(data, offset)
-		if m == nil || !s.isSound(m) {
+		if m == nil || !s.isValid(m) {
 			return false
 		}
 		data, offset = data[len(m):], offset+int64(len(m))

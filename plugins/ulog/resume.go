@@ -17,7 +17,7 @@ const (
 type state struct {
 	Offset, Now, DataStart int64
 	// Definitions are the runs of formats and subscriptions. They are read again and not
-	// stored: no log shows that it is closed, so a checkpoint keeps the state of each for good.
+	// stored: no log shows that it is closed, so a checkpoint keeps the state of each forever.
 	Definitions []scan.Range
 	Orphans     []uint16
 	Topics      []topicState
@@ -116,7 +116,7 @@ func (s *scanner) restore(from state) error {
 		return rewritten(s.src.Size())
 	}
 	s.open = segment{start: from.Offset, end: from.Offset}
-	s.now, s.moments[0].time, s.dataStart, s.definitions = from.Now, from.Now, from.DataStart, from.Definitions
+	s.now, s.timeMarks[0].time, s.dataStart, s.definitions = from.Now, from.Now, from.DataStart, from.Definitions
 	for _, run := range from.Definitions {
 		if err := s.redefine(int64(run.Start), int64(run.End)); err != nil {
 			return err
@@ -146,7 +146,7 @@ func (s *scanner) redefine(offset, end int64) error {
 		switch {
 		case m != nil && m.kind() == formatKind:
 			s.formats.define(m.body())
-		case m != nil && m.kind() == subscribeKind && s.isSound(m):
+		case m != nil && m.kind() == subscribeKind && s.isValid(m):
 			s.subscribe(m)
 		default:
 			return rewritten(offset)

@@ -40,7 +40,7 @@ type row struct {
 
 func newScanner(ctx context.Context, src sdk.Source, config sdk.Config, h header) *scanner {
 	s := &scanner{
-		index:   &index{named: map[string]*topic{}, moments: []moment{{0, h.time}}, dataStart: math.MaxInt64, began: h.time},
+		index:   &index{named: map[string]*topic{}, timeMarks: []timeMark{{0, h.time}}, dataStart: math.MaxInt64, began: h.time},
 		window:  window{ctx: ctx, src: src, buffer: column.Alloc(int(min(windowBytes, src.Size())))},
 		config:  config,
 		formats: newFormats(config.Limits.OrDefault()),
@@ -62,7 +62,7 @@ func (s *scanner) scan(ends []int64) error {
 			return err
 		}
 	}
-	s.settle()
+	s.commitHeld()
 	s.segments = append(s.segments, s.open) // It may carry damage.
 	s.finishTopics()
 	return nil
@@ -84,11 +84,11 @@ func (s *scanner) scanSection(end int64) (err error) {
 			}
 		}
 	}
-	s.settle()
+	s.commitHeld()
 	return nil
 }
 
-// takeData takes the sound data messages that data starts with, which are nearly all of
+// takeData takes the valid data messages that data starts with, which are nearly all of
 // a log, and reports whether there were any.
 func (s *scanner) takeData(data []byte) (some bool) {
 	data = data[:max(0, min(int64(len(data)), s.zeros-s.open.end))]
@@ -113,7 +113,7 @@ func (s *scanner) takeData(data []byte) (some bool) {
 	}
 }
 
-// takeOther takes the first message of data, or passes over the damage that is there.
+// takeOther takes the first message of data, or skips the damage that is there.
 func (s *scanner) takeOther(data []byte) error {
 	m := s.whole(data, s.open.end)
 	if m == nil || !s.isFramed(m, data) {
@@ -121,7 +121,7 @@ func (s *scanner) takeOther(data []byte) error {
 	}
 	switch m.kind() {
 	case dataKind:
-		s.takeOddData(m)
+		s.takeIrregularData(m)
 		return nil
 	case formatKind:
 		s.noteDefinition(m)
@@ -137,20 +137,20 @@ func (s *scanner) takeOther(data []byte) error {
 	if limit := s.formats.limits.RecordBytes; t != nil && int64(len(m.body())) > limit {
 		t.err = fault.New(fault.LimitExceeded, "a message of %s takes more than %d bytes; raise --max-record-size", t.name, limit)
 	}
-	s.settle()
+	s.commitHeld()
 	time, stored := m.storedTime()
 	if !stored {
-		if time = s.now; t != nil && s.moments[len(s.moments)-1].time != time {
-			s.moments = append(s.moments, moment{s.open.end, time})
+		if time = s.now; t != nil && s.timeMarks[len(s.timeMarks)-1].time != time {
+			s.timeMarks = append(s.timeMarks, timeMark{s.open.end, time})
 		}
 	}
 	s.take(m, t, time)
 	return nil
 }
 
-// takeOddData takes a data message that is last, does not fit, or has no subscription.
-func (s *scanner) takeOddData(m message) {
-	s.settle()
+// takeIrregularData takes a data message that is last, does not fit, or has no subscription.
+func (s *scanner) takeIrregularData(m message) {
+	s.commitHeld()
 	t := s.subscriber(m.id())
 	if t == nil {
 		s.reportOrphan(m.id())
@@ -167,7 +167,7 @@ func (s *scanner) takeOddData(m message) {
 
 // take adds a message to the open segment, as a row of t unless that is nil.
 func (s *scanner) take(m message, t *topic, time int64) {
-	s.settle()
+	s.commitHeld()
 	if s.open.end-s.open.start >= s.segmentBytes {
 		s.startSegment(s.open.end)
 	}
@@ -175,8 +175,8 @@ func (s *scanner) take(m message, t *topic, time int64) {
 	s.open.end += int64(len(m))
 }
 
-// settle counts the held row.
-func (s *scanner) settle() {
+// commitHeld counts the held row.
+func (s *scanner) commitHeld() {
 	t, time := s.held.topic, s.held.time
 	if t == nil {
 		return
@@ -191,7 +191,7 @@ func (s *scanner) settle() {
 
 // startSegment closes the open segment, and opens one at offset.
 func (s *scanner) startSegment(offset int64) {
-	s.settle()
+	s.commitHeld()
 	s.segments = append(s.segments, s.open)
 	s.open = segment{start: offset, end: offset}
 }

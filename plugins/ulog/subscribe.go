@@ -98,7 +98,7 @@ func (s *scanner) reportOrphan(id uint16) {
 // finishTopics sorts the topics, and refuses those whose format was defined again later.
 func (s *scanner) finishTopics() {
 	slices.SortFunc(s.topics, func(a, b *topic) int { return cmp.Compare(a.name, b.name) })
-	if len(s.formats.disputed) == 0 {
+	if len(s.formats.conflicting) == 0 {
 		return
 	}
 	clear(s.formats.layouts)

@@ -16,7 +16,7 @@ import (
 	"github.com/unspool/unspool/sdk/codec"
 )
 
-// The bounds on a job, in bytes of chunks. Less does not pay for a goroutine and a
+// The bounds on a job, in bytes of chunks. Less is not worth a goroutine and a
 // batch, and more would keep the first rows of a sparse topic waiting.
 const (
 	minWork = 64 << 10

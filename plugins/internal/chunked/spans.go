@@ -104,15 +104,11 @@ func (s *spanSearch) take(ctx context.Context, c *container.Chunk) (err error) {
 			switch {
 			case count.Messages == 0:
 			case times == nil:
-				found.bounds = spanning(found.bounds, *c.LogSpan)
+				found.bounds = found.bounds.Hull(*c.LogSpan)
 			default:
-				found.own, found.bounds = spanning(found.own, times[i]), spanning(found.bounds, times[i])
+				found.own, found.bounds = found.own.Hull(times[i]), found.bounds.Hull(times[i])
 			}
 		}
 	}
 	return nil
-}
-
-func spanning(a, b scan.Window) scan.Window {
-	return scan.Window{Start: min(a.Start, b.Start), End: max(a.End, b.End)}
 }

@@ -180,7 +180,7 @@ func (t total) plus(other total) total {
 	case t.rows == 0:
 		return other
 	}
-	return total{t.rows + other.rows, spanning(t.span, other.span), t.unbounded || other.unbounded}
+	return total{t.rows + other.rows, t.span.Hull(other.span), t.unbounded || other.unbounded}
 }
 
 func totalsByChannel(chunks []container.Chunk) map[uint32]total {

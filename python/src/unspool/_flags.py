@@ -119,7 +119,7 @@ def _names(value: str | Iterable[str]) -> str:
 
 
 def _refuse_bytes(value: object) -> None:
-    """They would pass for a list of numbers."""
+    """Bytes would be mistaken for a list of numbers."""
     if isinstance(value, bytes | bytearray):
         raise TypeError("must be text or a list, not bytes")
 

@@ -30,7 +30,7 @@ class Reader(pa.ipc.RecordBatchStreamReader):  # type: ignore[misc]
 
 
 class _Output(io.RawIOBase):
-    """The host's stdout, which has an end only if the host succeeded. It lives as long as anything reads from it."""
+    """The host's stdout, which reports EOF only if the host succeeded. It lives as long as anything reads from it."""
 
     def __init__(self, host: Host) -> None:
         self._host = host

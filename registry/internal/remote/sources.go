@@ -114,8 +114,8 @@ func (s *sourceServer) with(id string, use func(offered) error) *wire.Fault {
 func (s *sourceServer) ReadRange(_ context.Context, req *wire.ReadRangeRequest) (*wire.ReadRangeResponse, error) {
 	response := new(wire.ReadRangeResponse)
 	response.Error = s.with(req.SourceId, func(src offered) error {
-		if req.Length < 0 || req.Length > wire.MostRangeBytes {
-			return fault.New(fault.PluginProtocol, "a range of %d bytes was asked for; the most is %d", req.Length, wire.MostRangeBytes)
+		if req.Length < 0 || req.Length > wire.MaxRangeBytes {
+			return fault.New(fault.PluginProtocol, "a range of %d bytes was asked for; the most is %d", req.Length, wire.MaxRangeBytes)
 		}
 		data := make([]byte, req.Length)
 		n, err := src.ReadAt(data, req.Offset)

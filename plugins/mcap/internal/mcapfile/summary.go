@@ -9,7 +9,7 @@ import (
 	"github.com/unspool/unspool/plugins/internal/container"
 )
 
-// errIncomplete means that a sound summary does not account for every message.
+// errIncomplete means that a valid summary does not account for every message.
 // Most of a summary is optional, so this is no fault of the file.
 var errIncomplete = errors.New("the summary is incomplete")
 

@@ -124,7 +124,7 @@ func (c *connection) open() (err error) {
 			return err
 		}
 	}
-	// A pass meets each leaf once, so the cache need only hold the way to it.
+	// A pass meets each leaf once, so the cache need only hold the path from the root to it.
 	return c.conn.Exec("PRAGMA cache_size=32; PRAGMA cell_size_check=on; PRAGMA temp_store=memory")
 }
 

@@ -87,7 +87,7 @@ func (db *database) openWAL(ctx context.Context) error {
 	return err
 }
 
-// checkWAL fails if a recorder has started the log afresh, so that other pages now lie
+// checkWAL fails if a recorder has restarted the log, so that other pages now lie
 // where SQLite has noted ours. Taking a lock against that would write beside the file.
 func (db *database) checkWAL(ctx context.Context) error {
 	if db.wal.Size == 0 {

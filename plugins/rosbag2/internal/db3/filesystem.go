@@ -56,7 +56,7 @@ type pages struct {
 	run, stray *container.Cursor
 	// runEnd and strayEnd are where the latest read from each ended.
 	runEnd, strayEnd int64
-	// failure is that of storage.
+	// failure is the storage's error.
 	failure error
 }
 

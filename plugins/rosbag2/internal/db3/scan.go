@@ -76,7 +76,7 @@ func (s *stripe) scan(c *connection) error {
 		if next = max(next, 0); leap <= 0 || s.last-next < leap {
 			return nil
 		}
-		// Steps of one lose no sound row behind a leaf, which holds a few hundred at most.
+		// Steps of one lose no valid row behind a leaf, which holds a few hundred at most.
 		if from = next + leap; tries > 1024 {
 			leap *= 2
 		}

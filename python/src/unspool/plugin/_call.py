@@ -38,7 +38,7 @@ class Call:
         return failure
 
     def warn(self, warning: Fault) -> None:
-        # Many harmless warnings must not hide one of a graver kind.
+        # Many harmless warnings must not hide a more serious one.
         if len(self._warnings) < _MAX_WARNINGS or not self.has_warned(warning.kind):
             self._warnings.append(warning)
         else:

@@ -63,7 +63,7 @@ def _has_integers(type_: pa.DataType) -> bool:
 
 
 def _refuse_fractions(values: Sequence[Any], type_: pa.DataType) -> None:
-    """pyarrow would cut 1.5 to 1 without a word."""
+    """pyarrow would silently truncate 1.5 to 1."""
     present = [value for value in values if value is not None]
     if pa.types.is_integer(type_):
         if set(map(type, present)) - {int} and (odd := [value for value in present if value != int(value)]):

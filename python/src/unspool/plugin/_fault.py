@@ -8,7 +8,7 @@ CORRUPT = "corrupt-file"
 TRUNCATED = "truncated-file"
 STORAGE = "storage-error"
 
-# Others, such as EINVAL from a seek to a nonsensical offset, come of the file's content.
+# Others, such as EINVAL from a seek to a nonsensical offset, are caused by the file's content.
 _STORAGE_ERRNOS = {
     errno.EIO,
     errno.ENOENT,
@@ -21,7 +21,7 @@ _STORAGE_ERRNOS = {
     errno.ETIMEDOUT,
 }
 
-# These tell of the decoder's code and not of the file, so --on-damage skip must not pass over them.
+# These point to a bug in the decoder, not to a damaged file, so --on-damage skip must not hide them.
 _BUGS = (AttributeError, ImportError, NameError, NotImplementedError, RecursionError, SyntaxError, TypeError)
 
 

@@ -89,7 +89,7 @@ class Log:
         return line[:-1].removesuffix(b"\r")
 
     def skip(self, length: int) -> None:
-        """Passes over bytes without reading them."""
+        """Skips bytes without reading them."""
         if length < 0 or self.offset + length > self.source.size:
             raise self._out_of_range(length)
         self.offset = (self._file or self._open()).seek(self.offset + length)
@@ -128,7 +128,7 @@ class Log:
         return self._locate(cut_short()) if self._ran_out else None
 
     def _is_cut(self, error: BaseException) -> bool:
-        """Tells the end of the file from that of a payload: taking that for a cut would drop the rest."""
+        """Distinguishes the file's end from a payload's. Mistaking one for truncation would drop the rest."""
         if self._file or self._ran_out:
             return self._ran_out and isinstance(error, EOFError)
         return isinstance(error, EOFError) or (isinstance(error, struct.error) and self.source._call.ran_out)

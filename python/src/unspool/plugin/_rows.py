@@ -1,4 +1,4 @@
-"""What becomes of the rows that a loop adds: they are counted, passed over, or sent."""
+"""The rows that a loop adds, which are counted, skipped or sent."""
 
 import array
 import operator
