@@ -72,7 +72,7 @@ func (f *folder) export(name, topic string, columns ...testColumn) {
 	}
 	var file bytes.Buffer
 	schema := arrow.NewSchema(fields, nil)
-	w := must(output.New(&file, output.Parquet, schema, output.Options{Topic: topic}))
+	w := must(output.New(&file, output.Parquet, schema, output.WithTopic(topic)))
 	if err := errors.Join(w.Write(array.NewRecordBatch(schema, arrays, -1)), w.Close()); err != nil {
 		f.Fatal(err)
 	}

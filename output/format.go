@@ -1,13 +1,22 @@
 package output
 
 import (
+	"io"
 	"path/filepath"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/encode"
+	"github.com/unspool/unspool/output/internal/arrowipc"
+	"github.com/unspool/unspool/output/internal/csv"
+	"github.com/unspool/unspool/output/internal/jsonl"
+	"github.com/unspool/unspool/output/internal/parquet"
+	"github.com/unspool/unspool/output/internal/table"
 )
 
-// A Format is a value of --to.
+// A Format is a way to encode rows. Its text is a value of the command line's --to.
 type Format string
 
 // The formats.
@@ -19,10 +28,17 @@ const (
 	JSONL   Format = "jsonl"
 )
 
+var encoders = map[Format]func(io.Writer, *arrow.Schema, encode.Options) (encode.Encoder, error){
+	Table:   table.New,
+	Arrow:   arrowipc.New,
+	Parquet: parquet.New,
+	CSV:     csv.New,
+	JSONL:   jsonl.New,
+}
+
 // ParseFormat returns the format with a name, in any letter case.
 func ParseFormat(name string) (Format, error) {
-	switch f := Format(strings.ToLower(name)); f {
-	case Table, Arrow, Parquet, CSV, JSONL:
+	if f := Format(strings.ToLower(name)); encoders[f] != nil {
 		return f, nil
 	}
 	return "", unknownFormat(name)

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/unspool/unspool/core/column"
+	"github.com/unspool/unspool/internal/encode"
 )
 
 var (
@@ -42,10 +43,10 @@ func batchOf(tb testing.TB, rows string, fields ...arrow.Field) arrow.RecordBatc
 	return batch
 }
 
-func encode(tb testing.TB, f Format, o Options, batches ...arrow.RecordBatch) string {
+func encoded(tb testing.TB, f Format, o encode.Options, batches ...arrow.RecordBatch) string {
 	tb.Helper()
 	var out bytes.Buffer
-	w, err := New(&out, f, batches[0].Schema(), o)
+	w, err := New(&out, f, batches[0].Schema(), o.Apply)
 	check(tb, err)
 	for _, batch := range batches {
 		check(tb, w.Write(batch))

@@ -1,134 +1,89 @@
-// Package output writes the batches of a read as a table for people, or as
-// Arrow, Parquet, CSV or JSON Lines. docs/outputs.md describes each format.
+// Package output writes rows as Arrow, Parquet, CSV, JSON Lines or a table for people.
+//
+// [WriteFile] and [Write] take a whole read. A [Writer] takes one batch at a time.
+// docs/outputs.md describes each format.
 package output
 
 import (
 	"errors"
 	"io"
+	"iter"
+	"path/filepath"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/encode"
+	"github.com/unspool/unspool/internal/util/atomicfile"
 )
 
-// Options adjust a writer. Each concerns one format, and the others ignore it.
-type Options struct {
-	// ArrowFile chooses the IPC file format rather than the stream.
-	ArrowFile bool
-	// NoCSVGuard leaves alone the text that a spreadsheet would run as a formula.
-	NoCSVGuard bool
-	// Terminal makes the control codes in CSV cells visible. A table and JSON
-	// Lines never hold any.
-	Terminal bool
-	// Width is the most terminal columns that a table takes; 0 is unlimited.
-	Width int
-	// MaxRows is the most rows that a table shows; 0 is all.
-	MaxRows int
-	// Live draws a table's rows as they come, and not a page at a time.
-	Live bool
-	// Topic is recorded in a Parquet file, as the one that its rows came from.
-	Topic string
-	// RowGroups, which may be nil, is shared by Parquet writers that are open at once.
-	RowGroups *Budget
+// Rows is a read in progress, such as an *unspool.Rows or a *core.Result. If it also has
+// a method Topic() string, that is the default for [WithTopic].
+type Rows interface {
+	Schema() *arrow.Schema
+	// Batches yields batches that the caller releases, and then at most one error.
+	Batches() iter.Seq2[arrow.RecordBatch, error]
+	// Close ends the read. It may be called more than once.
+	Close()
 }
 
-// A Writer encodes batches of one schema. It ends with Close or Abort, after
-// which both do nothing. Its errors are of kind [fault.OutputError].
-type Writer interface {
-	// Write borrows the batch until it returns.
-	Write(arrow.RecordBatch) error
-	// Close finishes the format. It does not close the underlying writer.
-	Close() error
-	// Abort ends the output of a failed read. The text formats keep their whole
-	// rows; Arrow and Parquet are left so that their readers fail.
-	Abort()
-}
+// An Option adjusts one format. The other formats ignore it.
+type Option func(*encode.Options)
 
-// ErrFull is what Write returns once a table has seen more than
-// [Options.MaxRows] rows. It is no failure: stop reading and call Close.
-var ErrFull = errors.New("the table is full")
+// WithTopic records in a Parquet file which topic its rows came from, so that a later
+// read finds them under that name.
+func WithTopic(name string) Option { return func(o *encode.Options) { o.Topic = name } }
 
-// An encoder is the part of a [Writer] that differs between formats.
-type encoder interface {
-	write(arrow.RecordBatch) error
-	finish() error
-	abort()
-}
+// WithArrowFile writes Arrow in the IPC file format instead of the stream format.
+func WithArrowFile() Option { return func(o *encode.Options) { o.ArrowFile = true } }
 
-// New returns a writer for a schema whose types are those of column.Plain.
-func New(w io.Writer, f Format, schema *arrow.Schema, o Options) (Writer, error) {
-	out := &writer{format: f, sink: &sink{w: w}}
-	var err error
-	switch f {
-	case Table:
-		out.encoder = newTable(out.sink, schema, o)
-	case Arrow:
-		out.encoder, err = newArrow(out.sink, schema, o.ArrowFile)
-	case Parquet:
-		out.encoder, err = newParquet(out.sink, schema, o)
-	case CSV:
-		out.encoder = newCSV(out.sink, schema, o)
-	case JSONL:
-		out.encoder = newJSONL(out.sink, schema)
-	default:
-		return nil, unknownFormat(string(f))
+// WithoutCSVGuard writes CSV text unchanged. By default, text that a spreadsheet would
+// run as a formula gets a leading apostrophe.
+func WithoutCSVGuard() Option { return func(o *encode.Options) { o.NoCSVGuard = true } }
+
+// Write writes all rows to w, and closes the rows. If the read fails, the output ends as
+// after [Writer.Abort].
+func Write(w io.Writer, format Format, rows Rows, options ...Option) error {
+	defer rows.Close()
+	if named, ok := rows.(interface{ Topic() string }); ok {
+		options = append([]Option{WithTopic(named.Topic())}, options...)
 	}
+	writer, err := New(w, format, rows.Schema(), options...)
 	if err != nil {
-		return nil, out.settle(err)
-	}
-	return out, nil
-}
-
-type writer struct {
-	format  Format
-	encoder encoder
-	sink    *sink
-	err     error // the first failure, after which nothing is encoded
-	ended   bool
-}
-
-func (w *writer) Write(batch arrow.RecordBatch) error {
-	if w.err != nil || batch.NumRows() == 0 {
-		return w.err
-	}
-	err := w.encoder.write(batch)
-	if errors.Is(err, ErrFull) {
 		return err
 	}
-	return w.settle(err)
+	defer writer.Abort()
+	for batch, err := range rows.Batches() {
+		if err != nil {
+			return err
+		}
+		err = writer.Write(batch)
+		batch.Release()
+		if errors.Is(err, encode.ErrFull) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return writer.Close()
 }
 
-func (w *writer) Close() error {
-	if w.err != nil {
-		w.Abort()
+// WriteFile writes all rows to a file, and closes the rows. The file appears whole or not
+// at all: after any failure, what was at the path is unchanged. Arrow is written in the
+// IPC file format, unless the path ends in .arrows.
+func WriteFile(path string, format Format, rows Rows, options ...Option) error {
+	defer rows.Close()
+	file, err := atomicfile.Create(path)
+	if err != nil {
+		return err
 	}
-	if w.ended {
-		return w.err
+	defer file.Abort()
+	fromPath := func(o *encode.Options) {
+		o.Name, o.ArrowFile = path, !strings.EqualFold(filepath.Ext(path), ".arrows")
 	}
-	w.ended = true
-	return w.settle(w.encoder.finish())
-}
-
-func (w *writer) Abort() {
-	if !w.ended {
-		w.ended = true
-		w.encoder.abort()
-		w.sink.flush()
+	if err := Write(file, format, rows, append([]Option{fromPath}, options...)...); err != nil {
+		return err
 	}
-}
-
-// settle passes on what a step has written, so that a consumer never waits for
-// rows that are encoded, and records the step's failure. The sink's own error
-// comes first, because libraries do not always wrap it.
-func (w *writer) settle(err error) error {
-	w.sink.flush()
-	switch {
-	case errors.Is(w.sink.err, fault.OutputError):
-		w.err = w.sink.err
-	case w.sink.err != nil:
-		w.err = fault.New(fault.OutputError, "cannot write the output: %w", w.sink.err)
-	case err != nil:
-		w.err = fault.New(fault.OutputError, "cannot write these rows as %s: %w; choose another format with --to, or leave the field out with --exclude", w.format, err)
-	}
-	return w.err
+	return file.Commit()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/encode"
 )
 
 func TestFormatNames(t *testing.T) {
@@ -29,16 +30,11 @@ func TestFormatNames(t *testing.T) {
 	}
 }
 
-func TestPrintable(t *testing.T) {
-	expect(t, Printable("größe 温度 \\ \ufffd"), "größe 温度 \\ \ufffd")
-	expect(t, Printable("\x1b[2J\n\x00\x7f\u009b\u202e\u2066\u2028\xff"), `\x1b[2J\n\x00\x7f\u009b\u202e\u2066\u2028\xff`)
-}
-
 func TestSlicesGiveTheSameText(t *testing.T) {
 	for _, leaf := range leafTypes() {
 		batch := nestedBatch(leaf, 60)
 		for _, f := range []Format{Table, CSV, JSONL} {
-			if encode(t, f, Options{}, inSlices(batch)...) != encode(t, f, Options{}, batch) {
+			if encoded(t, f, encode.Options{}, inSlices(batch)...) != encoded(t, f, encode.Options{}, batch) {
 				t.Errorf("%s of %s differs", f, leaf)
 			}
 		}
@@ -61,11 +57,11 @@ func readStream(stream string) ([]arrow.RecordBatch, error) {
 func TestArrowReadsBack(t *testing.T) {
 	for _, leaf := range leafTypes() {
 		batch := nestedBatch(leaf, 60)
-		got, err := readStream(encode(t, Arrow, Options{}, inSlices(batch)...))
+		got, err := readStream(encoded(t, Arrow, encode.Options{}, inSlices(batch)...))
 		check(t, err)
-		expect(t, encode(t, JSONL, Options{}, got...), encode(t, JSONL, Options{}, batch))
+		expect(t, encoded(t, JSONL, encode.Options{}, got...), encoded(t, JSONL, encode.Options{}, batch))
 	}
-	stored, err := ipc.NewFileReader(strings.NewReader(encode(t, Arrow, Options{ArrowFile: true}, nestedBatch(str, 5))))
+	stored, err := ipc.NewFileReader(strings.NewReader(encoded(t, Arrow, encode.Options{ArrowFile: true}, nestedBatch(str, 5))))
 	check(t, err)
 	if stored.NumRecords() != 1 {
 		t.Errorf("the file has %d batches", stored.NumRecords())
@@ -74,26 +70,26 @@ func TestArrowReadsBack(t *testing.T) {
 
 func TestNoRowsStillGiveTheSchema(t *testing.T) {
 	empty := batchOf(t, `[]`, timeField(), field("x", f64))
-	stream, err := ipc.NewReader(strings.NewReader(encode(t, Arrow, Options{}, empty)))
+	stream, err := ipc.NewReader(strings.NewReader(encoded(t, Arrow, encode.Options{}, empty)))
 	check(t, err)
 	if !stream.Schema().Equal(empty.Schema()) || stream.Next() || stream.Err() != nil {
 		t.Errorf("got %v, %v", stream.Schema(), stream.Err())
 	}
-	_, err = ipc.NewFileReader(strings.NewReader(encode(t, Arrow, Options{ArrowFile: true}, empty)))
+	_, err = ipc.NewFileReader(strings.NewReader(encoded(t, Arrow, encode.Options{ArrowFile: true}, empty)))
 	check(t, err)
-	if n := openParquet(t, encode(t, Parquet, Options{}, empty)).MetaData().NumColumns(); n != 2 {
+	if n := openParquet(t, encoded(t, Parquet, encode.Options{}, empty)).MetaData().NumColumns(); n != 2 {
 		t.Errorf("got %d columns", n)
 	}
-	expect(t, encode(t, CSV, Options{}, empty), "_index,x\n")
-	expect(t, encode(t, JSONL, Options{}, empty), "")
-	expect(t, encode(t, Table, Options{}, empty), " _index │ x\n────────┼───\nno rows\n")
+	expect(t, encoded(t, CSV, encode.Options{}, empty), "_index,x\n")
+	expect(t, encoded(t, JSONL, encode.Options{}, empty), "")
+	expect(t, encoded(t, Table, encode.Options{}, empty), " _index │ x\n────────┼───\nno rows\n")
 }
 
 func TestAbortNeverLooksComplete(t *testing.T) {
 	batch := batchOf(t, `[{"x": 7}]`, field("x", i64))
 	aborted := func(f Format, batches int) string {
 		var out bytes.Buffer
-		w, err := New(&out, f, batch.Schema(), Options{})
+		w, err := New(&out, f, batch.Schema())
 		check(t, err)
 		for range batches {
 			check(t, w.Write(batch))
@@ -112,7 +108,7 @@ func TestAbortNeverLooksComplete(t *testing.T) {
 	}
 	for _, f := range []Format{Table, CSV, JSONL} {
 		expect(t, aborted(f, 0), "")
-		expect(t, aborted(f, 1), encode(t, f, Options{}, batch))
+		expect(t, aborted(f, 1), encoded(t, f, encode.Options{}, batch))
 	}
 }
 
@@ -130,9 +126,9 @@ func (d *disk) Write(p []byte) (int, error) {
 func TestWriteFailuresKeepTheirCause(t *testing.T) {
 	batch := nestedBatch(f64, 300)
 	for _, f := range formats {
-		size := len(encode(t, f, Options{}, batch))
+		size := len(encoded(t, f, encode.Options{}, batch))
 		for _, room := range []int{0, size / 2, size - 1} {
-			w, err := New(&disk{room: room}, f, batch.Schema(), Options{})
+			w, err := New(&disk{room: room}, f, batch.Schema())
 			if err == nil {
 				_ = w.Write(batch) // Close repeats a failure
 				err = w.Close()
@@ -146,7 +142,7 @@ func TestWriteFailuresKeepTheirCause(t *testing.T) {
 
 func TestSmallBuffersShareOneWrite(t *testing.T) {
 	batch, out := nestedBatch(f64, 100), &disk{room: 1 << 20}
-	w, err := New(out, Arrow, batch.Schema(), Options{})
+	w, err := New(out, Arrow, batch.Schema())
 	check(t, err)
 	check(t, w.Write(batch))
 	if out.writes != 1 {
@@ -158,7 +154,7 @@ func BenchmarkWrite(b *testing.B) {
 	batch := nestedBatch(i64, 10000)
 	for _, f := range formats[1:] {
 		b.Run(string(f), func(b *testing.B) {
-			w, err := New(io.Discard, f, batch.Schema(), Options{})
+			w, err := New(io.Discard, f, batch.Schema())
 			check(b, err)
 			b.ReportAllocs()
 			for b.Loop() {

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/encode"
 )
 
 func openParquet(t *testing.T, data string) *file.Reader {
@@ -42,32 +43,37 @@ func TestParquetReadsBack(t *testing.T) {
 		"timestamp[s, tz=UTC]": strings.NewReplacer(".000", ""),
 		"struct<>":             strings.NewReplacer("true", "{}"),
 	}
+	storedAs := map[arrow.Type]arrow.DataType{
+		arrow.DURATION:                i64,
+		arrow.INTERVAL_MONTHS:         arrow.PrimitiveTypes.Int32,
+		arrow.INTERVAL_DAY_TIME:       &arrow.FixedSizeBinaryType{ByteWidth: 8},
+		arrow.INTERVAL_MONTH_DAY_NANO: &arrow.FixedSizeBinaryType{ByteWidth: 16},
+	}
 	for _, leaf := range leafTypes() {
 		t.Run(leaf.String(), func(t *testing.T) {
 			batch := nestedBatch(leaf, 60)
-			data := encode(t, Parquet, Options{}, inSlices(batch)...)
-			switch leaf.ID() {
-			case arrow.DURATION, arrow.INTERVAL_MONTHS, arrow.INTERVAL_DAY_TIME, arrow.INTERVAL_MONTH_DAY_NANO:
+			data := encoded(t, Parquet, encode.Options{}, inSlices(batch)...)
+			if stored := storedAs[leaf.ID()]; stored != nil {
 				// pqarrow cannot restore these, so compare what is stored. The seed
 				// gives the same bytes to any type of the same width.
 				data = strings.Replace(data, "ARROW:schema", "other:schema", 1)
-				batch = nestedBatch(storageField(field("", leaf)).Type, 60)
+				batch = nestedBatch(stored, 60)
 			}
-			got := encode(t, JSONL, Options{}, readParquet(t, data))
+			got := encoded(t, JSONL, encode.Options{}, readParquet(t, data))
 			if change := changes[leaf.String()]; change != nil {
 				got = change.Replace(got)
 			}
-			expect(t, got, encode(t, JSONL, Options{}, batch))
+			expect(t, got, encoded(t, JSONL, encode.Options{}, batch))
 		})
 	}
 }
 
 func TestParquetMetadata(t *testing.T) {
-	data := encode(t, Parquet, Options{}, batchOf(t, `[{"_index": 5, "s": {"e": {}}}]`,
+	data := encoded(t, Parquet, encode.Options{}, batchOf(t, `[{"_index": 5, "s": {"e": {}}}]`,
 		timeField(), field("s", arrow.StructOf(field("e", arrow.StructOf())))))
 	schema := readParquet(t, data).Schema()
-	marker, _ := schema.Field(1).Type.(*arrow.StructType).Field(0).Metadata.GetValue(emptyStructKey)
-	if !isTimeColumn(schema.Field(0)) || marker != "true" {
+	marker, _ := schema.Field(1).Type.(*arrow.StructType).Field(0).Metadata.GetValue("unspool.empty_struct")
+	if schema.Field(0).Metadata.FindKey("roboto.topic_data.timestamp") < 0 || marker != "true" {
 		t.Errorf("got %v", schema)
 	}
 	footer := openParquet(t, data).MetaData()
@@ -82,9 +88,8 @@ func TestParquetMetadata(t *testing.T) {
 func TestRowGroupsGoByBytes(t *testing.T) {
 	batch := batchOf(t, "["+strings.Repeat(`{"x": 1},`, 999)+`{"x": 1}]`, field("x", i64))
 	var out bytes.Buffer
-	w, err := New(&out, Parquet, batch.Schema(), Options{})
+	w, err := New(&out, Parquet, batch.Schema(), encode.Options{RowGroups: encode.NewBudget(400 * 8)}.Apply)
 	check(t, err)
-	w.(*writer).encoder.(*parquetEncoder).groupLimit = 400 * 8
 	for i := range int64(100) {
 		check(t, w.Write(batch.NewSlice(10*i, 10*i+10)))
 	}
@@ -98,8 +103,8 @@ func TestParquetOnlyBorrowsABatch(t *testing.T) {
 	var out bytes.Buffer
 	batch := batchOf(t, `[{"s": "left", "b": "bGVmdA==", "f": "bGVmdA=="}]`,
 		field("s", str), field("b", arrow.BinaryTypes.Binary), field("f", &arrow.FixedSizeBinaryType{ByteWidth: 4}))
-	want := encode(t, Parquet, Options{}, batch)
-	w, err := New(&out, Parquet, batch.Schema(), Options{})
+	want := encoded(t, Parquet, encode.Options{}, batch)
+	w, err := New(&out, Parquet, batch.Schema())
 	check(t, err)
 	check(t, w.Write(batch))
 	for _, c := range batch.Columns() {
@@ -114,7 +119,7 @@ func TestParquetOnlyBorrowsABatch(t *testing.T) {
 
 func TestParquetRefusesWhatItCannotHold(t *testing.T) {
 	for _, bad := range []arrow.DataType{&arrow.Decimal128Type{Precision: 5, Scale: -2}, &arrow.FixedSizeBinaryType{}} {
-		_, err := New(io.Discard, Parquet, arrow.NewSchema([]arrow.Field{field("odd", bad)}, nil), Options{})
+		_, err := New(io.Discard, Parquet, arrow.NewSchema([]arrow.Field{field("odd", bad)}, nil))
 		if !errors.Is(err, fault.OutputError) || !strings.Contains(err.Error(), "odd") {
 			t.Errorf("%s: got %v", bad, err)
 		}

@@ -4,15 +4,12 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"io"
-	"math"
-	"math/big"
-	"math/rand/v2"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/internal/encode"
 )
 
 func TestTextOfEachType(t *testing.T) {
@@ -50,27 +47,27 @@ func TestTextOfEachType(t *testing.T) {
 		{arrow.MapOf(i64, i64), `[{"key": 1, "value": 2}]`, `[{"key":1,"value":2}]`, `"[{""key"":1,""value"":2}]"`},
 	} {
 		batch := batchOf(t, `[{"v": `+c.in+`}]`, field("v", c.t))
-		expect(t, encode(t, JSONL, Options{}, batch), `{"v":`+c.json+"}\n")
-		expect(t, encode(t, CSV, Options{}, batch), "v\n"+c.csv+"\n")
+		expect(t, encoded(t, JSONL, encode.Options{}, batch), `{"v":`+c.json+"}\n")
+		expect(t, encoded(t, CSV, encode.Options{}, batch), "v\n"+c.csv+"\n")
 	}
 }
 
 func TestCSVOptions(t *testing.T) {
 	batch := batchOf(t, `[{"@s": {"a": "=1\u001b", "b": -1}}, {"@s": null}]`,
 		field("@s", arrow.StructOf(field("a", str), field("b", i64))))
-	expect(t, encode(t, CSV, Options{}, batch), "\"'@s.a\",\"'@s.b\"\n\"'=1\x1b\",-1\n,\n")
-	expect(t, encode(t, CSV, Options{NoCSVGuard: true, Terminal: true}, batch), "@s.a,@s.b\n=1\\x1b,-1\n,\n")
+	expect(t, encoded(t, CSV, encode.Options{}, batch), "\"'@s.a\",\"'@s.b\"\n\"'=1\x1b\",-1\n,\n")
+	expect(t, encoded(t, CSV, encode.Options{NoCSVGuard: true, Terminal: true}, batch), "@s.a,@s.b\n=1\\x1b,-1\n,\n")
 }
 
 func TestTextParses(t *testing.T) {
 	for _, leaf := range leafTypes() {
 		batch := nestedBatch(leaf, 60)
-		for line := range strings.Lines(encode(t, JSONL, Options{}, batch)) {
+		for line := range strings.Lines(encoded(t, JSONL, encode.Options{}, batch)) {
 			if !json.Valid([]byte(line)) {
 				t.Fatalf("%s: %s", leaf, line)
 			}
 		}
-		rows, err := csv.NewReader(strings.NewReader(encode(t, CSV, Options{}, batch))).ReadAll()
+		rows, err := csv.NewReader(strings.NewReader(encoded(t, CSV, encode.Options{}, batch))).ReadAll()
 		check(t, err)
 		for i, row := range rows[1:] {
 			if batch.Column(1).IsNull(i) && row[1]+row[2] != "" {
@@ -87,36 +84,11 @@ func TestRowsCostNoAllocation(t *testing.T) {
 		}
 		batch := nestedBatch(leaf, 500)
 		for _, f := range []Format{CSV, JSONL} {
-			w, err := New(io.Discard, f, batch.Schema(), Options{})
+			w, err := New(io.Discard, f, batch.Schema())
 			check(t, err)
 			if n := testing.AllocsPerRun(2, func() { check(t, w.Write(batch)) }); n > 100 {
 				t.Errorf("%s of %s: %v allocations for 500 rows", f, leaf, n)
 			}
-		}
-	}
-}
-
-func TestNumbersAreExact(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	for range 5000 {
-		v := math.Float64frombits(random.Uint64())
-		if got, _ := strconv.ParseFloat(string(appendFloat(nil, v, 64)), 64); got != v && !math.IsNaN(v) {
-			t.Fatalf("%v reads back as %v", v, got)
-		}
-		value := make([]byte, 4<<random.IntN(4))
-		for i := range value {
-			value[i] = []byte{0, 0x80, 0xff, byte(random.Uint32())}[random.IntN(4)]
-		}
-		want := new(big.Int).SetBytes(value)
-		if value[0] >= 0x80 {
-			want.Sub(want, new(big.Int).Lsh(big.NewInt(1), uint(8*len(value))))
-		}
-		slices.Reverse(value)
-		expect(t, string(appendWideInt(nil, value)), want.String())
-	}
-	for half, want := range map[uint16]float64{0x0001: 0x1p-24, 0x7bff: 65504, 0xfc00: math.Inf(-1)} {
-		if got := halfToFloat(half); got != want {
-			t.Errorf("%#x: got %v, want %v", half, got, want)
 		}
 	}
 }

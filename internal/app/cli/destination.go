@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/encode"
 	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/util/atomicfile"
 	"github.com/unspool/unspool/output"
@@ -28,7 +29,7 @@ type destination struct {
 	stats    bool
 
 	format output.Format
-	style  output.Options
+	style  encode.Options
 }
 
 // previewRows is what a terminal gets when no output is asked for.
@@ -104,14 +105,14 @@ func (d *destination) execute(ctx context.Context, plan *core.Plan, r *registry.
 	if plan.Limit != nil {
 		d.style.MaxRows = 0
 	}
-	d.style.Topic = lake.TopicOf(ctx, plan, r)
+	d.style.Name, d.style.Topic = cmp.Or(d.path, "stdout"), lake.TopicOf(ctx, plan, r)
 	result, err := core.Execute(ctx, plan, r, d.options)
 	if err != nil {
 		return err
 	}
 	defer result.Close()
 	stopProgress := d.showProgress(result)
-	err = d.copyRows(out, result)
+	err = output.Write(out, d.format, result, d.style.Apply)
 	stopProgress()
 	if err == nil {
 		err = commit()
@@ -123,38 +124,6 @@ func (d *destination) execute(ctx context.Context, plan *core.Plan, r *registry.
 		d.printStats(result.Stats(), r.BytesRead(), time.Since(began))
 	}
 	return nil
-}
-
-func (d *destination) copyRows(out io.Writer, result *core.Result) error {
-	w, err := output.New(out, d.format, result.Schema(), d.style)
-	if err != nil {
-		return d.outputFault(err)
-	}
-	for batch, err := range result.Batches() {
-		if err != nil {
-			w.Abort()
-			return err
-		}
-		err = w.Write(batch)
-		batch.Release()
-		if errors.Is(err, output.ErrFull) {
-			break
-		}
-		if err != nil {
-			return d.outputFault(err)
-		}
-	}
-	return d.outputFault(w.Close())
-}
-
-func (d *destination) outputFault(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case d.path == "":
-		return fault.From(err, fault.OutputError).InFile("stdout")
-	}
-	return fault.From(err, fault.OutputError).InFile(d.path)
 }
 
 func (d *destination) printStats(s core.Stats, bytesRead int64, elapsed time.Duration) {

@@ -225,7 +225,7 @@ func readParts(t *testing.T, parts []string) string {
 		if err != nil {
 			t.Fatal(err)
 		}
-		w, err := output.New(&lines, output.JSONL, table.Schema(), output.Options{})
+		w, err := output.New(&lines, output.JSONL, table.Schema())
 		for batches := array.NewTableReader(table, 0); err == nil && batches.Next(); {
 			err = w.Write(batches.RecordBatch())
 		}

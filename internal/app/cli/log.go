@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/internal/util/printable"
 )
 
 // A log writes stderr, as text or as one JSON object per line.
@@ -60,7 +60,7 @@ func (l *log) write(key string, value any, text string) {
 		_, _ = io.WriteString(l.out, clearLine)
 	}
 	for line := range strings.SplitSeq(text, "\n") {
-		_, _ = fmt.Fprintln(l.out, output.Printable(strings.ReplaceAll(line, "\t", "    ")))
+		_, _ = fmt.Fprintln(l.out, printable.String(strings.ReplaceAll(line, "\t", "    ")))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/util/each"
-	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/internal/util/printable"
 )
 
 func (h *host) planCommand() *cobra.Command {
@@ -74,7 +74,7 @@ func (h *host) explain(ctx context.Context, plan *core.Plan, opener core.FileDec
 	if len(lines) == 0 {
 		lines = []string{"nothing to read"}
 	}
-	return printText(strings.Join(each.Map(lines, output.Printable), "\n"))
+	return printText(strings.Join(each.Map(lines, printable.String), "\n"))
 }
 
 func describeSupply(fields []core.SuppliedField) string {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/util/each"
-	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/internal/util/printable"
 	"github.com/unspool/unspool/registry"
 	"github.com/unspool/unspool/sdk"
 )
@@ -93,5 +93,5 @@ func describePlugin(p registry.Plugin) string {
 	if f := faultOf(p.Err); f != nil {
 		add("not loaded", fmt.Sprintf("%s: %s", f.Kind, f))
 	}
-	return strings.Join(each.Map(lines, output.Printable), "\n")
+	return strings.Join(each.Map(lines, printable.String), "\n")
 }

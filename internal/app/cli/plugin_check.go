@@ -12,7 +12,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/util/each"
-	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/internal/util/printable"
 	"github.com/unspool/unspool/registry"
 	"github.com/unspool/unspool/sdk"
 	"github.com/unspool/unspool/sdk/decodertest"
@@ -127,5 +127,5 @@ func describeReport(report *decodertest.Report) string {
 	for _, failure := range report.Failures() {
 		add("FAILED", failure.Rule+": "+failure.Detail+"\nTo mend it: "+failure.Remedy)
 	}
-	return strings.Join(each.Map(lines, output.Printable), "\n")
+	return strings.Join(each.Map(lines, printable.String), "\n")
 }

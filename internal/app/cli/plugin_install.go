@@ -16,7 +16,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/util/each"
-	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/internal/util/printable"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -70,7 +70,7 @@ func (h *host) install(ctx context.Context, executable string) error {
 	}
 	text := h.describeInstalled(plugin, target)
 	if line.interpreter != "" {
-		text += "\nIt runs with " + output.Printable(line.interpreter) + "; install it again if that moves."
+		text += "\nIt runs with " + printable.String(line.interpreter) + "; install it again if that moves."
 	}
 	return printText(text)
 }
@@ -142,7 +142,7 @@ func (h *host) describeInstalled(p registry.Plugin, target string) string {
 		}
 	}
 	lines = append(lines, fmt.Sprintf("To run only this build: --plugin-sha256 %s=%s", p.Name, p.SHA256))
-	return strings.Join(each.Map(lines, output.Printable), "\n")
+	return strings.Join(each.Map(lines, printable.String), "\n")
 }
 
 // searches reports whether dir is on the plugin path.

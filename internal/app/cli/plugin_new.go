@@ -10,7 +10,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/app/scaffold"
-	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/internal/util/printable"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -56,7 +56,7 @@ func newModule(name, language, source string) (module scaffold.Module, err error
 }
 
 func nextSteps(module scaffold.Module, dir string) string {
-	dir = output.Printable(dir)
+	dir = printable.String(dir)
 	if module.Language == scaffold.Python {
 		return fmt.Sprintf(`Wrote a working decoder to %s; decoder.py is the file to change.
 
@@ -72,5 +72,5 @@ In that folder:
   go test
   go build
   unspool plugin install ./%s
-  unspool read %s --topic /pose`, dir, output.Printable(module.SDK.Dir), registry.ExecutableName(module.Name), module.Sample())
+  unspool read %s --topic /pose`, dir, printable.String(module.SDK.Dir), registry.ExecutableName(module.Name), module.Sample())
 }

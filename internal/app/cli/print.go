@@ -11,7 +11,7 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/internal/util/printable"
 )
 
 // isClosedStdout reports whether a command failed because the reader of its stdout has left.
@@ -42,7 +42,7 @@ func printJSON(value any) error {
 	// encoding/json leaves these control codes as they are; they occur only in strings.
 	var safe strings.Builder
 	for _, r := range strings.TrimSpace(encoded.String()) {
-		if r >= 0x7f && r <= 0xffff && output.Printable(string(r)) != string(r) {
+		if r >= 0x7f && r <= 0xffff && printable.String(string(r)) != string(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)
@@ -63,7 +63,7 @@ func renderTable(header table.Row, rows []table.Row) string {
 	for _, row := range rows {
 		for i, cell := range row {
 			if s, isText := cell.(string); isText {
-				row[i] = output.Printable(s)
+				row[i] = printable.String(s)
 			}
 		}
 		t.AppendRow(row)

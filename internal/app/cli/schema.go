@@ -10,7 +10,7 @@ import (
 
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core/fieldpath"
-	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/internal/util/printable"
 )
 
 func (h *host) schemaCommand() *cobra.Command {
@@ -68,7 +68,7 @@ func (n schemaNode) draw(branch, indent string) []string {
 	if n.Type != "" {
 		label += ": " + n.Type
 	}
-	lines := []string{branch + output.Printable(label)}
+	lines := []string{branch + printable.String(label)}
 	for i, child := range n.Fields {
 		if i < len(n.Fields)-1 {
 			lines = append(lines, child.draw(indent+"├─ ", indent+"│  ")...)

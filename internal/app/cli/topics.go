@@ -12,7 +12,7 @@ import (
 
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/internal/util/printable"
 )
 
 func (h *host) topicsCommand() *cobra.Command {
@@ -73,7 +73,7 @@ func printTopics(topics []catalog.Topic) error {
 		}
 		rows = append(rows, table.Row{t.Name, t.Type, t.Encoding, t.Rows, start, duration, times})
 		if f := faultOf(t.Err); f != nil {
-			notes.WriteString("\n\n" + output.Printable(fmt.Sprintf("%s cannot be read: %s: %s", t.Name, f.Kind, f)))
+			notes.WriteString("\n\n" + printable.String(fmt.Sprintf("%s cannot be read: %s: %s", t.Name, f.Kind, f)))
 		}
 	}
 	return printText(renderTable(table.Row{"topic", "type", "encoding", "rows", "start", "duration", "times"}, rows) + notes.String())

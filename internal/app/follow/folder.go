@@ -36,7 +36,7 @@ type folder struct {
 
 	// These are those of the file being written, if there is one.
 	file   *atomicfile.File
-	writer output.Writer
+	writer *output.Writer
 	bytes  int64
 	began  time.Time
 }
@@ -82,7 +82,7 @@ func (f *folder) write(batch arrow.RecordBatch, topic string) (err error) {
 		if f.file, err = atomicfile.Create(f.last.next().staged()); err != nil {
 			return err
 		}
-		if f.writer, err = output.New(f.file, output.Parquet, batch.Schema(), output.Options{Topic: topic}); err != nil {
+		if f.writer, err = output.New(f.file, output.Parquet, batch.Schema(), output.WithTopic(topic)); err != nil {
 			return err
 		}
 		f.bytes, f.began = 0, time.Now()

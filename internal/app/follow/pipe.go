@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/encode"
 	"github.com/unspool/unspool/output"
 	"github.com/unspool/unspool/stream"
 )
@@ -16,13 +17,13 @@ type pipe struct {
 	checkpoint *stream.Checkpoint
 	out        io.Writer
 	format     output.Format
-	style      output.Options
+	style      encode.Options
 	// writer is nil until the schema is known.
-	writer output.Writer
+	writer *output.Writer
 }
 
 // NewPipe returns the output that writes to stdout.
-func NewPipe(checkpoint *stream.Checkpoint, stdout io.Writer, format output.Format, style output.Options) (Output, error) {
+func NewPipe(checkpoint *stream.Checkpoint, stdout io.Writer, format output.Format, style encode.Options) (Output, error) {
 	// An earlier run may have written to a folder.
 	_, err := recoverFolder(checkpoint)
 	style.Live, style.MaxRows = true, 0
@@ -31,7 +32,7 @@ func NewPipe(checkpoint *stream.Checkpoint, stdout io.Writer, format output.Form
 
 func (p *pipe) start(schema *arrow.Schema) (err error) {
 	if p.writer == nil {
-		p.writer, err = output.New(p.out, p.format, schema, p.style)
+		p.writer, err = output.New(p.out, p.format, schema, p.style.Apply)
 	}
 	return err
 }

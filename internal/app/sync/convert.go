@@ -14,6 +14,7 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/encode"
 	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/output"
@@ -27,7 +28,7 @@ type converter struct {
 	*run
 	// fileMemory is how much each file may have decoded ahead.
 	fileMemory int64
-	rowGroups  *output.Budget
+	rowGroups  *encode.Budget
 	openTopics *semaphore.Weighted
 	// encoders has a token for each topic that is compressing, which takes megabytes.
 	encoders chan struct{}
@@ -37,7 +38,7 @@ type converter struct {
 func newConverter(r *run, filesAtOnce int) *converter {
 	memory := cmp.Or(r.Memory, max(96<<20, int64(r.Workers)*16<<20))
 	return &converter{
-		run: r, fileMemory: memory / int64(max(filesAtOnce, 1)), rowGroups: output.NewBudget(memory),
+		run: r, fileMemory: memory / int64(max(filesAtOnce, 1)), rowGroups: encode.NewBudget(memory),
 		openTopics: semaphore.NewWeighted(mostTopics), encoders: make(chan struct{}, r.Workers),
 		lakes: lake.Finder{Registry: r.registry},
 	}
@@ -186,9 +187,9 @@ func (c *converter) write(ctx context.Context, out io.Writer, t *task, opener co
 		return err
 	}
 	defer result.Close()
-	var w output.Writer
+	var w *output.Writer
 	if err := c.encode(t, func() (err error) {
-		w, err = output.New(out, output.Parquet, result.Schema(), output.Options{Topic: t.topic, RowGroups: c.rowGroups})
+		w, err = output.New(out, output.Parquet, result.Schema(), encode.Options{Topic: t.topic, RowGroups: c.rowGroups}.Apply)
 		return err
 	}); err != nil {
 		return err

@@ -1,4 +1,4 @@
-package output
+package table
 
 import (
 	"fmt"
@@ -8,10 +8,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/unspool/unspool/internal/util/printable"
 )
 
-// narrowestText is the width below which a column is not worth cutting to fit.
-const narrowestText = 20
+// minTextWidth is the width below which a column is not worth cutting to fit.
+const minTextWidth = 20
 
 // drawTable returns a page with as many leading columns as fit a width, and a
 // note that names the others.
@@ -20,12 +22,12 @@ func drawTable(columns []*tableColumn, width int) string {
 		return ""
 	}
 	for _, c := range columns {
-		c.tidy()
+		c.alignDigits()
 	}
-	// One row of the widest cells measures as the whole page does.
+	// A single row of the widest cells is as wide as the page, and quicker to measure.
 	widest := make([]*tableColumn, len(columns))
 	for k, c := range columns {
-		widest[k] = &tableColumn{flatColumn: c.flatColumn, cells: []string{strings.Repeat("x", c.width())}}
+		widest[k] = &tableColumn{Column: c.Column, cells: []string{strings.Repeat("x", c.width())}}
 	}
 	fits := func(n int, grouped bool) bool {
 		return width <= 0 || n <= width && text.LongestLineLen(render(widest[:n], grouped)) <= width
@@ -35,9 +37,9 @@ func drawTable(columns []*tableColumn, width int) string {
 	}
 	shown := max(1, sort.Search(len(columns), func(n int) bool { return !fits(n+1, true) }))
 	if shown < len(columns) && columns[shown].align() == text.AlignLeft {
-		// The start of a long text tells more than its name in the note.
+		// Show the next text column shortened, if it then fits, rather than hide it.
 		next := widest[shown]
-		for next.width() > narrowestText && !fits(shown+1, true) {
+		for next.width() > minTextWidth && !fits(shown+1, true) {
 			next.cells[0] = next.cells[0][1:]
 		}
 		if fits(shown+1, true) {
@@ -47,7 +49,7 @@ func drawTable(columns []*tableColumn, width int) string {
 			shown++
 		}
 	}
-	return render(columns[:shown], true) + elisionNote(columns[shown:], width)
+	return render(columns[:shown], true) + hiddenColumnsNote(columns[shown:], width)
 }
 
 // render draws all the columns. A grouped header is narrower: it names a struct
@@ -64,11 +66,11 @@ func render(columns []*tableColumn, grouped bool) string {
 	configs := make([]table.ColumnConfig, len(columns))
 	nested := false
 	for k, c := range columns {
-		name := c.dottedName()
+		name := c.DottedName()
 		if grouped {
-			name, nested = c.Name, nested || len(c.parents) > 0
+			name, nested = c.Name, nested || len(c.Parents) > 0
 		}
-		parents[k], names[k] = Printable(strings.Join(c.parents, ".")), Printable(name)
+		parents[k], names[k] = printable.String(strings.Join(c.Parents, ".")), printable.String(name)
 		configs[k] = table.ColumnConfig{Number: k + 1, Align: c.align(), AlignHeader: c.align()}
 	}
 	t.SetColumnConfigs(configs)
@@ -86,7 +88,7 @@ func render(columns []*tableColumn, grouped bool) string {
 	return t.Render() + "\n"
 }
 
-func elisionNote(hidden []*tableColumn, width int) string {
+func hiddenColumnsNote(hidden []*tableColumn, width int) string {
 	if len(hidden) == 0 {
 		return ""
 	}
@@ -94,18 +96,18 @@ func elisionNote(hidden []*tableColumn, width int) string {
 	var names []string
 	for k, c := range hidden {
 		switch {
-		case k > 0 && c.route[0] == hidden[k-1].route[0]:
-		case k+1 < len(hidden) && c.route[0] == hidden[k+1].route[0]:
-			names = append(names, c.parents[0]+".*")
+		case k > 0 && c.Route[0] == hidden[k-1].Route[0]:
+		case k+1 < len(hidden) && c.Route[0] == hidden[k+1].Route[0]:
+			names = append(names, c.Parents[0]+".*")
 		default:
-			names = append(names, c.dottedName())
+			names = append(names, c.DottedName())
 		}
 	}
 	count := fmt.Sprintf("%d more columns", len(hidden))
 	if len(hidden) == 1 {
 		count = "1 more column"
 	}
-	return cut(fmt.Sprintf("… %s (see --fields): %s", count, Printable(strings.Join(names, ", "))), width) + "\n"
+	return cut(fmt.Sprintf("… %s (see --fields): %s", count, printable.String(strings.Join(names, ", "))), width) + "\n"
 }
 
 func (c *tableColumn) width() (width int) {
@@ -122,8 +124,8 @@ func (c *tableColumn) align() text.Align {
 	return text.AlignLeft
 }
 
-// tidy makes the cells of a page alike.
-func (c *tableColumn) tidy() {
+// alignDigits gives a page's times or floats the same number of decimals.
+func (c *tableColumn) alignDigits() {
 	switch {
 	case isTimeColumn(c.Field):
 		trimFractions(c.cells)
@@ -156,13 +158,13 @@ func padFractions(numbers []string) {
 		}
 		return 0
 	}
-	most := 0
+	maxDecimals := 0
 	for _, number := range numbers {
-		most = max(most, decimals(number))
+		maxDecimals = max(maxDecimals, decimals(number))
 	}
 	for i, number := range numbers {
 		if n := decimals(number); n > 0 {
-			numbers[i] += strings.Repeat("0", most-n)
+			numbers[i] += strings.Repeat("0", maxDecimals-n)
 		}
 	}
 }

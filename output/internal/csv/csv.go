@@ -1,28 +1,34 @@
-package output
+// Package csv writes CSV, with a column for each field of a struct.
+package csv
 
 import (
 	"bytes"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/internal/encode"
+	"github.com/unspool/unspool/internal/util/printable"
+	"github.com/unspool/unspool/output/internal/textual"
 )
 
-func newCSV(out io.Writer, schema *arrow.Schema, o Options) encoder {
-	style := csvStyle{guard: !o.NoCSVGuard, terminal: o.Terminal}
-	columns := flatten(schema)
-	binders := make([]binder, len(columns))
+// New returns an encoder of rows with that schema.
+func New(out io.Writer, schema *arrow.Schema, o encode.Options) (encode.Encoder, error) {
+	s := style{guard: !o.NoCSVGuard, terminal: o.Terminal}
+	columns := textual.Flatten(schema)
+	binders := make([]textual.Binder, len(columns))
 	var header []byte
 	for k, c := range columns {
 		if k > 0 {
 			header = append(header, ',')
 		}
-		header = style.appendText(header, []byte(c.dottedName()))
-		binders[k] = orElse("", style.compile(c.Type))
+		header = s.appendText(header, []byte(c.DottedName()))
+		binders[k] = textual.OrElse("", s.compile(c.Type))
 	}
-	bind := func(batch arrow.RecordBatch) appender {
-		cells := make([]appender, len(columns))
+	bind := func(batch arrow.RecordBatch) textual.Appender {
+		cells := make([]textual.Appender, len(columns))
 		for k, c := range columns {
-			cells[k] = c.bind(batch, "", binders[k])
+			cells[k] = c.Bind(batch, "", binders[k])
 		}
 		return func(dst []byte, i int) []byte {
 			for k, cell := range cells {
@@ -34,26 +40,26 @@ func newCSV(out io.Writer, schema *arrow.Schema, o Options) encoder {
 			return dst
 		}
 	}
-	return &lineEncoder{out: out, bind: bind, pending: append(header, '\n')}
+	return textual.NewLines(out, append(header, '\n'), bind), nil
 }
 
-type csvStyle struct{ guard, terminal bool }
+type style struct{ guard, terminal bool }
 
-func (s csvStyle) compile(t arrow.DataType) binder {
+func (s style) compile(t arrow.DataType) textual.Binder {
 	if _, nested := t.(arrow.NestedType); nested {
-		return rewrite(compileValidJSON(t), s.appendText)
+		return textual.Rewrite(textual.CompileValidJSON(t), s.appendText)
 	}
-	bind, shape := compileScalar(t)
-	if shape == bare || shape == floating {
+	bind, shape := textual.CompileScalar(t)
+	if shape == textual.Bare || shape == textual.Floating {
 		return bind
 	}
 	// Base64 is guarded too: it can start with a plus sign.
-	return rewrite(bind, s.appendText)
+	return textual.Rewrite(bind, s.appendText)
 }
 
-func (s csvStyle) appendText(dst, text []byte) []byte {
+func (s style) appendText(dst, text []byte) []byte {
 	if s.terminal {
-		text = []byte(Printable(string(text)))
+		text = []byte(printable.String(string(text)))
 	}
 	formula := s.guard && startsFormula(text)
 	if !formula && !needsQuotes(text) {

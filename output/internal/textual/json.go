@@ -1,45 +1,48 @@
-package output
+package textual
 
 import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/unspool/unspool/internal/util/printable"
 )
 
 // compileJSON returns the JSON form of a type's values, null included.
-func compileJSON(t arrow.DataType) binder { return orElse("null", compileValidJSON(t)) }
+func compileJSON(t arrow.DataType) Binder { return OrElse("null", CompileValidJSON(t)) }
 
-func compileValidJSON(t arrow.DataType) binder {
+// CompileValidJSON returns the JSON form of a type's values that are not null.
+func CompileValidJSON(t arrow.DataType) Binder {
 	switch t := t.(type) {
 	case *arrow.StructType:
-		object := compileObject(t.Fields())
-		return func(a arrow.Array) appender { return object(a.(*array.Struct).Field) }
+		object := CompileObject(t.Fields())
+		return func(a arrow.Array) Appender { return object(a.(*array.Struct).Field) }
 	case arrow.ListLikeType:
 		if m, ok := t.(*arrow.MapType); ok && m.KeyType().ID() == arrow.STRING {
 			return compileSequence('{', compileMember(m), '}')
 		}
 		return compileSequence('[', compileJSON(t.Elem()), ']')
 	}
-	bind, shape := compileScalar(t)
+	bind, shape := CompileScalar(t)
 	switch shape {
-	case bare:
+	case Bare:
 		return bind
-	case floating:
+	case Floating:
 		return quoteNonFinite(bind)
-	case token:
-		return func(a arrow.Array) appender {
+	case Token:
+		return func(a arrow.Array) Appender {
 			value := bind(a)
 			return func(dst []byte, i int) []byte { return append(value(append(dst, '"'), i), '"') }
 		}
 	default:
-		return rewrite(bind, appendJSONString)
+		return Rewrite(bind, appendJSONString)
 	}
 }
 
-// compileObject is the binder of a struct or a whole row, given its fields' arrays.
-func compileObject(fields []arrow.Field) func(child func(int) arrow.Array) appender {
-	keys, binders := make([][]byte, len(fields)), make([]binder, len(fields))
+// CompileObject is the binder of a struct or a whole row, given its fields' arrays.
+func CompileObject(fields []arrow.Field) func(child func(int) arrow.Array) Appender {
+	keys, binders := make([][]byte, len(fields)), make([]Binder, len(fields))
 	for k, f := range fields {
 		if k > 0 {
 			keys[k] = []byte{','}
@@ -47,8 +50,8 @@ func compileObject(fields []arrow.Field) func(child func(int) arrow.Array) appen
 		keys[k] = append(appendJSONString(keys[k], []byte(f.Name)), ':')
 		binders[k] = compileJSON(f.Type)
 	}
-	return func(child func(int) arrow.Array) appender {
-		values := make([]appender, len(binders))
+	return func(child func(int) arrow.Array) Appender {
+		values := make([]Appender, len(binders))
 		for k, bind := range binders {
 			values[k] = bind(child(k))
 		}
@@ -62,8 +65,8 @@ func compileObject(fields []arrow.Field) func(child func(int) arrow.Array) appen
 	}
 }
 
-func compileSequence(opening byte, bindItems binder, closing byte) binder {
-	return func(a arrow.Array) appender {
+func compileSequence(opening byte, bindItems Binder, closing byte) Binder {
+	return func(a arrow.Array) Appender {
 		list := a.(array.ListLike)
 		item := bindItems(list.ListValues())
 		return func(dst []byte, i int) []byte {
@@ -81,9 +84,9 @@ func compileSequence(opening byte, bindItems binder, closing byte) binder {
 }
 
 // compileMember writes a map's entries as the members of an object.
-func compileMember(t *arrow.MapType) binder {
-	bindKeys, bindValues := compileValidJSON(t.KeyType()), compileJSON(t.ItemType())
-	return func(a arrow.Array) appender {
+func compileMember(t *arrow.MapType) Binder {
+	bindKeys, bindValues := CompileValidJSON(t.KeyType()), compileJSON(t.ItemType())
+	return func(a arrow.Array) Appender {
 		entries := a.(*array.Struct)
 		key, value := bindKeys(entries.Field(0)), bindValues(entries.Field(1))
 		return func(dst []byte, i int) []byte { return value(append(key(dst, i), ':'), i) }
@@ -92,8 +95,8 @@ func compileMember(t *arrow.MapType) binder {
 
 // quoteNonFinite makes strings of the floats that JSON has no number for, which
 // are those that end in a letter.
-func quoteNonFinite(bind binder) binder {
-	return func(a arrow.Array) appender {
+func quoteNonFinite(bind Binder) Binder {
+	return func(a arrow.Array) Appender {
 		value := bind(a)
 		return func(dst []byte, i int) []byte {
 			start := len(dst)
@@ -105,7 +108,7 @@ func quoteNonFinite(bind binder) binder {
 	}
 }
 
-// appendJSONString escapes all that [Printable] does, which is more than JSON
+// appendJSONString escapes all that [printable.String] does, which is more than JSON
 // requires, so that the output is safe on a terminal.
 func appendJSONString(dst, text []byte) []byte {
 	dst = append(dst, '"')
@@ -116,7 +119,7 @@ func appendJSONString(dst, text []byte) []byte {
 			continue
 		}
 		r, size := utf8.DecodeRune(text[i:])
-		if r < utf8.RuneSelf || r == utf8.RuneError || isControl(r) {
+		if r < utf8.RuneSelf || r == utf8.RuneError || printable.IsControl(r) {
 			dst = appendJSONEscape(append(dst, text[copied:i]...), r)
 			copied = i + size
 		}

@@ -1,4 +1,5 @@
-package output
+// Package printable makes untrusted text safe to show on a terminal.
+package printable
 
 import (
 	"fmt"
@@ -8,11 +9,11 @@ import (
 	"unicode/utf8"
 )
 
-// Printable returns s with an escape such as \n, \x1b or \u202e in place of each
+// String returns s with an escape such as \n, \x1b or \u202e in place of each
 // control code and each byte that is not UTF-8. Whatever comes from a log passes
 // through it on its way to a terminal.
-func Printable(s string) string {
-	if !strings.ContainsFunc(s, isControl) && utf8.ValidString(s) {
+func String(s string) string {
+	if !strings.ContainsFunc(s, IsControl) && utf8.ValidString(s) {
 		return s
 	}
 	var visible []byte
@@ -21,7 +22,7 @@ func Printable(s string) string {
 		switch {
 		case r == utf8.RuneError && size == 1:
 			visible = fmt.Appendf(visible, `\x%02x`, s[0])
-		case isControl(r):
+		case IsControl(r):
 			visible = append(visible, strings.Trim(strconv.QuoteRuneToASCII(r), "'")...)
 		default:
 			visible = append(visible, s[:size]...)
@@ -31,8 +32,8 @@ func Printable(s string) string {
 	return string(visible)
 }
 
-// isControl reports whether r can command a terminal, break a line or reorder text.
-func isControl(r rune) bool {
+// IsControl reports whether r can command a terminal, break a line or reorder text.
+func IsControl(r rune) bool {
 	if r <= unicode.MaxLatin1 {
 		return unicode.IsControl(r)
 	}

@@ -1,4 +1,5 @@
-package output
+// Package parquet writes Parquet, with the Arrow schema in its footer.
+package parquet
 
 import (
 	"cmp"
@@ -16,6 +17,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/unspool/unspool/internal/encode"
 	"github.com/unspool/unspool/sdk"
 )
 
@@ -27,15 +29,16 @@ const (
 	pageBytes = 128 << 10
 )
 
-type parquetEncoder struct {
+type encoder struct {
 	file    *pqarrow.FileWriter
 	storage *arrow.Schema // the types that pqarrow is given
-	// The Arrow bytes in the open row group, and those at which it ends.
-	groupBytes, groupLimit int64
-	budget                 *Budget
+	// groupBytes is the size in Arrow of the open row group.
+	groupBytes int64
+	budget     *encode.Budget
 }
 
-func newParquet(out io.Writer, schema *arrow.Schema, o Options) (encoder, error) {
+// New returns an encoder of rows with that schema.
+func New(out io.Writer, schema *arrow.Schema, o encode.Options) (encode.Encoder, error) {
 	for _, f := range schema.Fields() {
 		if t := unstorable(f.Type); t != nil {
 			return nil, fmt.Errorf("field %q has values of type %s", f.Name, t)
@@ -59,9 +62,9 @@ func newParquet(out io.Writer, schema *arrow.Schema, o Options) (encoder, error)
 			return nil, err
 		}
 	}
-	budget := cmp.Or(o.RowGroups, NewBudget(rowGroupBytes))
-	budget.writers.Add(1)
-	return &parquetEncoder{file: file, storage: storage, groupLimit: rowGroupBytes, budget: budget}, nil
+	budget := cmp.Or(o.RowGroups, encode.NewBudget(rowGroupBytes))
+	budget.AddWriters(1)
+	return &encoder{file: file, storage: storage, budget: budget}, nil
 }
 
 func parquetProperties(storage *arrow.Schema) (*parquet.WriterProperties, error) {
@@ -70,7 +73,7 @@ func parquetProperties(storage *arrow.Schema) (*parquet.WriterProperties, error)
 		parquet.WithStats(true),
 		parquet.WithPageIndexEnabled(true),
 		parquet.WithDataPageSize(pageBytes),
-		// Measurements and blobs seldom repeat, and hashing them is slow. Names do.
+		// Only strings get a dictionary: numbers and blobs seldom repeat, and hashing is slow.
 		parquet.WithDictionaryDefault(false),
 	}
 	columns, err := pqarrow.ToParquet(storage, nil, pqarrow.DefaultWriterProps())
@@ -85,8 +88,8 @@ func parquetProperties(storage *arrow.Schema) (*parquet.WriterProperties, error)
 	return parquet.NewWriterProperties(props...), nil
 }
 
-func (e *parquetEncoder) write(batch arrow.RecordBatch) error {
-	if e.groupBytes >= e.groupLimit || e.budget.isExceededBy(e.groupBytes) {
+func (e *encoder) Write(batch arrow.RecordBatch) error {
+	if e.groupBytes >= rowGroupBytes || e.budget.MustFlush(e.groupBytes) {
 		if err := e.file.NewBufferedRowGroupChecked(); err != nil {
 			return err
 		}
@@ -103,19 +106,19 @@ func (e *parquetEncoder) write(batch arrow.RecordBatch) error {
 	return e.file.WriteBuffered(stored)
 }
 
-func (e *parquetEncoder) hold(bytes int64) {
+func (e *encoder) hold(bytes int64) {
 	e.groupBytes += bytes
-	e.budget.held.Add(bytes)
+	e.budget.AddBytes(bytes)
 }
 
-func (e *parquetEncoder) finish() error {
-	defer e.abort()
+func (e *encoder) Finish() error {
+	defer e.Abort()
 	return e.file.Close()
 }
 
-func (e *parquetEncoder) abort() {
+func (e *encoder) Abort() {
 	e.hold(-e.groupBytes)
-	e.budget.writers.Add(-1)
+	e.budget.AddWriters(-1)
 }
 
 // valueBytes returns about how many bytes some values take. The sizes of the

@@ -1,4 +1,4 @@
-package output
+package parquet
 
 import (
 	"bytes"
@@ -100,7 +100,7 @@ func toStorage(a arrow.Array, storage arrow.DataType) arrow.Array {
 		a.Retain()
 		return a
 	}
-	// A copy has no offsets to mind.
+	// Copy first, because retype needs data at offset zero.
 	builder := column.NewBuilder(a.DataType())
 	builder.AppendRange(a, 0, a.Len())
 	compact := builder.Finish()

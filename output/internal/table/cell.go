@@ -1,4 +1,4 @@
-package output
+package table
 
 import (
 	"encoding/hex"
@@ -10,6 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/unspool/unspool/internal/util/printable"
+	"github.com/unspool/unspool/output/internal/textual"
 )
 
 const (
@@ -30,39 +33,39 @@ func isTimeColumn(f arrow.Field) bool {
 
 // compileCell returns the short form of a field's values, null included. Its
 // cost does not grow with a value's size.
-func compileCell(f arrow.Field) binder {
+func compileCell(f arrow.Field) textual.Binder {
 	if isTimeColumn(f) {
-		return orElse(nullCell, viaSlice(appendRowTime))
+		return textual.OrElse(nullCell, textual.ViaSlice(appendRowTime))
 	}
-	return orElse(nullCell, compileValidCell(f.Type))
+	return textual.OrElse(nullCell, compileValidCell(f.Type))
 }
 
-func compileValidCell(t arrow.DataType) binder {
+func compileValidCell(t arrow.DataType) textual.Binder {
 	switch t := t.(type) {
 	case *arrow.StructType:
 		return compileStructCell(t)
 	case arrow.ListLikeType:
 		return compileListCell(t)
 	case *arrow.StringType:
-		return viaValue(func(dst []byte, v string) []byte { return append(dst, v[:min(len(v), textBytes)]...) })
+		return textual.ViaValue(func(dst []byte, v string) []byte { return append(dst, v[:min(len(v), textBytes)]...) })
 	case *arrow.BinaryType, *arrow.FixedSizeBinaryType:
-		return viaValue(appendBlob)
+		return textual.ViaValue(appendBlob)
 	}
-	bind, shape := compileScalar(t)
-	if shape == floating {
-		return rewrite(bind, appendRounded)
+	bind, shape := textual.CompileScalar(t)
+	if shape == textual.Floating {
+		return textual.Rewrite(bind, appendRounded)
 	}
 	return bind
 }
 
-func compileStructCell(t *arrow.StructType) binder {
+func compileStructCell(t *arrow.StructType) textual.Binder {
 	fields := t.Fields()
-	binders := make([]binder, len(fields))
+	binders := make([]textual.Binder, len(fields))
 	for k, f := range fields {
 		binders[k] = compileCell(f)
 	}
-	return func(a arrow.Array) appender {
-		values := make([]appender, len(fields))
+	return func(a arrow.Array) textual.Appender {
+		values := make([]textual.Appender, len(fields))
 		for k, bind := range binders {
 			values[k] = bind(a.(*array.Struct).Field(k))
 		}
@@ -79,9 +82,9 @@ func compileStructCell(t *arrow.StructType) binder {
 	}
 }
 
-func compileListCell(t arrow.ListLikeType) binder {
+func compileListCell(t arrow.ListLikeType) textual.Binder {
 	bindItems := compileCell(t.ElemField())
-	return func(a arrow.Array) appender {
+	return func(a arrow.Array) textual.Appender {
 		list := a.(array.ListLike)
 		item := bindItems(list.ListValues())
 		return func(dst []byte, i int) []byte {
@@ -99,7 +102,7 @@ func compileListCell(t arrow.ListLikeType) binder {
 				if j > start {
 					dst = append(dst[:before], "…"...)
 				} else {
-					dst = append(dst[:first], cut(Printable(string(dst[first:]))+", …", cellWidth-listBytes)...)
+					dst = append(dst[:first], cut(printable.String(string(dst[first:]))+", …", cellWidth-listBytes)...)
 				}
 				return fmt.Appendf(dst, "] (%d)", end-start)
 			}
@@ -112,7 +115,7 @@ func appendRowTime(dst []byte, ns int64) []byte {
 	if ns < firstEpochTime {
 		return strconv.AppendInt(dst, ns, 10)
 	}
-	return time.Unix(0, ns).UTC().AppendFormat(dst, dateTimeLayout+".000000000Z")
+	return time.Unix(0, ns).UTC().AppendFormat(dst, textual.DateTimeLayout+".000000000Z")
 }
 
 func appendBlob(dst, v []byte) []byte {

@@ -1,4 +1,5 @@
-package output
+// Package table draws rows as a table for people.
+package table
 
 import (
 	"fmt"
@@ -7,6 +8,10 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/internal/encode"
+	"github.com/unspool/unspool/internal/util/printable"
+	"github.com/unspool/unspool/output/internal/textual"
 )
 
 // A table's widths depend on its rows, so it is drawn a page at a time. A page
@@ -16,9 +21,9 @@ const (
 	pageCells = 100_000
 )
 
-type tableEncoder struct {
+type encoder struct {
 	out     io.Writer
-	options Options
+	options encode.Options
 	columns []*tableColumn
 	rows    int // in all pages
 	pending int // rows not yet drawn
@@ -29,29 +34,30 @@ type tableEncoder struct {
 
 // A tableColumn holds one column of the page being collected.
 type tableColumn struct {
-	flatColumn
-	binder binder
-	cells  []string
+	textual.Column
+	value textual.Binder
+	cells []string
 }
 
-func newTable(out io.Writer, schema *arrow.Schema, o Options) encoder {
-	e := &tableEncoder{out: out, options: o}
-	for _, c := range flatten(schema) {
-		e.columns = append(e.columns, &tableColumn{flatColumn: c, binder: compileCell(c.Field)})
+// New returns an encoder of rows with that schema.
+func New(out io.Writer, schema *arrow.Schema, o encode.Options) (encode.Encoder, error) {
+	e := &encoder{out: out, options: o}
+	for _, c := range textual.Flatten(schema) {
+		e.columns = append(e.columns, &tableColumn{Column: c, value: compileCell(c.Field)})
 	}
-	return e
+	return e, nil
 }
 
-func (e *tableEncoder) write(batch arrow.RecordBatch) error {
-	cells := make([]appender, len(e.columns))
+func (e *encoder) Write(batch arrow.RecordBatch) error {
+	cells := make([]textual.Appender, len(e.columns))
 	for k, c := range e.columns {
-		cells[k] = c.bind(batch, nullCell, c.binder)
+		cells[k] = c.Bind(batch, nullCell, c.value)
 	}
 	var text []byte
 	for i := range int(batch.NumRows()) {
 		if e.options.MaxRows > 0 && e.rows == e.options.MaxRows {
 			e.full = true
-			return ErrFull
+			return encode.ErrFull
 		}
 		if e.pending >= pageRows || e.pending*len(e.columns) >= pageCells {
 			if err := e.drawPage(); err != nil {
@@ -60,7 +66,7 @@ func (e *tableEncoder) write(batch arrow.RecordBatch) error {
 		}
 		for k, c := range e.columns {
 			text = cells[k](text[:0], i)
-			c.cells = append(c.cells, cut(Printable(string(text)), cellWidth))
+			c.cells = append(c.cells, cut(printable.String(string(text)), cellWidth))
 		}
 		e.rows++
 		e.pending++
@@ -71,7 +77,7 @@ func (e *tableEncoder) write(batch arrow.RecordBatch) error {
 	return nil
 }
 
-func (e *tableEncoder) drawPage() error {
+func (e *encoder) drawPage() error {
 	page := drawTable(e.columns, e.options.Width)
 	if e.options.Live {
 		page = e.withoutRepeats(page)
@@ -86,7 +92,7 @@ func (e *tableEncoder) drawPage() error {
 
 // withoutRepeats leaves out the header, and the note below the rows, while the columns stay
 // as they are.
-func (e *tableEncoder) withoutRepeats(page string) string {
+func (e *encoder) withoutRepeats(page string) string {
 	lines := slices.Collect(strings.Lines(page))
 	first := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "─") }) + 1
 	if header := strings.Join(lines[:first], ""); header != e.header || first+e.pending > len(lines) {
@@ -96,7 +102,7 @@ func (e *tableEncoder) withoutRepeats(page string) string {
 	return strings.Join(lines[first:first+e.pending], "")
 }
 
-func (e *tableEncoder) finish() error {
+func (e *encoder) Finish() error {
 	if e.options.Live && e.rows > 0 {
 		return nil
 	}
@@ -111,7 +117,7 @@ func (e *tableEncoder) finish() error {
 	return err
 }
 
-func (e *tableEncoder) abort() {
+func (e *encoder) Abort() {
 	if e.pending > 0 {
 		_ = e.drawPage() // the read's own failure is the one to report
 	}

@@ -1,0 +1,38 @@
+// Package arrowipc writes Arrow IPC, as a stream or a file.
+package arrowipc
+
+import (
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/unspool/unspool/internal/encode"
+)
+
+// brokenMessage announces 256 bytes of metadata and holds fewer. Readers take a
+// stream that merely stops between messages for complete; this one they refuse.
+const brokenMessage = "\xff\xff\xff\xff\x00\x01\x00\x00unspool: the read failed"
+
+type encoder struct {
+	out io.Writer
+	ipc interface {
+		Write(arrow.RecordBatch) error
+		Close() error
+	}
+}
+
+// New returns an encoder of rows with that schema.
+func New(out io.Writer, schema *arrow.Schema, o encode.Options) (encode.Encoder, error) {
+	if o.ArrowFile {
+		w, err := ipc.NewFileWriter(out, ipc.WithSchema(schema))
+		return &encoder{out, w}, err
+	}
+	return &encoder{out, ipc.NewWriter(out, ipc.WithSchema(schema))}, nil
+}
+
+func (e *encoder) Write(batch arrow.RecordBatch) error { return e.ipc.Write(batch) }
+
+func (e *encoder) Finish() error { return e.ipc.Close() }
+
+func (e *encoder) Abort() { _, _ = io.WriteString(e.out, brokenMessage) }
