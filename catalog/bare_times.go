@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"time"
@@ -9,9 +8,6 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 )
-
-// shortestTolerance is far below the period of any sensor.
-const shortestTolerance = 10 * time.Microsecond
 
 // warnOfUnits reports a start, an end or a tolerance that makes no sense in nanoseconds, and
 // would in a larger unit.
@@ -22,11 +18,10 @@ func (c *Catalog) warnOfUnits(ctx context.Context, parts []*part, q Query) {
 		}
 		return i.Nanos
 	}
-	start, end, tolerance := bare(q.Start), bare(q.End), *cmp.Or(q.Tolerance, new(int64))
-	shortTolerance := tolerance > 0 && tolerance < int64(shortestTolerance)
+	start, end, doubt := bare(q.Start), bare(q.End), q.toleranceInDoubt()
 	// No larger number fits in nanoseconds once it is taken as microseconds.
 	small := func(n int64) bool { return n > 0 && n < math.MaxInt64/1000 }
-	if parts[0].timestamp.Kind == scan.RowNumber || !small(start) && !small(end) && !shortTolerance {
+	if parts[0].timestamp.Kind == scan.RowNumber || !small(start) && !small(end) && doubt == nil {
 		return
 	}
 	span := c.roughSpan(ctx, parts[0])
@@ -42,9 +37,8 @@ func (c *Catalog) warnOfUnits(ctx context.Context, parts []*part, q Query) {
 			c.config.OnWarning(warning)
 		}
 	}
-	if shortTolerance {
-		c.config.OnWarning(fault.New(fault.AssumedClock,
-			"--tolerance %d is in nanoseconds, so hardly a row will match; for seconds write %[1]ds, and for milliseconds %[1]dms", tolerance))
+	if doubt != nil {
+		c.config.OnWarning(doubt)
 	}
 }
 

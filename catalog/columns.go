@@ -46,12 +46,15 @@ type columns struct {
 	stored, keys, meta []arrow.Field
 	// marked are the row numbers and times of a file that was written from a read.
 	marked []arrow.Field
+	// needed are the paths that steps read.
+	needed []fieldpath.Path
 }
 
-// choose sets the plan's schema, projection, filter and added columns.
-func (c columns) choose(plan *core.Plan, q Query) error {
+// choose sets the plan's schema, projection, filter and added columns. It returns the columns
+// that the scan gives.
+func (c columns) choose(plan *core.Plan, q Query) ([]arrow.Field, error) {
 	if err := c.addMeta(plan, &q); err != nil {
-		return err
+		return nil, err
 	}
 	// Files outside the window lend their fields, so that the schema is the same for any
 	// window, unless they are in conflict.
@@ -63,7 +66,10 @@ func (c columns) choose(plan *core.Plan, q Query) error {
 	if errors.Is(err, fault.FieldNotInFile) && q.SchemaMode != Union {
 		err = suggestUnion(fault.From(err, fault.FieldNotInFile), lenders)
 	}
-	return err
+	if err != nil {
+		return nil, err
+	}
+	return c.scanned(slices.Concat(projected(plan), c.needed)), nil
 }
 
 // addMeta takes a metadata column that is hidden as the name of a field.
@@ -97,7 +103,7 @@ func hasField(fields []arrow.Field, name string) bool {
 	return fieldpath.Lookup(fields, fieldpath.Path{name}) != nil
 }
 
-func (c columns) chooseAmong(lenders []*part, plan *core.Plan, q Query) error {
+func (c *columns) chooseAmong(lenders []*part, plan *core.Plan, q Query) error {
 	first := c.read[0]
 	stored, conflicts := q.SchemaMode.fieldsOf(lenders)
 	if c.stored = stored; stored == nil && conflicts != nil {
@@ -122,7 +128,7 @@ func (c columns) chooseAmong(lenders []*part, plan *core.Plan, q Query) error {
 		plan.Projection = core.Projection{Fields: append([]core.FieldRef{}, each.Map(projected, func(p fieldpath.Path) core.FieldRef { return core.FieldRef{Path: p} })...)}
 	}
 	filtered, err := c.setWhere(plan, q.Where)
-	used := slices.Concat(projected, filtered)
+	used := slices.Concat(projected, filtered, c.needed)
 	// A conflict may be why the filter does not fit.
 	for _, conflict := range conflicts {
 		at := fieldpath.Path(conflict.FieldPath)
@@ -195,4 +201,11 @@ func suggestUnion(missing *fault.Error, parts []*part) error {
 		}
 	}
 	return missing
+}
+
+func projected(plan *core.Plan) []fieldpath.Path {
+	if plan.Projection.All {
+		return plan.Schema.FieldPaths
+	}
+	return each.Map(plan.Projection.Fields, func(f core.FieldRef) fieldpath.Path { return f.Path })
 }

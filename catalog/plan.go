@@ -17,75 +17,51 @@ import (
 	"github.com/unspool/unspool/internal/filter"
 )
 
-// A Query selects rows and fields of one topic. The zero value is all of the only one.
-type Query struct {
-	Topic string
-	// Fields and Exclude are dotted paths. Nil Fields is every field.
-	Fields, Exclude []string
-	// Start and End are both included, and may be nil.
-	Start, End *Instant
-	// Time is the clock: "log", "publish", "row", a field, or the sum of two, as in
-	// "sec+nsec". By default it is log time, or a table's time column.
-	Time string
-	// TimeUnit is that of a field: "s", "ms", "us" or "ns". By default it follows from
-	// the field's name or the size of its values.
-	TimeUnit string
-	// TimeOffset is added to every time, in nanoseconds.
-	TimeOffset int64
-	// Rows are the row numbers to keep of each file.
-	Rows scan.Mask
-	// Where keeps only the rows of which it is true; see docs/filters.md.
-	Where string
-	// Limit, if not nil, is the most rows.
-	Limit *uint64
-	// Meta names metadata columns to add after the fields; see [core.MetaFields]. Where may
-	// name them too.
-	Meta       []string
-	SchemaMode SchemaMode
-	// Order is [core.StoredOrder] by default. Limit applies after it.
-	Order core.Order
-	// With adds columns from other topics. Tolerance, if not nil, is how many nanoseconds
-	// earlier their rows may be.
-	With      []Join
-	Tolerance *int64
-	// OmitKeys leaves the columns of key=value folders out unless they are named. It is
-	// for an output that keeps those folders, where readers would find each twice.
-	OmitKeys bool
-}
-
 // Plan returns the read plan for a query, with a partition for each file, in the
 // order in which their data begins. Files without the topic are left out, and so are
 // those that are known to lie outside the window or in folders that Where rules out.
 // Any of its partitions, executed without the others, gives the same schema.
 func (c *Catalog) Plan(ctx context.Context, q Query) (*core.Plan, error) {
-	if err := q.checkTimeline(); err != nil {
+	operators, err := q.operators()
+	if err != nil {
 		return nil, err
 	}
-	if len(q.With) > 0 {
-		return c.planJoined(ctx, q)
+	planned, inputs, err := c.planTopics(ctx, q, needsOf(operators))
+	if err != nil {
+		return nil, err
 	}
-	plan, _, err := c.planTopic(ctx, q)
-	return plan, err
+	if len(planned.parts) > 0 { // Otherwise every file was skipped as damaged.
+		if err := setSteps(planned.Plan, operators, planned.scanned, inputs); err != nil {
+			return nil, err
+		}
+		planned.Requires = planned.Requirements()
+	}
+	return planned.Plan, nil
 }
 
-// planTopic plans a query without its joins, and returns the part of each partition.
-func (c *Catalog) planTopic(ctx context.Context, q Query) (*core.Plan, []*part, error) {
-	if q.TimeUnit != "" && !slices.ContainsFunc(units, func(u unit) bool { return u.name == q.TimeUnit }) {
-		return nil, nil, fault.New(fault.InvalidRequest, "the time unit is %q; it must be s, ms, us or ns", q.TimeUnit)
+// A topicPlan is the plan of a query without its steps.
+type topicPlan struct {
+	*core.Plan
+	// parts has one for each partition, and scanned the columns that they give.
+	parts   []*part
+	scanned []arrow.Field
+}
+
+// planTopic plans the main topic. The steps need the given fields, selected or not.
+func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Path) (*topicPlan, error) {
+	if err := q.checkUnit(); err != nil {
+		return nil, err
 	}
 	if c.skipped.where != "" && c.skipped.where != q.Where {
-		return nil, nil, fault.New(fault.InvalidRequest, "the catalog has only the folders for the filter %q; open one for this query", c.skipped.where)
+		return nil, fault.New(fault.InvalidRequest, "the catalog has only the folders for the filter %q; open one for this query", c.skipped.where)
 	}
 	all, err := c.partsIn(q.SchemaMode, q.Topic)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	plan := &core.Plan{Version: core.PlanVersion, TopicID: q.Topic, Projection: core.Projection{All: true}, Partitions: []core.Partition{}}
 	if len(all) == 0 {
-		if err := q.checkWithoutFiles(); err != nil {
-			return nil, nil, err
-		}
-		return plan, nil, nil
+		return &topicPlan{Plan: plan}, q.Validate()
 	}
 	c.warnOfTables(all, q.Topic)
 	// A fault in the filter is reported once its names are resolved.
@@ -97,23 +73,21 @@ func (c *Catalog) planTopic(ctx context.Context, q Query) (*core.Plan, []*part, 
 		parts = append(parts, all[0]) // It gives the read its schema.
 	}
 	if err := c.setClocks(ctx, parts, q); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if plan.Window, err = c.window(ctx, parts, slices.DeleteFunc(slices.Clone(c.files), ruledOut), q); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	c.warnOfMiss(parts, *plan.Window, q.TimeOffset)
 	c.warnOfUnits(ctx, parts, q)
 	if parts, err = c.arrange(ctx, parts, *plan.Window, q.TimeOffset); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if err := (columns{read: parts, all: all, keys: keys}).choose(plan, q); err != nil {
-		return nil, nil, suggestTypes(err, all)
+	scanned, err := columns{read: parts, all: all, keys: keys, needed: needed}.choose(plan, q)
+	if err != nil {
+		return nil, suggestTypes(err, all)
 	}
 	plan.TopicID, plan.Rows, plan.Limit = cmp.Or(q.Topic, parts[0].topic.Name), planRows(q.Rows), q.Limit
-	if q.Order == core.TimeOrder {
-		plan.Order = q.Order
-	}
 	for _, p := range parts {
 		if p.assumed != nil {
 			c.config.OnWarning(p.assumed.InFile(p.Name))
@@ -122,8 +96,7 @@ func (c *Catalog) planTopic(ctx context.Context, q Query) (*core.Plan, []*part, 
 		partition.Keys = p.planKeys(plan.Keys)
 		plan.Partitions = append(plan.Partitions, partition)
 	}
-	plan.Requires = plan.Requirements()
-	return plan, parts, nil
+	return &topicPlan{plan, parts, scanned}, nil
 }
 
 func (c *Catalog) setClocks(ctx context.Context, parts []*part, q Query) error {

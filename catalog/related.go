@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// recordingsServed returns, for each part of a joined topic, the recordings of the main parts
-// that take values from it. The catalog is the main topic's, and so has no joined table.
+// recordingsServed returns, for each part of a step's topic, the recordings of the main parts
+// that take values from it. The catalog is the main topic's, and so has no table that a step reads.
 //
 // A log serves its own recording. A table is no recording: it goes with the files beside it or,
 // if there are none and it was named as a source itself, with all. But if some folder has

@@ -49,7 +49,8 @@ func OpenFor(ctx context.Context, r *registry.Registry, sources []string, config
 		if c == nil {
 			return Open(ctx, r, sources, config) // Planning says if no file has the topic.
 		}
-		if _, err := c.resolveJoins(q.With); err != nil {
+		operators, _ := q.operators() // Planning reports a fault.
+		if _, err := c.resolveTopics(needsOf(operators).Topics); err != nil {
 			return Open(ctx, r, sources, config) // Only a skipped file could have the topic.
 		}
 		c.skipped = skipped{q.Where, s.keys}

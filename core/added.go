@@ -35,7 +35,7 @@ func MetaFields() []arrow.Field {
 	}
 }
 
-var envelopeOf = map[string]scan.ClockKind{MetaLogTime: scan.LogTime, MetaPublishTime: scan.PublishTime}
+var messageTimeOf = map[string]scan.ClockKind{MetaLogTime: scan.LogTime, MetaPublishTime: scan.PublishTime}
 
 // declared holds the columns whose types the plan gives, whatever its files store.
 type declared struct {
@@ -108,14 +108,14 @@ func (o *openPartition) addedColumn(name string, first *file) (shaped, error) {
 		}
 		return c, nil
 	}
-	c := shaped{field: o.meta[indexOfField(o.meta, name)], stored: -1, envelope: envelopeOf[name]}
+	c := shaped{field: o.meta[indexOfField(o.meta, name)], stored: -1, messageTime: messageTimeOf[name]}
 	switch name {
 	case MetaFile:
 		c.constant = shown(o.output.files[0].name)
 	case MetaPartition:
 		c.constant = shown(o.ID)
 	default:
-		return c, first.carry(c.envelope, name)
+		return c, first.carry(c.messageTime, name)
 	}
 	return c, nil
 }

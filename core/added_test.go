@@ -17,7 +17,7 @@ import (
 	"github.com/unspool/unspool/core/scan"
 )
 
-// A terseOpener's decoders send no envelope time but that of the clock.
+// A terseOpener's decoders send no message time but that of the clock.
 type terseOpener struct{ core.FileDecoderOpener }
 
 type terseDecoder struct{ core.FileDecoder }
@@ -93,7 +93,7 @@ func readOne(t *testing.T, id string, change func(*core.Plan)) string {
 		return faultText("error", err)
 	}
 	files := map[string]*memFile{"f": {fields: parseFields("a int32"), hasLog: true, rows: []memRow{{log: 5, json: `{"a": 1}`}}}}
-	return strings.Join(transcript(t.Context(), plan, newOpener(files, manner{mostRows: 1}), core.Options{}, true), "\n")
+	return strings.Join(transcript(t.Context(), plan, newOpener(files, manner{maxRows: 1}), core.Options{}, true), "\n")
 }
 
 func TestPlansWithAddedColumns(t *testing.T) {
@@ -132,7 +132,7 @@ func TestEveryTypeSurvivesInAPlan(t *testing.T) {
 		Version: 1, Window: &scan.Window{}, Schema: &core.SchemaRef{}, Projection: core.Projection{All: true}, Union: core.PlanFields(fields),
 		Partitions: []core.Partition{{Timestamp: core.Timestamp{Kind: scan.RowNumber}, ScanTasks: []core.ScanTask{{Object: core.Object{ID: "f"}, Format: "mem"}}}},
 	}
-	opener := newOpener(map[string]*memFile{"f": {}}, manner{mostRows: 1})
+	opener := newOpener(map[string]*memFile{"f": {}}, manner{maxRows: 1})
 	result := must(core.Execute(t.Context(), must(core.ParsePlan(must(json.Marshal(plan)))), opener, core.Options{}))
 	defer result.Close()
 	if got := result.Schema().Fields()[2:]; !slices.EqualFunc(got, fields, arrow.Field.Equal) {

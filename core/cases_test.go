@@ -98,7 +98,7 @@ func runAssign(tasks []core.ScanTask, paths []fieldpath.Path) (lines []string) {
 
 func runExplain(t *testing.T, files map[string]*memFile, plan *core.Plan) (lines []string) {
 	t.Helper()
-	opener := newOpener(files, manner{clever: true, mostRows: 2})
+	opener := newOpener(files, manner{clever: true, maxRows: 2})
 	defer opener.checkReleased(t)
 	explained, err := core.Explain(t.Context(), plan, opener, core.Options{})
 	if err != nil {

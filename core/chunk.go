@@ -35,8 +35,8 @@ func (c chunk) slice(from, to int) chunk {
 // narrow returns the rows with only some of their fields, or parts of them.
 func (c chunk) narrow(have, want []arrow.Field) chunk {
 	narrowed := append(make(chunk, 0, firstValueColumn+len(want)), c[:firstValueColumn]...)
-	for _, envelope := range narrowed {
-		envelope.Retain()
+	for _, marked := range narrowed {
+		marked.Retain()
 	}
 	// Both lists are in stored order.
 	for i, f := range have {

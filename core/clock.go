@@ -163,9 +163,9 @@ func (c *clock) storedWindow(w scan.Window) scan.Window {
 // span bounds a split's times, given the bounds of the clock's columns.
 func (c *clock) span(split scan.Split, bounds []scan.Bounds) (span scan.Window, known bool) {
 	var first, last nanos
-	switch envelope := c.envelopeSpan(split); {
-	case envelope != nil:
-		first, last, known = fromInt(envelope.Start), fromInt(envelope.End), true
+	switch stored := c.messageTimeSpan(split); {
+	case stored != nil:
+		first, last, known = fromInt(stored.Start), fromInt(stored.End), true
 	case c.Kind == scan.RowNumber:
 		first, last, known = nanos{lo: split.Rows.Start}, nanos{lo: split.Rows.End - 1}, true
 	case c.Kind != scan.FieldTime || len(bounds) == 0:
@@ -179,7 +179,7 @@ func (c *clock) span(split scan.Split, bounds []scan.Bounds) (span scan.Window, 
 	return scan.Window{Start: first.add(c.offset).clamped(), End: last.add(c.offset).clamped()}, known
 }
 
-func (c *clock) envelopeSpan(split scan.Split) *scan.Window {
+func (c *clock) messageTimeSpan(split scan.Split) *scan.Window {
 	switch c.Kind {
 	case scan.LogTime:
 		return split.LogTime

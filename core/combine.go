@@ -155,8 +155,8 @@ func bitmapOf(offset, length int, valid func(int) bool) (bitmap *memory.Buffer, 
 // partition's chunk.
 func assemble(fields []combined, parts []chunk) chunk {
 	whole := append(make(chunk, 0, firstValueColumn+len(fields)), parts[0][:firstValueColumn]...)
-	for _, envelope := range whole {
-		envelope.Retain()
+	for _, marked := range whole {
+		marked.Retain()
 	}
 	for i := range fields {
 		whole = append(whole, fields[i].build(func(o origin) arrow.Array {

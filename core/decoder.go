@@ -67,7 +67,7 @@ type StoredTopic struct {
 type ReadRequest struct {
 	Fields fieldpath.Selection
 	Rows   scan.Mask
-	// Clock's column must be in each batch, if it is an envelope time. Window is set
+	// Clock's column must be in each batch, if it is a message time. Window is set
 	// only then, and is in stored time.
 	Clock  scan.Clock
 	Window *scan.Window

@@ -18,7 +18,7 @@ type emitter struct {
 	first  *file
 	warned bool
 	// ahead bounds the rows to come, if the plan uses bounds.
-	ahead stretches
+	ahead splitSpans
 }
 
 // emit takes over c.
@@ -51,7 +51,7 @@ func (e *emitter) emit(c chunk) error {
 func (e *emitter) push(batch arrow.RecordBatch, progress float64) error {
 	rows := chunk(batch.Columns()).rowNumbers()
 	e.ahead = e.ahead.from(rows[len(rows)-1] + 1)
-	return e.lane.push(event{batch: batch, progress: progress, partition: e.index, floor: e.ahead.floor()})
+	return e.queue.push(event{batch: batch, progress: progress, partition: e.index, watermark: e.ahead.watermark()})
 }
 
 // warnUntimed reports, once, that rows without a time were left out.

@@ -13,7 +13,7 @@ import (
 
 func exampleOpener() core.FileDecoderOpener {
 	run := parseFile(nil, "speed float64", []string{`100 {"speed": 0.5}`, `200 {"speed": 1.5}`, `300 {"speed": 2.5}`})
-	return newOpener(map[string]*memFile{"run-7": run}, manner{mostRows: 10})
+	return newOpener(map[string]*memFile{"run-7": run}, manner{maxRows: 10})
 }
 
 func ExampleExecute() {

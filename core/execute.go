@@ -24,7 +24,7 @@ func Execute(ctx context.Context, plan *Plan, opener FileDecoderOpener, options 
 	e.start(ctx)
 	result := &Result{execution: e}
 	if err = result.awaitSchema(); err == nil {
-		result.stages, err = newStages(ctx, e, result.nextBatch, result.schema)
+		result.pipeline, err = e.newPipeline(ctx, result.nextBatch, result.schema)
 	}
 	if err != nil {
 		result.Close()
@@ -38,13 +38,15 @@ type execution struct {
 	plan    *Plan
 	opener  FileDecoderOpener
 	options Options
-	paths   []fieldpath.Path
-	mask    scan.Mask
-	filter  *filter.Filter // nil if the plan has none
-	stats   counters
+	steps   loadedSteps
+	// paths are decoded: those that are projected, and the unselected ones that a step needs.
+	paths, projected, unselected []fieldpath.Path
+	mask                         scan.Mask
+	filter                       *filter.Filter // nil if the plan has none
+	stats                        counters
 	declared
 
-	lanes      *lanes
+	queues     *queues
 	cancel     context.CancelCauseFunc
 	goroutines sync.WaitGroup
 }
@@ -65,25 +67,28 @@ func newExecution(ctx context.Context, plan *Plan, opener FileDecoderOpener, opt
 	if err != nil {
 		return nil, fault.From(err, fault.InvalidPlan)
 	}
-	e.paths = LeafMostPaths(paths)
-	e.declared, _ = plan.declared() // The plan has been validated.
-	e.hideMeta(e.paths)
+	// The plan has been validated.
+	e.declared, _ = plan.declared()
+	e.steps, _ = plan.loadSteps()
+	e.projected = LeafMostPaths(paths)
+	e.hideMeta(e.projected)
+	e.addNeededFields()
 	return e, nil
 }
 
-// batchesInFlight is about how many batches of a file exist outside its lane.
+// batchesInFlight is about how many batches of a file exist outside its queue.
 const batchesInFlight = 2
 
 func (e *execution) start(ctx context.Context) {
-	e.lanes = newLanes(ctx, e.options.Memory, e.options.Budget, e.options.Partitions)
+	e.queues = newQueues(ctx, e.options.Memory, e.options.Budget, e.options.Partitions)
 	e.goroutines.Go(func() {
-		defer e.lanes.close()
+		defer e.queues.close()
 		for i := range e.plan.Partitions {
-			lane, err := e.lanes.admit(int64(len(e.plan.Partitions[i].ScanTasks)) * batchesInFlight * int64(e.options.BatchBytes))
+			queue, err := e.queues.admit(int64(len(e.plan.Partitions[i].ScanTasks)) * batchesInFlight * int64(e.options.BatchBytes))
 			if err != nil {
 				return
 			}
-			p := &partition{e, i, lane}
+			p := &partition{e, i, queue}
 			e.goroutines.Go(func() { p.run(ctx) })
 		}
 	})

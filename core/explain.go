@@ -8,8 +8,12 @@ import (
 
 // An Explanation tells what executing a plan would do with one file.
 type Explanation struct {
-	// Join is nil for a file of the main topic. Partition is an index into its, or the plan's.
+	// Input is nil for a file of the main topic. InputName tells it from others, as
+	// "--with odom" does, and Join is set too if it stands in [Plan.With].
+	Input     *Input
+	InputName string
 	Join      *Join
+	// Partition is an index into the input's partitions, or the plan's.
 	Partition int
 	File      string
 	// Fields go to the output, and FilterFields to the filter.
@@ -33,39 +37,31 @@ func Explain(ctx context.Context, plan *Plan, opener FileDecoderOpener, options 
 		if len(plan.Partitions[i].ScanTasks) == 0 {
 			continue
 		}
-		explanations, err := e.explainPartition(ctx, i)
-		if err != nil {
+		if _, err := e.inspect(ctx, &plan.Partitions[i], func(open *openPartition, prunings map[string]pruning) error {
+			all = append(all, open.explain(i, prunings)...)
+			return nil
+		}); err != nil {
 			return nil, err
 		}
-		all = append(all, explanations...)
 	}
-	joined, err := e.explainJoins(ctx)
+	inputs, err := e.explainInputs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return append(all, joined...), nil
+	return append(all, inputs...), nil
 }
 
-func (e *execution) explainPartition(ctx context.Context, index int) ([]Explanation, error) {
-	open, err := e.openPartition(ctx, &e.plan.Partitions[index])
-	if err != nil {
-		return nil, err
-	}
-	defer open.close()
-	prunings, err := open.prune(ctx, open.wholePass(), true)
-	if err != nil {
-		return nil, err
-	}
-	explanations := make([]Explanation, len(open.files))
-	for i, f := range open.files {
+func (o *openPartition) explain(index int, prunings map[string]pruning) []Explanation {
+	explanations := make([]Explanation, len(o.files))
+	for i, f := range o.files {
 		splits, kept := prunings[f.name].splits, prunings[f.name].kept()
 		explanations[i] = Explanation{
-			Partition: index, File: f.name, Fields: open.output.suppliedBy(f), FilterFields: open.filtered.suppliedBy(f),
+			Partition: index, File: f.name, Fields: o.output.suppliedBy(f), FilterFields: o.filtered.suppliedBy(f),
 			Splits: len(splits), SplitsPruned: len(splits) - len(kept),
 			Bytes: bytesOf(splits), BytesPruned: bytesOf(splits) - bytesOf(kept), Span: f.spanOf(splits),
 		}
 	}
-	return explanations, nil
+	return explanations
 }
 
 func (v view) suppliedBy(f *file) []SuppliedField {
@@ -85,7 +81,7 @@ func (f *file) spanOf(splits []scan.Split) *scan.Window {
 		case whole == nil:
 			whole = &span
 		default:
-			whole.Start, whole.End = min(whole.Start, span.Start), max(whole.End, span.End)
+			*whole = whole.Hull(span)
 		}
 	}
 	return whole

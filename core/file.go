@@ -30,8 +30,8 @@ type file struct {
 	asked fieldpath.Selection
 	// untimed is the first wanted row that was left out for having no time, or nil.
 	untimed *uint64
-	// envelopes are the times whose columns follow the fields in its chunks.
-	envelopes []scan.ClockKind
+	// messageTimes are the times whose columns follow the fields in its chunks.
+	messageTimes []scan.ClockKind
 }
 
 // bind checks that the open file has the clock and, unless the plan has a union to
@@ -75,8 +75,8 @@ var errEnough = errors.New("no more rows are wanted")
 func (f *file) chunks(ctx context.Context, p pass) iter.Seq2[chunk, error] {
 	return func(yield func(chunk, error) bool) {
 		req := ReadRequest{Fields: f.asked, Rows: p.rows, Clock: f.clock.Clock, Filter: p.filter, BatchBytes: p.batchBytes, Workers: p.workers}
-		req.LogTime, req.PublishTime = slices.Contains(f.envelopes, scan.LogTime), slices.Contains(f.envelopes, scan.PublishTime)
-		t := &trimmer{file: f, pass: p, yield: yield, times: envelopes{ctx: ctx, file: f, pass: p, cursors: map[scan.ClockKind]*cursor{}}}
+		req.LogTime, req.PublishTime = slices.Contains(f.messageTimes, scan.LogTime), slices.Contains(f.messageTimes, scan.PublishTime)
+		t := &trimmer{file: f, pass: p, yield: yield, times: timeColumns{ctx: ctx, file: f, pass: p, cursors: map[scan.ClockKind]*cursor{}}}
 		defer t.times.close()
 		switch kind := f.clock.Kind; {
 		case f.stored.Rows != nil && p.leastRows > *f.stored.Rows:
@@ -126,7 +126,7 @@ type trimmer struct {
 	// checked is the schema of the batches, once it has been found right.
 	checked   *arrow.Schema
 	kept      runs
-	times     envelopes
+	times     timeColumns
 	abandoned bool
 	failure   error
 	// warnedOnce has the kinds of warning so far that any batch may bring again.
@@ -197,13 +197,13 @@ func (t *trimmer) trim(b scan.Batch) (chunk, error) {
 	for _, f := range t.fields {
 		c = append(c, conform(b.Values.Column(t.checked.FieldIndices(f.Name)[0]), f.Type))
 	}
-	for _, kind := range t.envelopes {
-		envelope, err := t.times.of(b, kind, t.kept)
+	for _, kind := range t.messageTimes {
+		times, err := t.times.of(b, kind, t.kept)
 		if err != nil {
 			c.release()
 			return nil, err
 		}
-		c = append(c, envelope)
+		c = append(c, times)
 	}
 	return c.keep(t.kept), err
 }

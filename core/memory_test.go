@@ -53,9 +53,9 @@ type incident struct {
 type manner struct {
 	// clever decoders follow every hint and have splits; the others send everything.
 	clever bool
-	// mostRows bounds a batch, whose size is random below that.
-	mostRows int
-	seed     uint64
+	// maxRows bounds a batch, whose size is random below that.
+	maxRows int
+	seed    uint64
 }
 
 // A memOpener opens files by URI, and counts what it has handed out.
@@ -129,8 +129,8 @@ func (d *memDecoder) Splits(_ context.Context, fields fieldpath.Selection, colum
 	// As in a columnar file, each field that is read adds bytes.
 	width := 50 * uint64(1+len(fields.Apply(d.fields)))
 	var splits []scan.Split
-	for from := 0; d.clever && from < len(d.rows); from += d.mostRows {
-		rows := d.rows[from:min(from+d.mostRows, len(d.rows))]
+	for from := 0; d.clever && from < len(d.rows); from += d.maxRows {
+		rows := d.rows[from:min(from+d.maxRows, len(d.rows))]
 		numbers := scan.Range{Start: uint64(from), End: uint64(from + len(rows))}
 		split := scan.Split{Rows: numbers, Bytes: []scan.Range{{Start: width * numbers.Start, End: width * numbers.End}}}
 		split.LogTime = spanOf(rows, func(r memRow) int64 { return r.log })
@@ -181,7 +181,7 @@ func (d *memDecoder) Read(ctx context.Context, req core.ReadRequest, out core.Si
 	for i := 0; i <= len(d.rows) && ctx.Err() == nil; i++ {
 		incident, happens := d.incidents[i]
 		// Some batches are empty.
-		if happens || i == len(d.rows) || len(pending) >= d.mostRows || random.IntN(d.mostRows+3) == 0 {
+		if happens || i == len(d.rows) || len(pending) >= d.maxRows || random.IntN(d.maxRows+3) == 0 {
 			if err := out.Write(d.batch(req, pending)); err != nil {
 				return err
 			}

@@ -13,18 +13,18 @@ import (
 	"github.com/unspool/unspool/core/scan"
 )
 
-// carry makes the file's chunks end in an envelope time, for the column of that name.
+// carry makes the file's chunks end in a message time, for the column of that name.
 func (f *file) carry(kind scan.ClockKind, name string) error {
 	if kind == scan.LogTime && !f.stored.HasLogTime || kind == scan.PublishTime && !f.stored.HasPublishTime {
 		return fault.New(fault.UnsupportedCapability, "the format %s stores no %s; leave that column out", f.stored.Format, name).InFile(f.name)
 	}
-	f.envelopes = append(f.envelopes, kind)
+	f.messageTimes = append(f.messageTimes, kind)
 	return nil
 }
 
-// envelopes gives one read's batches their envelope times. What the decoder does not
+// timeColumns gives one read's batches their message times. What the decoder does not
 // send beside the values comes from a second read, whose clock it is.
-type envelopes struct {
+type timeColumns struct {
 	ctx     context.Context
 	file    *file
 	pass    pass
@@ -33,7 +33,7 @@ type envelopes struct {
 }
 
 // of returns a new reference to a column as long as b, right at least in the kept rows.
-func (e *envelopes) of(b scan.Batch, kind scan.ClockKind, kept runs) (arrow.Array, error) {
+func (e *timeColumns) of(b scan.Batch, kind scan.ClockKind, kept runs) (arrow.Array, error) {
 	sent := b.LogTime
 	if kind == scan.PublishTime {
 		sent = b.PublishTime
@@ -67,7 +67,7 @@ func (e *envelopes) of(b scan.Batch, kind scan.ClockKind, kept runs) (arrow.Arra
 	return builder.Finish(), nil
 }
 
-func (e *envelopes) cursor(kind scan.ClockKind) *cursor {
+func (e *timeColumns) cursor(kind scan.ClockKind) *cursor {
 	if e.cursors[kind] == nil {
 		f, p := e.file, e.pass
 		// The first read gives the warnings.
@@ -79,7 +79,7 @@ func (e *envelopes) cursor(kind scan.ClockKind) *cursor {
 	return e.cursors[kind]
 }
 
-func (e *envelopes) close() {
+func (e *timeColumns) close() {
 	for _, stop := range e.stops {
 		stop()
 	}

@@ -33,7 +33,7 @@ type Options struct {
 	Memory int64
 	// Budget, if not nil, is a further bound, which several executions share.
 	Budget *Budget
-	// Spill takes the rows that an order or a join cannot keep in memory. By default it is
+	// Spill takes the rows that a step cannot keep in memory. By default it is
 	// the opener, if that is a [SpillStore], as a registry is.
 	Spill SpillStore
 	// Workers is how many parts of one file decode at once; by default, one per
@@ -58,14 +58,14 @@ func (o Options) URI(ctx context.Context, object Object) (uri string, err error)
 	return filepath.Join(o.Folder, uri), nil
 }
 
-const mostPartitions = 32
+const maxPartitions = 32
 
 func (o Options) withDefaults(plan *Plan) (Options, error) {
 	if o.Memory < 0 || o.Workers < 0 || o.Partitions < 0 || o.BatchBytes < 0 {
 		return o, fault.New(fault.InvalidRequest, "memory, workers, partitions and batch size cannot be negative")
 	}
 	o.Workers = cmp.Or(o.Workers, runtime.GOMAXPROCS(0))
-	o.Partitions = min(cmp.Or(o.Partitions, mostPartitions), mostPartitions)
+	o.Partitions = min(cmp.Or(o.Partitions, maxPartitions), maxPartitions)
 	o.Memory = cmp.Or(o.Memory, max(96<<20, int64(o.Workers)*16<<20))
 	// Each batch wakes both processes, so they are as large as leaves room for the
 	// partitions that could run at once.

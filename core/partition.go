@@ -9,11 +9,11 @@ import (
 	"github.com/unspool/unspool/core/scan"
 )
 
-// A partition decodes one [Partition] on its own goroutine, into its lane.
+// A partition decodes one [Partition] on its own goroutine, into its queue.
 type partition struct {
 	*execution
 	index int
-	lane  *lane
+	queue *queue
 }
 
 func (p *partition) run(ctx context.Context) {
@@ -23,9 +23,9 @@ func (p *partition) run(ctx context.Context) {
 		if slices.ContainsFunc(plan.ScanTasks, func(t ScanTask) bool { return t.Object.ID != plan.ScanTasks[0].Object.ID }) {
 			warning.Message += ", and with them those of the partition's other files"
 		}
-		err = p.lane.push(event{warning: warning})
+		err = p.queue.push(event{warning: warning})
 	}
-	p.lane.finish(err)
+	p.queue.finish(err)
 }
 
 func (p *partition) decode(ctx context.Context, plan *Partition) error {
@@ -38,7 +38,7 @@ func (p *partition) decode(ctx context.Context, plan *Partition) error {
 	}
 	defer open.close()
 	first, schema := open.files[0], outputSchema(open.output.schema)
-	if err := p.lane.push(event{schema: schema, file: first.name}); err != nil {
+	if err := p.queue.push(event{schema: schema, file: first.name}); err != nil {
 		return err
 	}
 	for _, f := range open.files {
@@ -50,8 +50,8 @@ func (p *partition) decode(ctx context.Context, plan *Partition) error {
 	}
 
 	r := &reading{openPartition: open, whole: open.wholePass()}
-	r.whole.warn, r.whole.credit = p.warn, func() int64 { return p.lane.credit() / int64(len(open.files)) }
-	if r.prunings, err = open.prune(ctx, r.whole, p.plan.usesBounds()); err != nil {
+	r.whole.warn, r.whole.credit = p.warn, func() int64 { return p.queue.credit() / int64(len(open.files)) }
+	if r.prunings, err = open.prune(ctx, r.whole, p.steps.useBounds()); err != nil {
 		return err
 	}
 	for _, pruned := range r.prunings {
@@ -59,8 +59,8 @@ func (p *partition) decode(ctx context.Context, plan *Partition) error {
 		p.stats.splitsPruned.Add(int64(len(pruned.splits) - len(pruned.kept())))
 	}
 	out := &emitter{partition: p, schema: schema, first: first}
-	if p.plan.usesBounds() {
-		out.ahead = open.stretches(r.prunings)
+	if p.steps.useBounds() {
+		out.ahead = open.splitSpans(r.prunings)
 	}
 	r.emit = out.emit
 	if err := r.run(ctx); err != nil {
@@ -73,7 +73,7 @@ func (p *partition) warn(warning *fault.Error) error {
 	if err := p.options.OnDamage.Escalate(warning); err != nil {
 		return err
 	}
-	return p.lane.push(event{warning: warning})
+	return p.queue.push(event{warning: warning})
 }
 
 // wholePass returns the rows and times that the plan wants of the partition.

@@ -40,8 +40,10 @@ type Plan struct {
 	// Meta names the metadata columns that follow the values; see [MetaFields]. The filter
 	// may name them too. A projected field of the same name hides one.
 	Meta []string `json:"meta,omitempty"`
-	// With adds columns from other topics, after all others.
-	With []Join `json:"with,omitempty"`
+	// With, Steps and Order process the rows after the scan, in that order; see
+	// [Plan.AllSteps]. With adds columns from other topics.
+	With  []Join `json:"with,omitempty"`
+	Steps []Step `json:"steps,omitempty"`
 	// Order is [StoredOrder] if it is empty. Limit applies after it.
 	Order      Order       `json:"order,omitempty"`
 	Partitions []Partition `json:"partitions"`
@@ -72,7 +74,7 @@ type FieldRef struct {
 // field, in several.
 type Partition struct {
 	ID string `json:"topic_part_id"`
-	// Recording is the same for partitions between which a [Join] carries values.
+	// Recording is the same for partitions that share the partitions of a step's [Input].
 	Recording string `json:"recording,omitempty"`
 	// TimeOffset is added to each stored time before the window applies.
 	TimeOffset int64        `json:"time_offset_ns"`
@@ -126,7 +128,7 @@ type Object struct {
 	Pin string `json:"pin,omitempty"`
 }
 
-// additions are the names that Requires may hold, each with its test for use.
+// additions are the names that Requires may hold besides those of operators, each with its test for use.
 var additions = []struct {
 	name   string
 	usedBy func(*Plan) bool
@@ -138,9 +140,8 @@ var additions = []struct {
 	{"keys", func(p *Plan) bool { return len(p.Keys) > 0 }},
 	{"meta", func(p *Plan) bool { return len(p.Meta) > 0 }},
 	{"pin", func(p *Plan) bool { return p.anyPartition(isPinned) }},
-	{"with", func(p *Plan) bool { return len(p.With) > 0 }},
-	{"order", func(p *Plan) bool { return p.Order == TimeOrder }},
 	{"plus", func(p *Plan) bool { return p.anyPartition(func(p Partition) bool { return p.Timestamp.Plus != nil }) }},
+	{"steps", func(p *Plan) bool { return len(p.Steps) > 0 }},
 }
 
 // Requirements returns what Requires must hold before the plan is stored.
@@ -149,6 +150,11 @@ func (p *Plan) Requirements() []string {
 	for _, addition := range additions {
 		if addition.usedBy(p) {
 			names = append(names, addition.name)
+		}
+	}
+	for _, s := range p.AllSteps() {
+		if !slices.Contains(names, s.Op) {
+			names = append(names, s.Op)
 		}
 	}
 	return names
@@ -177,9 +183,11 @@ func (p *Plan) filter() (*filter.Filter, error) {
 	return parsed, nil
 }
 
-// anyPartition looks at those of the joins too.
+// anyPartition looks at those of the steps' inputs too.
 func (p *Plan) anyPartition(test func(Partition) bool) bool {
-	return slices.ContainsFunc(p.Partitions, test) || slices.ContainsFunc(p.With, func(j Join) bool { return slices.ContainsFunc(j.Partitions, test) })
+	return slices.ContainsFunc(p.Partitions, test) || slices.ContainsFunc(p.AllSteps(), func(s Step) bool {
+		return slices.ContainsFunc(s.Inputs, func(in Input) bool { return slices.ContainsFunc(in.Partitions, test) })
+	})
 }
 
 func isPinned(p Partition) bool {

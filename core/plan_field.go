@@ -38,9 +38,9 @@ func PlanFields(fields []arrow.Field) []Field {
 
 const fixedListName = "fixed_size_list[%d]"
 
-// mostNullWidth bounds the values that stand behind one null, since a plan can ask for
+// maxNullWidth bounds the values that stand behind one null, since a plan can ask for
 // nulls of a type that no file has.
-const mostNullWidth = 1 << 24
+const maxNullWidth = 1 << 24
 
 // arrowFields undoes PlanFields. Each value of theirs is repeated that often in a row.
 func arrowFields(described []Field, repeats int) ([]arrow.Field, error) {
@@ -61,7 +61,7 @@ func arrowFields(described []Field, repeats int) ([]arrow.Field, error) {
 func (d Field) arrowType(repeats int) (arrow.DataType, error) {
 	var n int
 	isFixedList, isFixedBinary := scans(d.Type, fixedListName, &n), scans(d.Type, "fixed_size_binary[%d]", &n)
-	if n < 0 || n > mostNullWidth/repeats {
+	if n < 0 || n > maxNullWidth/repeats {
 		return nil, fmt.Errorf("the size of %s is out of range", d.Type)
 	}
 	children, err := arrowFields(d.Fields, repeats*max(n, 1))

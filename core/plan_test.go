@@ -84,7 +84,7 @@ func FuzzParsePlan(f *testing.F) {
 			t.Fatalf("%s does not read back: %v", stored, err)
 		}
 		// Whatever parses can be executed, to rows or to an error with a kind.
-		opener := newOpener(map[string]*memFile{"f": file}, manner{clever: true, mostRows: 1})
+		opener := newOpener(map[string]*memFile{"f": file}, manner{clever: true, maxRows: 1})
 		for _, p := range plan.Partitions {
 			for i := range p.ScanTasks {
 				p.ScanTasks[i].Format, p.ScanTasks[i].Object.URI = "mem", "f"

@@ -8,6 +8,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/op/operators"
 )
 
 func checkVersion(version int) error {
@@ -35,7 +36,7 @@ func (p *Plan) check() error {
 		known[addition.name] = true
 	}
 	for _, name := range p.Requires {
-		if !known[name] {
+		if !known[name] && !operators.Has(name) {
 			return fmt.Errorf("the plan requires %q, which this release does not know; upgrade unspool", name)
 		}
 	}
@@ -64,7 +65,8 @@ func (p *Plan) check() error {
 			return fmt.Errorf("partitions[%d].%w", i, err)
 		}
 	}
-	return p.checkTimeline()
+	_, err = p.loadSteps()
+	return err
 }
 
 func checkWindow(w *scan.Window) error {

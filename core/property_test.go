@@ -29,7 +29,7 @@ func forSeeds(t *testing.T, seeds uint64, test func(*testing.T, *model)) {
 }
 
 func randomTuning(r *rand.Rand) (manner, core.Options) {
-	return manner{clever: r.IntN(2) == 0, mostRows: pick(r, 1, 3, 8, 100), seed: r.Uint64()}, core.Options{
+	return manner{clever: r.IntN(2) == 0, maxRows: pick(r, 1, 3, 8, 100), seed: r.Uint64()}, core.Options{
 		Workers: pick(r, 1, 2, 64), Partitions: pick(r, 0, 1, 2, 7),
 		BatchBytes: pick(r, 0, 1, 300), Memory: pick[int64](r, 0, 1, 2000, 20_000),
 	}
@@ -61,7 +61,7 @@ func TestTuningNeverChangesWhereAReadFails(t *testing.T) {
 			f := m.files[pick(m.random, pick(m.random, m.plan.Partitions...).ScanTasks...).Object.ID]
 			f.incidents = map[int]incident{m.random.IntN(len(f.rows) + 1): {fault.New(fault.CorruptFile, "it is damaged"), true}}
 		}
-		want := transcript(t.Context(), m.plan, newOpener(m.files, manner{mostRows: 100}), core.Options{Partitions: 1}, true)
+		want := transcript(t.Context(), m.plan, newOpener(m.files, manner{maxRows: 100}), core.Options{Partitions: 1}, true)
 		if strings.HasPrefix(want[len(want)-1], "error") {
 			failures++
 		}

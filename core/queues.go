@@ -21,37 +21,37 @@ type event struct {
 	// progress is the share of the plan that is done with this batch.
 	progress float64
 	warning  *fault.Error
-	// partition is the batch's. If the plan uses bounds, none of its later rows is before floor.
+	// partition is the batch's. If the plan uses bounds, none of its later rows is before watermark.
 	partition int
-	floor     int64
+	watermark int64
 
 	size int64
 }
 
-// lanes carry events from the partitions to the consumer, in plan order and
+// queues carry events from the partitions to the consumer, in plan order and
 // within one memory budget.
 //
-// The oldest lane, the head, is being yielded. It never waits for the others:
+// The oldest queue, the head, is being yielded. It never waits for the others:
 // whatever they hold, it may start and may queue a batch. They wait for memory.
 // Room in the shared budget wakes nobody: they look again whenever the consumer moves.
-type lanes struct {
-	ctx    context.Context
-	limit  int64
-	shared *Budget
-	most   int
+type queues struct {
+	ctx     context.Context
+	limit   int64
+	shared  *Budget
+	maxOpen int
 
 	mu      sync.Mutex
 	changed sync.Cond
-	open    []*lane
+	open    []*queue
 	used    int64
 	// granted is the head's credit, which counts against the shared budget only.
 	granted int64
-	// complete is set once every partition has been given its lane.
+	// complete is set once every partition has been given its queue.
 	complete bool
 }
 
-type lane struct {
-	*lanes
+type queue struct {
+	*queues
 	// reserved stands for the batches that are on their way from the decoders.
 	reserved int64
 	events   []event
@@ -62,144 +62,144 @@ type lane struct {
 // headBacklog is enough events to keep the head's decoder and the consumer busy.
 const headBacklog = 3
 
-func newLanes(ctx context.Context, limit int64, shared *Budget, most int) *lanes {
-	l := &lanes{ctx: ctx, limit: limit, shared: cmp.Or(shared, NewBudget(math.MaxInt64)), most: most}
-	l.changed.L = &l.mu
+func newQueues(ctx context.Context, limit int64, shared *Budget, maxOpen int) *queues {
+	q := &queues{ctx: ctx, limit: limit, shared: cmp.Or(shared, NewBudget(math.MaxInt64)), maxOpen: maxOpen}
+	q.changed.L = &q.mu
 	context.AfterFunc(ctx, func() {
-		l.mu.Lock()
-		defer l.unlock()
+		q.mu.Lock()
+		defer q.unlock()
 	})
-	return l
+	return q
 }
 
-func (l *lanes) unlock() {
-	l.mu.Unlock()
-	l.changed.Broadcast()
+func (q *queues) unlock() {
+	q.mu.Unlock()
+	q.changed.Broadcast()
 }
 
 // await waits, with mu held, until ready or until the read has ended.
-func (l *lanes) await(ready func() bool) error {
-	for l.ctx.Err() == nil && !ready() {
-		l.changed.Wait()
+func (q *queues) await(ready func() bool) error {
+	for q.ctx.Err() == nil && !ready() {
+		q.changed.Wait()
 	}
-	return context.Cause(l.ctx)
+	return context.Cause(q.ctx)
 }
 
-func (l *lanes) hasRoom(size int64) bool { return l.used+size <= l.limit && size <= l.shared.free() }
+func (q *queues) hasRoom(size int64) bool { return q.used+size <= q.limit && size <= q.shared.free() }
 
 // take gives memory back for a negative size.
-func (l *lanes) take(size int64) {
-	l.used += size
-	l.shared.used.Add(size)
+func (q *queues) take(size int64) {
+	q.used += size
+	q.shared.used.Add(size)
 }
 
-// admit waits until another partition may start, and returns its lane.
-func (l *lanes) admit(reserve int64) (*lane, error) {
-	l.mu.Lock()
-	defer l.unlock()
-	if err := l.await(func() bool { return len(l.open) == 0 || len(l.open) < l.most && l.hasRoom(reserve) }); err != nil {
+// admit waits until another partition may start, and returns its queue.
+func (q *queues) admit(reserve int64) (*queue, error) {
+	q.mu.Lock()
+	defer q.unlock()
+	if err := q.await(func() bool { return len(q.open) == 0 || len(q.open) < q.maxOpen && q.hasRoom(reserve) }); err != nil {
 		return nil, err
 	}
-	next := &lane{lanes: l, reserved: reserve}
-	l.open = append(l.open, next)
-	l.take(reserve)
+	next := &queue{queues: q, reserved: reserve}
+	q.open = append(q.open, next)
+	q.take(reserve)
 	return next, nil
 }
 
-func (l *lanes) close() {
-	l.mu.Lock()
-	defer l.unlock()
-	l.complete = true
+func (q *queues) close() {
+	q.mu.Lock()
+	defer q.unlock()
+	q.complete = true
 }
 
 // push queues an event, whose batch it takes over, and waits for room for another.
-func (l *lane) push(e event) error {
+func (q *queue) push(e event) error {
 	e.size = 512
 	if e.batch != nil {
 		e.size += column.BatchSize(e.batch)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.events = append(l.events, e)
-	l.take(e.size)
-	if l.open[0] == l {
-		l.changed.Broadcast()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.events = append(q.events, e)
+	q.take(e.size)
+	if q.open[0] == q {
+		q.changed.Broadcast()
 	}
-	return l.await(func() bool {
-		if l.open[0] == l {
-			return len(l.events) == 0 || len(l.events) < headBacklog && l.hasRoom(0)
+	return q.await(func() bool {
+		if q.open[0] == q {
+			return len(q.events) == 0 || len(q.events) < headBacklog && q.hasRoom(0)
 		}
-		return l.hasRoom(0)
+		return q.hasRoom(0)
 	})
 }
 
-func (l *lane) finish(err error) {
-	l.mu.Lock()
-	defer l.unlock()
-	l.finished, l.err = true, err
-	l.take(-l.reserved)
+func (q *queue) finish(err error) {
+	q.mu.Lock()
+	defer q.unlock()
+	q.finished, q.err = true, err
+	q.take(-q.reserved)
 }
 
-// credit is how far the lane's decoders may work ahead. Only the head's do: the
-// other lanes already run beside one another.
-func (l *lane) credit() int64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.open[0] != l {
+// credit is how far the queue's decoders may work ahead. Only the head's do: the
+// other queues already run beside one another.
+func (q *queue) credit() int64 {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.open[0] != q {
 		return 0
 	}
-	l.grant(min(l.limit, max(l.shared.free()+l.granted, 0)) / 3)
-	return l.granted
+	q.grant(min(q.limit, max(q.shared.free()+q.granted, 0)) / 3)
+	return q.granted
 }
 
-func (l *lanes) grant(credit int64) {
-	l.shared.used.Add(credit - l.granted)
-	l.granted = credit
+func (q *queues) grant(credit int64) {
+	q.shared.used.Add(credit - q.granted)
+	q.granted = credit
 }
 
 // next waits for the event that is due. When there is none, it returns the
 // outcome of the read.
-func (l *lanes) next() (e event, ok bool, err error) {
-	l.mu.Lock()
-	defer l.unlock()
+func (q *queues) next() (e event, ok bool, err error) {
+	q.mu.Lock()
+	defer q.unlock()
 	for {
-		if err := l.await(l.hasNews); err != nil || len(l.open) == 0 {
+		if err := q.await(q.hasNews); err != nil || len(q.open) == 0 {
 			return event{}, false, err
 		}
-		head := l.open[0]
+		head := q.open[0]
 		if len(head.events) > 0 {
 			e, head.events[0] = head.events[0], event{}
 			head.events = head.events[1:]
-			l.take(-e.size)
+			q.take(-e.size)
 			return e, true, nil
 		}
 		if head.err != nil {
 			return event{}, false, head.err
 		}
-		l.open = l.open[1:]
-		l.changed.Broadcast()
+		q.open = q.open[1:]
+		q.changed.Broadcast()
 	}
 }
 
-func (l *lanes) hasNews() bool {
-	if len(l.open) == 0 {
-		return l.complete
+func (q *queues) hasNews() bool {
+	if len(q.open) == 0 {
+		return q.complete
 	}
-	return l.open[0].finished || len(l.open[0].events) > 0
+	return q.open[0].finished || len(q.open[0].events) > 0
 }
 
 // discard releases what is still queued. Every partition must have ended.
-func (l *lanes) discard() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, lane := range l.open {
-		for _, e := range lane.events {
+func (q *queues) discard() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, queue := range q.open {
+		for _, e := range queue.events {
 			if e.batch != nil {
 				e.batch.Release()
 			}
 		}
-		lane.events = nil
+		queue.events = nil
 	}
-	l.take(-l.used)
-	l.grant(0)
+	q.take(-q.used)
+	q.grant(0)
 }

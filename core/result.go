@@ -13,10 +13,10 @@ import (
 // A Result is a read under way.
 type Result struct {
 	execution *execution
-	// schema is that of the partitions, whose batches pass through the stages.
+	// schema is that of the partitions, whose batches pass through the pipeline.
 	schema    *arrow.Schema
 	firstFile string
-	stages    *stages
+	pipeline  *pipeline
 }
 
 // Stats counts the work of a read so far.
@@ -36,8 +36,8 @@ type counters struct {
 }
 
 // Schema returns that of every batch: the row number, the timestamp, the projected
-// top-level fields, sorted by name, the metadata columns and the joined ones.
-func (r *Result) Schema() *arrow.Schema { return r.stages.schema }
+// top-level fields, sorted by name, the metadata columns and those that the steps add.
+func (r *Result) Schema() *arrow.Schema { return r.pipeline.schema }
 
 // Stats may be called at any time, from any goroutine.
 func (r *Result) Stats() Stats {
@@ -57,7 +57,8 @@ func (r *Result) Batches() iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		defer r.Close()
 		for wanted := rowsOrAll(r.execution.plan.Limit); wanted > 0; {
-			batch, err := r.stages.next()
+			next, err := r.pipeline.next()
+			batch := next.Rows
 			if err != nil {
 				yield(nil, err)
 			}
@@ -84,9 +85,9 @@ func (r *Result) Close() {
 	e := r.execution
 	e.cancel(fault.New(fault.Canceled, "the read has been closed"))
 	e.goroutines.Wait()
-	e.lanes.discard()
-	if r.stages != nil {
-		r.stages.close()
+	e.queues.discard()
+	if r.pipeline != nil {
+		r.pipeline.close()
 	}
 }
 
@@ -121,7 +122,7 @@ func (r *Result) nextBatch() (event, error) {
 }
 
 func (r *Result) nextEvent() (event, bool, error) {
-	e, ok, err := r.execution.lanes.next()
+	e, ok, err := r.execution.queues.next()
 	if err != nil {
 		return e, false, fault.From(err, fault.Canceled)
 	}

@@ -98,7 +98,7 @@ func (r *reading) filterAlong(ctx context.Context) error {
 // filterFirst reads the filter's fields, and then the projected ones of only the rows
 // that match. It goes in stages, which bounds the mask and the wait for the first row.
 func (r *reading) filterFirst(ctx context.Context) error {
-	const mostRanges, mostRows = 1 << 16, 1 << 20
+	const maxRanges, maxRows = 1 << 16, 1 << 20
 	var matched []scan.Range
 	fetch := func() error {
 		mask := scan.MaskOf(matched...)
@@ -116,7 +116,7 @@ func (r *reading) filterFirst(ctx context.Context) error {
 		}
 		rows := parts[0].rowNumbers()
 		matched = appendRanges(matched, rows, r.matches(r.filtered.files, parts))
-		if len(matched) >= mostRanges || len(matched) > 0 && rows[len(rows)-1]-matched[0].Start >= mostRows {
+		if len(matched) >= maxRanges || len(matched) > 0 && rows[len(rows)-1]-matched[0].Start >= maxRows {
 			if err := fetch(); err != nil {
 				return err
 			}

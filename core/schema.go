@@ -76,10 +76,10 @@ func CompareFields(firstFile string, first []arrow.Field, laterFile string, late
 	if len(d.found) == 0 {
 		return nil
 	}
-	const mostShown = 8
-	shown := strings.Join(d.found[:min(len(d.found), mostShown)], "; ")
-	if len(d.found) > mostShown {
-		shown += fmt.Sprintf("; and %d more", len(d.found)-mostShown)
+	const maxShown = 8
+	shown := strings.Join(d.found[:min(len(d.found), maxShown)], "; ")
+	if len(d.found) > maxShown {
+		shown += fmt.Sprintf("; and %d more", len(d.found)-maxShown)
 	}
 	return fault.New(fault.PartitionSchemaMismatch,
 		"its fields differ from those of %s: %s. Read across them with --schema-mode union, or select fields that agree",

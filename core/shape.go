@@ -16,13 +16,13 @@ import (
 type shaped struct {
 	field arrow.Field
 	// stored is an index into the view's combined fields, or -1. Then the column is an
-	// envelope time, or else a constant: a string, an int64, or nil for null.
-	stored   int
-	envelope scan.ClockKind
-	constant any
+	// message time, or else a constant: a string, an int64, or nil for null.
+	stored      int
+	messageTime scan.ClockKind
+	constant    any
 }
 
-func (c shaped) isConstant() bool { return c.stored < 0 && c.envelope == "" }
+func (c shaped) isConstant() bool { return c.stored < 0 && c.messageTime == "" }
 
 // shape sets the view's columns: those of the paths, sorted by name, and then meta.
 func (o *openPartition) shape(v *view, paths []fieldpath.Path, meta []arrow.Field) error {
@@ -98,7 +98,7 @@ func (v view) reshape(c chunk, first *file, firstRows chunk) chunk {
 		case s.stored >= 0:
 			out = append(out, union.Convert(c.values()[s.stored], s.field.Type))
 		default:
-			times := firstRows.values()[len(first.fields)+slices.Index(first.envelopes, s.envelope)]
+			times := firstRows.values()[len(first.fields)+slices.Index(first.messageTimes, s.messageTime)]
 			times.Retain()
 			out = append(out, times)
 		}
@@ -113,7 +113,7 @@ func (o *openPartition) knownBounds() []scan.Bounds {
 	for i, path := range paths {
 		if c := o.filtered.columns[indexOfField(o.filtered.schema, path[0])]; c.constant != nil {
 			bounds[i] = scan.Bounds{Min: c.constant, Max: c.constant, NoNulls: true}
-		} else if c.envelope == "" {
+		} else if c.messageTime == "" {
 			bounds[i].OnlyNulls = len(fieldpath.Lookup(stored, path)) < len(path)
 		}
 	}

@@ -11,14 +11,16 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/op"
 )
 
 // Slice cuts a plan into plans that each read about size stored bytes, for workers to
 // execute apart. Their results, one after another, are the plan's, and have the returned
 // schema. A large file is cut between its splits, and small ones are packed together.
-// There is always a slice, and a plan with a limit stays in one. One in time order is cut
-// only where the bounds show that no later row is earlier than one before the cut.
-// Each file, those of the joins too, is pinned if its decoder is a [Pinner], so that no two
+// There is always a slice. A plan stays in one if it has a limit, or a step that must see
+// every row. If a step reorders, the plan is cut only where the times on both sides do not
+// overlap. Each file, those of the steps' inputs too,
+// is pinned if its decoder is a [Pinner], so that no two
 // slices can read different versions of it.
 //
 // Slice opens the plan's files and decodes no row. The slices share memory with the plan.
@@ -31,38 +33,35 @@ func Slice(ctx context.Context, plan *Plan, opener FileDecoderOpener, options Op
 		return nil, nil, err
 	}
 	surveys := e.survey(ctx, uint64(size))
-	schema, err := commonSchema(surveys)
+	scanned, err := commonSchema(surveys)
 	if err != nil {
 		return nil, nil, err
 	}
-	for i := range plan.With {
-		if schema, err = plan.With[i].extend(schema); err != nil {
-			return nil, nil, err
-		}
+	schemas, err := e.steps.schemas(scanned)
+	if err != nil {
+		return nil, nil, err
 	}
 	shared := *plan
 	if plan.Projection.All && plan.Schema != nil {
 		// Otherwise each slice would take the fields from its own first partition.
-		shared.Schema = &SchemaRef{ID: plan.Schema.ID, Checksum: plan.Schema.Checksum, FieldPaths: append([]fieldpath.Path{}, e.paths...)}
+		shared.Schema = &SchemaRef{ID: plan.Schema.ID, Checksum: plan.Schema.Checksum, FieldPaths: append([]fieldpath.Path{}, e.projected...)}
 	}
-	joined, err := e.surveyJoins(ctx)
+	inputs, err := e.surveyInputs(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	var plans []*Plan
-	for _, pieces := range pack(plan, surveys, uint64(size)) {
+	for _, pieces := range e.pack(surveys, uint64(size)) {
 		slice := shared
-		slice.Partitions, slice.With = []Partition{}, nil
+		slice.Partitions = []Partition{}
 		for _, p := range pieces {
 			slice.Partitions = append(slice.Partitions, p.Partition)
 		}
-		for _, j := range joined {
-			slice.With = append(slice.With, j.serving(pieces))
-		}
+		slice.SetSteps(plan.stepsFor(pieces, inputs))
 		slice.Requires = slice.Requirements()
 		plans = append(plans, &slice)
 	}
-	return schema, plans, nil
+	return e.withoutUnselected(scanned, schemas[len(e.steps)]), plans, nil
 }
 
 // A survey is what opening one partition shows.
@@ -105,38 +104,41 @@ func (e *execution) survey(ctx context.Context, size uint64) []survey {
 	return surveys
 }
 
-func (e *execution) surveyPartition(ctx context.Context, plan *Partition, size uint64) survey {
-	if err := context.Cause(ctx); err != nil {
-		return survey{err: fault.From(err, fault.Canceled)}
-	}
-	open, err := e.openPartition(ctx, plan)
-	if err != nil {
-		return survey{err: err}
-	}
-	defer open.close()
-	s := survey{schema: outputSchema(open.output.schema), file: open.files[0].name}
-	prunings, err := open.prune(ctx, open.wholePass(), true)
-	if s.err = err; err != nil {
-		return s
-	}
-	pinned := *plan
-	if pinned.ScanTasks, s.err = open.pinnedTasks(); s.err == nil {
-		open.Partition = &pinned
-		s.pieces = open.cut(prunings, size)
-	}
-	if e.plan.usesBounds() {
-		ahead, count := open.stretches(prunings), open.files[0].stored.Rows
-		for i, p := range s.pieces {
-			rows := scan.Range{End: rowsOrAll(nil)}
-			if p.DataRange != nil {
-				rows = scan.Range{Start: p.DataRange[0], End: p.DataRange[1]}
-			}
-			ahead = ahead.from(rows.Start)
-			s.pieces[i].span = ahead.within(rows)
-			s.pieces[i].timed = count != nil && *count > 0 && len(ahead) > 0 && p.DataRange == nil && p.Timestamp.Kind != scan.FieldTime
+func (e *execution) surveyPartition(ctx context.Context, plan *Partition, size uint64) (s survey) {
+	opened, err := e.inspect(ctx, plan, func(open *openPartition, prunings map[string]pruning) (err error) {
+		pinned := *plan
+		if pinned.ScanTasks, err = open.pinnedTasks(); err != nil {
+			return err
 		}
+		open.Partition = &pinned
+		if s.pieces = open.cut(prunings, size); e.steps.useBounds() {
+			open.bound(s.pieces, open.splitSpans(prunings))
+		}
+		return nil
+	})
+	if s.err = err; opened != nil {
+		s.schema, s.file = outputSchema(opened.output.schema), opened.files[0].name
 	}
 	return s
+}
+
+// bound sets the span of each of the partition's pieces.
+func (o *openPartition) bound(pieces []piece, ahead splitSpans) {
+	count := o.files[0].stored.Rows
+	for i, p := range pieces {
+		rows := scan.Range{End: rowsOrAll(nil)}
+		if p.DataRange != nil {
+			rows = scan.Range{Start: p.DataRange[0], End: p.DataRange[1]}
+		}
+		ahead = ahead.from(rows.Start)
+		pieces[i].span = ahead.within(rows)
+		pieces[i].timed = count != nil && *count > 0 && len(ahead) > 0 && p.DataRange == nil && p.Timestamp.Kind != scan.FieldTime
+	}
+}
+
+// staysWhole reports whether any cut would change the plan's rows.
+func (e *execution) staysWhole() bool {
+	return e.plan.Limit != nil || e.steps.any(func(t op.Traits) bool { return !t.Stateless && !t.Reorders })
 }
 
 // pinnedTasks returns a copy of the partition's tasks, with a pin for each file that is open.
@@ -178,8 +180,8 @@ func commonSchema(surveys []survey) (*arrow.Schema, error) {
 	return cmp.Or(first.schema, outputSchema(nil)), nil
 }
 
-// mostPacked is how many partitions fill a slice however small they are, since each has to be opened.
-const mostPacked = 64
+// maxPacked is how many partitions fill a slice however small they are, since each has to be opened.
+const maxPacked = 64
 
 // cut returns the partition in pieces that end where splits of its first file do.
 func (o *openPartition) cut(prunings map[string]pruning, size uint64) []piece {
@@ -194,7 +196,7 @@ func (o *openPartition) cut(prunings map[string]pruning, size uint64) []piece {
 		cost += o.costOf(f, p)
 	}
 	kept := leading.kept()
-	if cost = max(cost, size/mostPacked, 1); !divisible || o.plan.Limit != nil || cost <= size || len(kept) < 2 {
+	if cost = max(cost, size/maxPacked, 1); !divisible || o.staysWhole() || cost <= size || len(kept) < 2 {
 		return []piece{{Partition: *o.Partition, cost: cost}}
 	}
 	if o.DataRange != nil {
@@ -237,18 +239,19 @@ func weightOf(s scan.Split) uint64 { return cmp.Or(bytesOf([]scan.Split{s}), s.R
 
 // pack fills slices with pieces, in order. A partition that is passed over never has a
 // slice to itself, which would lack the schema.
-func pack(plan *Plan, surveys []survey, size uint64) [][]piece {
+func (e *execution) pack(surveys []survey, size uint64) [][]piece {
 	var pieces []piece
 	for _, s := range surveys {
 		pieces = append(pieces, s.pieces...)
 	}
-	floors := slices.Repeat([]int64{noTime.Start}, len(pieces)+1)
+	watermarks := slices.Repeat([]int64{noTime.Start}, len(pieces)+1)
 	for i, p := range slices.Backward(pieces) {
-		floors[i] = min(p.span.Start, floors[i+1])
+		watermarks[i] = min(p.span.Start, watermarks[i+1])
 	}
+	whole, reorders := e.staysWhole(), e.steps.reorder()
 	packed, filled, latest := [][]piece{nil}, uint64(0), noTime.End
 	for i, p := range pieces {
-		if plan.Limit == nil && filled > 0 && p.cost > 0 && filled+p.cost > size && (plan.Order != TimeOrder || latest <= floors[i]) {
+		if !whole && filled > 0 && p.cost > 0 && filled+p.cost > size && (!reorders || latest <= watermarks[i]) {
 			packed, filled = append(packed, nil), 0
 		}
 		last := &packed[len(packed)-1]

@@ -60,7 +60,7 @@ func TestSliceCutsAndPacks(t *testing.T) {
 		}
 		// A row has 100 bytes, and a split two rows.
 		options := core.Options{OnDamage: policy, OnWarning: func(*fault.Error) {}}
-		_, plans, err := core.Slice(t.Context(), plan, newOpener(files, manner{clever: true, mostRows: 2}), options, 400)
+		_, plans, err := core.Slice(t.Context(), plan, newOpener(files, manner{clever: true, maxRows: 2}), options, 400)
 		var text strings.Builder
 		for _, plan := range plans {
 			for _, p := range plan.Partitions {

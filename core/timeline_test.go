@@ -235,10 +235,10 @@ func TestOrderAndJoinsEqualTheModel(t *testing.T) {
 	for seed := range uint64(seeds) {
 		r, files := rand.New(rand.NewPCG(seed, 10)), map[string]*memFile{}
 		plan := randomTimeline(r, files)
-		want := timelineModel(t, plan, newOpener(files, manner{mostRows: 100}))
+		want := timelineModel(t, plan, newOpener(files, manner{maxRows: 100}))
 		for _, memory := range []int64{1, 60_000, 0} {
 			what := fmt.Sprintf("seed %d, memory %d", seed, memory)
-			o := newOpener(files, manner{clever: r.IntN(3) > 0, mostRows: 2 + r.IntN(20), seed: seed})
+			o := newOpener(files, manner{clever: r.IntN(3) > 0, maxRows: 2 + r.IntN(20), seed: seed})
 			options := core.Options{Memory: memory, BatchBytes: []int{1, 400, 0}[r.IntN(3)], Spill: spill, Budget: core.NewBudget(1 << 30)}
 			sameRows(t, what, must(o.jsonRows(t, plan, options)), want)
 			if memory == 0 {
@@ -314,7 +314,7 @@ func batchSizes(t *testing.T, plan *core.Plan, o core.FileDecoderOpener, options
 func TestSortedInputPassesWholeAndEarly(t *testing.T) {
 	files := map[string]*memFile{"a": timedFile(0, rising(0, 1000)), "b": timedFile(0, rising(999, 1000))}
 	plan := timedPlan(timedPartition("a", ""), timedPartition("b", ""))
-	o := watchedOpener{memOpener: newOpener(files, manner{clever: true, mostRows: 20}), sent: map[string]*int{"a": new(0)}}
+	o := watchedOpener{memOpener: newOpener(files, manner{clever: true, maxRows: 20}), sent: map[string]*int{"a": new(0)}}
 	// There is no spill store, and little memory.
 	options := core.Options{Memory: 200_000, Partitions: 1}
 	stored := must(batchSizes(t, plan, o, options))
@@ -333,7 +333,7 @@ func TestJoinReadsLittleBeforeTheWindow(t *testing.T) {
 	files := map[string]*memFile{"main": timedFile(0, rising(5000, 10)), "other": timedFile(0, rising(0, 1000))}
 	plan := timedPlan(timedPartition("main", ""))
 	plan.With = []core.Join{{Name: "other", Fields: core.PlanFields(timedFields), Partitions: []core.Partition{timedPartition("other", "")}}}
-	o := watchedOpener{memOpener: newOpener(files, manner{clever: true, mostRows: 20}), sent: map[string]*int{"other": new(0)}}
+	o := watchedOpener{memOpener: newOpener(files, manner{clever: true, maxRows: 20}), sent: map[string]*int{"other": new(0)}}
 	if must(batchSizes(t, plan, o, core.Options{})); *o.sent["other"] != 20 {
 		t.Errorf("%d rows of the other topic were read, not its last split", *o.sent["other"])
 	}
@@ -349,7 +349,7 @@ func TestASliceKeepsOnlyTheJoinedFilesThatItNeeds(t *testing.T) {
 		{Name: "a", Fields: []core.Field{}, Partitions: plan.Partitions},
 		{Name: "b", Fields: []core.Field{}, Partitions: []core.Partition{timedPartition("latched", ""), timedPartition("empty", ""), timedPartition("4", "")}},
 	}
-	_, plans, err := core.Slice(t.Context(), plan, newOpener(files, manner{clever: true, mostRows: 20}), core.Options{}, 1000)
+	_, plans, err := core.Slice(t.Context(), plan, newOpener(files, manner{clever: true, maxRows: 20}), core.Options{}, 1000)
 	var got []string
 	for _, j := range must(plans, err)[2].With {
 		for _, p := range j.Partitions {
@@ -366,7 +366,7 @@ func TestLargeJoinedRowsMakeSmallBatches(t *testing.T) {
 	files["other"].rows[99].json = fmt.Sprintf(`{"v": {"text": %q}}`, strings.Repeat("x", 50_000))
 	plan := timedPlan(timedPartition("main", ""))
 	plan.With = []core.Join{{Name: "other", Fields: core.PlanFields(timedFields), Partitions: []core.Partition{timedPartition("other", "")}}}
-	if sizes := must(batchSizes(t, plan, newOpener(files, manner{mostRows: 1000}), core.Options{BatchBytes: 100_000})); slices.Max(sizes) > 2 {
+	if sizes := must(batchSizes(t, plan, newOpener(files, manner{maxRows: 1000}), core.Options{BatchBytes: 100_000})); slices.Max(sizes) > 2 {
 		t.Errorf("the batches have %v rows", sizes)
 	}
 }
@@ -385,7 +385,7 @@ func TestFaultsOfAnOrder(t *testing.T) {
 		"a full disk":  {spill: &memSpill{room: 500}, want: fault.StorageError},
 		"wrong bounds": {spill: &memSpill{}, alter: func(s []scan.Split) { s[5].LogTime.Start += 3 }, want: fault.CorruptFile},
 	} {
-		o := watchedOpener{memOpener: newOpener(map[string]*memFile{"a": timedFile(0, backwards)}, manner{clever: true, mostRows: 20}), alter: c.alter}
+		o := watchedOpener{memOpener: newOpener(map[string]*memFile{"a": timedFile(0, backwards)}, manner{clever: true, maxRows: 20}), alter: c.alter}
 		if sizes, err := batchSizes(t, plan, o, core.Options{Memory: 1000, Spill: c.spill}); !errors.Is(err, c.want) || sizes != nil {
 			t.Errorf("%s: %v rows and %v, not %s", name, sizes, err, c.want)
 		}

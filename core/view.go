@@ -67,7 +67,25 @@ func (e *execution) openPartition(ctx context.Context, plan *Partition) (_ *open
 	return o, err
 }
 
-// planFault is for the errors of a filter that stands in a plan.
+// inspect opens a partition, prunes its splits and calls use. It decodes no row. It returns
+// the partition, closed again, or nil if that could not be opened.
+func (e *execution) inspect(ctx context.Context, partition *Partition, use func(*openPartition, map[string]pruning) error) (*openPartition, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, fault.From(err, fault.Canceled)
+	}
+	open, err := e.openPartition(ctx, partition)
+	if err != nil {
+		return nil, err
+	}
+	defer open.close()
+	prunings, err := open.prune(ctx, open.wholePass(), true)
+	if err != nil {
+		return open, err
+	}
+	return open, use(open, prunings)
+}
+
+// planFault is for the errors of a filter or a step that stands in a plan.
 func planFault(err error) *fault.Error {
 	f := fault.From(err, fault.InvalidPlan)
 	if f.Kind == fault.InvalidRequest {
@@ -114,7 +132,7 @@ func (o *openPartition) mergeFiles() (merged []*file, err error) {
 			i, merged = len(merged), append(merged, &file{name: f.name, decoder: f.decoder})
 		}
 		merged[i].supplied = append(merged[i].supplied, f.supplied...)
-		merged[i].envelopes = slices.Compact(slices.Sorted(slices.Values(append(merged[i].envelopes, f.envelopes...))))
+		merged[i].messageTimes = slices.Compact(slices.Sorted(slices.Values(append(merged[i].messageTimes, f.messageTimes...))))
 		if err := merged[i].bind(o); err != nil {
 			return nil, err
 		}

@@ -50,7 +50,9 @@ type shape struct {
 	// Origin is the topic of a log that the tables were written from, if they say.
 	Origin string `json:"origin,omitempty"`
 	Schema []byte `json:"schema"`
-	schema *arrow.Schema
+	// Scanned is the schema before the plan's steps, if it has any.
+	Scanned         []byte `json:"scanned,omitempty"`
+	schema, scanned *arrow.Schema
 }
 
 // A file is the offset of one partition. It never changes once an offset has it.
@@ -179,6 +181,11 @@ func (s storedOffset) applyTo(o *Offset) (err error) {
 		o.shape = s.Shape
 		if o.shape.schema, err = wire.UnmarshalSchema(s.Shape.Schema); err != nil {
 			return err
+		}
+		if s.Shape.Scanned != nil {
+			if o.shape.scanned, err = wire.UnmarshalSchema(s.Shape.Scanned); err != nil {
+				return err
+			}
 		}
 	}
 	if o.files == nil {

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -75,7 +76,7 @@ func (s *Stream) planFresh(ctx context.Context, e *Epoch, view *registry.Registr
 	for _, c := range fresh {
 		byURI[c.uri] = c
 	}
-	partitions, err := files.Continue(ctx, &e.from.shape.Plan, e.from.shape.schema, q)
+	partitions, err := files.Continue(ctx, &e.from.shape.Plan, cmp.Or(e.from.shape.scanned, e.from.shape.schema), q)
 	for _, p := range partitions {
 		c := byURI[p.ScanTasks[0].Object.URI]
 		// A file's name may change, and its address may hold a secret.
@@ -108,7 +109,7 @@ func explainMismatch(err error) error {
 		return err
 	}
 	mismatch := fault.From(err, fault.PartitionSchemaMismatch)
-	mismatch.Message += ". A stream keeps the columns that it began with, so any of that takes a new checkpoint"
+	mismatch.Message += ". A follower keeps the columns that it began with; to change them, start a new checkpoint"
 	return mismatch
 }
 
@@ -128,11 +129,6 @@ func (s *Stream) settle(ctx context.Context, files *catalog.Catalog, view *regis
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range plan.Requires {
-		if !slices.Contains([]string{"rows", "where", "union", "keys", "meta", "plus"}, name) {
-			return nil, fault.New(fault.InvalidRequest, "a stream is read a file at a time, and so cannot do %q; leave that out, and apply it to the output with `unspool read`", name)
-		}
-	}
 	schema, err := schemaOf(ctx, plan, view)
 	if err != nil {
 		return nil, err
@@ -147,6 +143,13 @@ func (s *Stream) settle(ctx context.Context, files *catalog.Catalog, view *regis
 	}
 	if settled.Schema, err = wire.MarshalSchema(settled.schema); err != nil {
 		return nil, fault.From(err, fault.UnsupportedEncoding)
+	}
+	if len(plan.AllSteps()) > 0 {
+		plan.SetSteps(nil)
+		if settled.scanned, err = schemaOf(ctx, plan, view); err != nil {
+			return nil, err
+		}
+		settled.Scanned, _ = wire.MarshalSchema(settled.scanned) // Decoders have sent it in that form.
 	}
 	if doubts != nil {
 		s.warn(doubts)

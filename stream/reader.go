@@ -134,6 +134,7 @@ func (r *Reader) batches(left *uint64) iter.Seq2[arrow.RecordBatch, error] {
 	}
 }
 
+// take never parts the rows that a step has made of one, since the offset counts stored rows.
 func take(batch arrow.RecordBatch, left *uint64) arrow.RecordBatch {
 	if left == nil {
 		return batch
@@ -141,6 +142,9 @@ func take(batch arrow.RecordBatch, left *uint64) arrow.RecordBatch {
 	defer batch.Release()
 	n := min(*left, uint64(batch.NumRows()))
 	*left -= n
+	for rows := batch.Column(0).(*array.Uint64).Uint64Values(); n > 0 && n < uint64(len(rows)) && rows[n] == rows[n-1]; {
+		n++
+	}
 	return batch.NewSlice(0, int64(n))
 }
 

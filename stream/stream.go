@@ -115,15 +115,12 @@ func (s *Stream) checkConfig(ctx context.Context, sourceNames []string) error {
 		return fault.New(fault.InvalidRequest, "name at least one file or folder to follow")
 	case c.Poll < 0 || c.FinishedAfter != nil && *c.FinishedAfter < 0:
 		return fault.New(fault.InvalidRequest, "--poll and --finished-after cannot be negative")
-	case len(c.Query.With) > 0 || c.Query.Tolerance != nil || cmp.Or(c.Query.Order, core.StoredOrder) != core.StoredOrder:
-		return fault.New(fault.InvalidRequest,
-			"a follower cannot use --order time, --with or --tolerance, since an earlier row may still be written; use `unspool read` once the recording has ended")
 	case c.Format != "":
 		if _, err := s.registry.Decoder(ctx, c.Format); err != nil {
 			return err
 		}
 	}
-	if err := s.checkQuery(ctx); err != nil || len(c.DecoderOptions) == 0 {
+	if err := s.checkQuery(); err != nil || len(c.DecoderOptions) == 0 {
 		return err
 	}
 	// It is not known yet which formats will come.

@@ -10,17 +10,29 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/op/operators"
 	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/registry"
 )
 
-// checkQuery refuses a query that is wrong whatever files come.
-func (s *Stream) checkQuery(ctx context.Context) error {
-	none, err := catalog.OpenFiles(ctx, s.registry, nil, catalog.Config{})
-	if err == nil {
-		_, err = none.Plan(ctx, s.config.Query)
+// checkQuery refuses a query that is wrong whatever files come, or that has a step which
+// cannot take the rows a few at a time.
+func (s *Stream) checkQuery() error {
+	if err := s.config.Query.Validate(); err != nil {
+		return err
 	}
-	return err
+	steps, _ := s.config.Query.Steps() // It is valid.
+	for _, step := range steps {
+		operator, err := operators.Load(step.Op, step.Args)
+		if err != nil {
+			return fault.From(err, fault.InvalidRequest)
+		}
+		if !operator.Traits().Stateless || len(operator.Needs().Topics) > 0 {
+			return fault.New(fault.InvalidRequest,
+				"a follower cannot use %s, since its result depends on rows that may still be written; use `unspool read` once the recording has ended", operators.Flag(operator))
+		}
+	}
+	return nil
 }
 
 // tryQuery refuses a query that does not fit the files whose rows are passed over. It settles

@@ -150,8 +150,10 @@ func (e *execCall) readJSON(path string, target any, shape string) error {
 func (e *execCall) pathsIn(ctx context.Context, plan *core.Plan) []string {
 	var paths []string
 	partitions := slices.Clone(plan.Partitions)
-	for _, j := range plan.With {
-		partitions = append(partitions, j.Partitions...)
+	for _, step := range plan.AllSteps() {
+		for _, input := range step.Inputs {
+			partitions = append(partitions, input.Partitions...)
+		}
 	}
 	for _, partition := range partitions {
 		for _, task := range partition.ScanTasks {

@@ -55,9 +55,9 @@ func (h *host) explain(ctx context.Context, plan *core.Plan, opener core.FileDec
 	var lines []string
 	for i, f := range files {
 		switch {
-		case i > 0 && f.Partition == files[i-1].Partition && f.Join == files[i-1].Join:
-		case f.Join != nil:
-			lines = append(lines, fmt.Sprintf("with %s, partition %d: %s", f.Join.Name, f.Partition, f.Join.Partitions[f.Partition].ID))
+		case i > 0 && f.Partition == files[i-1].Partition && f.Input == files[i-1].Input:
+		case f.Input != nil:
+			lines = append(lines, fmt.Sprintf("%s, partition %d: %s", strings.TrimPrefix(f.InputName, "--"), f.Partition, f.Input.Partitions[f.Partition].ID))
 		default:
 			lines = append(lines, fmt.Sprintf("partition %d: %s", f.Partition, plan.Partitions[f.Partition].ID))
 		}

@@ -20,11 +20,14 @@ const (
 
 // newTicket writes down the damage policy too, since another replica may have another default.
 func newTicket(plan *core.Plan, onDamage core.DamagePolicy) ([]byte, error) {
-	lean := *plan
-	lean.Partitions, lean.With = withoutURIs(plan.Partitions), slices.Clone(plan.With)
-	for i, j := range lean.With {
-		lean.With[i].Partitions = withoutURIs(j.Partitions)
+	lean, steps := *plan, plan.AllSteps()
+	lean.Partitions = withoutURIs(plan.Partitions)
+	for _, step := range steps {
+		for i, input := range step.Inputs {
+			step.Inputs[i].Partitions = withoutURIs(input.Partitions)
+		}
 	}
+	lean.SetSteps(steps)
 	policies := map[core.DamagePolicy]string{core.WarnOnDamage: "warn", core.FailOnDamage: "fail", core.SkipDamage: "skip"}
 	data, err := json.Marshal(map[string]any{versionKey: json.Number(ticketVersion), "plan": &lean, "on_damage": policies[onDamage]})
 	switch {

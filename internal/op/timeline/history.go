@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// A history is the stretch of a sorted stream that may still be asked for. Its oldest
+// A history is the part of a sorted stream that may still be asked for. Its oldest
 // blocks move to a file when memory is short.
 type history struct {
 	config Config

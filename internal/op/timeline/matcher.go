@@ -16,8 +16,8 @@ type Matcher struct {
 	history   history
 	gatherer  *gatherer
 	tolerance uint64
-	// mostScattered is how many times are worth trying to look up in one sweep.
-	mostScattered int
+	// maxScattered is how many times are worth trying to look up in one sweep.
+	maxScattered int
 
 	// The last match was this row of this block, which holds those of all times before until.
 	block *block
@@ -28,7 +28,7 @@ type Matcher struct {
 // NewMatcher returns a matcher, which the caller closes. It takes over what next returns:
 // one or more rows, or nil at the end. A row more than tolerance before a time is no match.
 func NewMatcher(config Config, tolerance uint64, next func() (*array.Struct, error)) *Matcher {
-	m := &Matcher{gatherer: newGatherer(config.Type), tolerance: tolerance, mostScattered: math.MaxInt32}
+	m := &Matcher{gatherer: newGatherer(config.Type), tolerance: tolerance, maxScattered: math.MaxInt32}
 	m.history = history{
 		config: config, next: next, complete: math.MinInt64, horizon: math.MinInt64,
 		held: holding{report: config.OnHold}, packer: newGatherer(config.Type),
@@ -44,17 +44,17 @@ func NewMatcher(config Config, tolerance uint64, next func() (*array.Struct, err
 var errInFile = errors.New("the block is not in memory")
 
 // Match returns a row or a null for each of the first times: at least one, and as many as
-// make a batch. No time from times[i] on, in this call or a later one, is below floors[i].
+// make a batch. No time from times[i] on, in this call or a later one, is below watermarks[i].
 // The caller releases the result.
-func (m *Matcher) Match(ctx context.Context, times, floors []int64) (*array.Struct, error) {
+func (m *Matcher) Match(ctx context.Context, times, watermarks []int64) (*array.Struct, error) {
 	sorted := slices.IsSorted(times)
 	for i := 0; i < len(times) && m.gatherer.bytes < m.history.config.BatchBytes; i++ {
-		switch err := m.match(ctx, times[i], floors[i], sorted); {
+		switch err := m.match(ctx, times[i], watermarks[i], sorted); {
 		case err == nil:
 		case !errors.Is(err, errInFile):
 			return nil, err
 		case i == 0:
-			return m.sweep(ctx, times, floors[0])
+			return m.sweep(ctx, times, watermarks[0])
 		default:
 			return m.gatherer.finish(), nil
 		}
@@ -63,29 +63,29 @@ func (m *Matcher) Match(ctx context.Context, times, floors []int64) (*array.Stru
 }
 
 // sweep looks times up in their order, so that it reads no block of the file twice.
-func (m *Matcher) sweep(ctx context.Context, times []int64, floor int64) (*array.Struct, error) {
-	order := timeOrder(times[:min(len(times), m.mostScattered)])
+func (m *Matcher) sweep(ctx context.Context, times []int64, watermark int64) (*array.Struct, error) {
+	order := timeOrder(times[:min(len(times), m.maxScattered)])
 	inverse := make([]int32, len(order))
 	for i, at := range order {
 		if m.gatherer.bytes > 2*m.history.config.BatchBytes {
 			m.gatherer.discard()
-			m.mostScattered = max(i/2, 1)
-			return m.sweep(ctx, times, floor)
+			m.maxScattered = max(i/2, 1)
+			return m.sweep(ctx, times, watermark)
 		}
-		if err := m.match(ctx, times[at], floor, true); err != nil {
+		if err := m.match(ctx, times[at], watermark, true); err != nil {
 			return nil, err
 		}
 		inverse[at] = int32(i)
 	}
 	if m.gatherer.bytes < m.history.config.BatchBytes/2 {
-		m.mostScattered = max(m.mostScattered, 2*len(order))
+		m.maxScattered = max(m.maxScattered, 2*len(order))
 	}
 	return m.gatherer.permuted(newBlock(m.gatherer.finish()), inverse), nil
 }
 
-func (m *Matcher) match(ctx context.Context, t, floor int64, mayRead bool) error {
+func (m *Matcher) match(ctx context.Context, t, watermark int64, mayRead bool) error {
 	if m.block == nil || t < m.block.times[0] || t >= m.until {
-		if err := m.seek(ctx, t, floor, mayRead); err != nil {
+		if err := m.seek(ctx, t, watermark, mayRead); err != nil {
 			return err
 		}
 	}
@@ -103,12 +103,12 @@ func (m *Matcher) match(ctx context.Context, t, floor int64, mayRead bool) error
 }
 
 // seek sets the block that holds the match of t, or nil if there is none.
-func (m *Matcher) seek(ctx context.Context, t, floor int64, mayRead bool) error {
+func (m *Matcher) seek(ctx context.Context, t, watermark int64, mayRead bool) error {
 	h := &m.history
 	if t < h.horizon {
 		return ErrTooEarly
 	}
-	if err := h.reach(ctx, t, floor); err != nil {
+	if err := h.reach(ctx, t, watermark); err != nil {
 		return err
 	}
 	i := h.find(t)

@@ -55,10 +55,10 @@ func (s *Sorter) Add(ctx context.Context, rows *array.Struct) error {
 }
 
 // Next returns the next rows, which the caller releases, given that none added later will
-// be earlier than floor. It returns nil if none is due. After the last Add, the floor is
+// be earlier than watermark. It returns nil if none is due. After the last Add, the watermark is
 // math.MaxInt64.
-func (s *Sorter) Next(ctx context.Context, floor int64) (*array.Struct, error) {
-	rows, err := s.merge(ctx, &s.runs, floor, s.config.BatchBytes, true)
+func (s *Sorter) Next(ctx context.Context, watermark int64) (*array.Struct, error) {
+	rows, err := s.merge(ctx, &s.runs, watermark, s.config.BatchBytes, true)
 	if rows != nil {
 		s.passed = rows.Field(1).(*array.Int64).Value(rows.Len() - 1)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/op"
 )
 
 // lacks reports whether the part has nothing to which the query's Time and TimeUnit could apply.
@@ -17,15 +18,15 @@ func (p *part) lacks(q Query) bool {
 	return err != nil || named.Kind == scan.LogTime && !p.topic.HasLogTime || named.Kind == scan.PublishTime && !p.topic.HasPublishTime
 }
 
-// mainQuery leaves out a clock that only a joined topic has, if either of the two is a table.
+// mainQuery leaves out a clock that only a step's topic has, if either of the two is a table.
 // The catalog is the main topic's.
-func (c *Catalog) mainQuery(q Query, joins []Join, files []*file) Query {
+func (c *Catalog) mainQuery(q Query, topics []op.Topic, files []*file) Query {
 	main, _ := c.parts(q.Topic) // Planning reports what cannot be read, here and below.
 	if len(main) == 0 || slices.ContainsFunc(main, func(p *part) bool { return !p.lacks(q) }) {
 		return q
 	}
-	for _, j := range joins {
-		others, _ := j.partsAmong(files)
+	for _, t := range topics {
+		others, _ := partsOf(t.Name, files)
 		if slices.ContainsFunc(others, func(p *part) bool { return (p.Table || main[0].Table) && !p.lacks(q) }) {
 			q.Time, q.TimeUnit = "", ""
 			break
@@ -34,9 +35,9 @@ func (c *Catalog) mainQuery(q Query, joins []Join, files []*file) Query {
 	return q
 }
 
-// chooseJoinedClock takes the main topic's clock. Between a table and anything else, which need
+// chooseInputClock takes the main topic's clock. Between a table and anything else, which need
 // not name it alike, one that lacks it keeps its own.
-func (c *Catalog) chooseJoinedClock(ctx context.Context, p, main *part, q Query) error {
+func (c *Catalog) chooseInputClock(ctx context.Context, p, main *part, q Query) error {
 	clock := Query{Time: q.Time, TimeUnit: q.TimeUnit}
 	switch betweenLogs := !p.Table && !main.Table; {
 	case betweenLogs && main.lacks(q):

@@ -1,0 +1,170 @@
+package catalog
+
+import (
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/filter"
+	"github.com/unspool/unspool/internal/op"
+	"github.com/unspool/unspool/internal/suggest"
+)
+
+// holds returns the file's name for a step's topic, if it has that.
+func (f *file) holds(topic string) (name string, ok bool) {
+	if f.Table && (f.Name == topic || strings.HasSuffix(slashed(f.Name), "/"+slashed(topic))) {
+		return f.Topics[0].Name, true
+	}
+	return topic, f.has(topic)
+}
+
+func slashed(name string) string { return strings.ReplaceAll(name, `\`, "/") }
+
+// resolveTopics takes the fields out of each Name, of which the longest name that exists counts.
+func (c *Catalog) resolveTopics(topics []op.Topic) ([]op.Topic, error) {
+	topics = slices.Clone(topics)
+	for i, t := range topics {
+		topic := t.Name
+		for !slices.ContainsFunc(c.files, func(f *file) bool { _, ok := f.holds(topic); return ok }) {
+			colon := strings.LastIndexByte(topic, ':')
+			if colon < 0 || t.Fields != nil {
+				return nil, faultOf(t, suggest.NoTopic(topic, c.TopicNames()))
+			}
+			topic = topic[:colon]
+		}
+		list, hasList := strings.CutPrefix(t.Name[len(topic):], ":")
+		if topics[i].Name = topic; !hasList {
+			continue
+		}
+		names := csv.NewReader(strings.NewReader(list))
+		names.TrimLeadingSpace = true
+		fields, err := names.Read()
+		if err != nil && list != "" {
+			return nil, faultOf(t, fault.New(fault.InvalidRequest, "its fields are not a list such as a,b.c: %w", err))
+		}
+		topics[i].Fields = append([]string{}, fields...)
+	}
+	return topics, nil
+}
+
+func faultOf(t op.Topic, err error) error {
+	f := fault.From(err, fault.InvalidRequest)
+	f.Message = fmt.Sprintf("%s: %s", t.Label(), f.Message)
+	return f
+}
+
+// planTopics plans the main topic, without the tables that steps read, and then each other topic.
+func (c *Catalog) planTopics(ctx context.Context, q Query, needs op.Needs) (_ *topicPlan, inputs []input, _ error) {
+	if len(needs.Topics) == 0 {
+		planned, err := c.planTopic(ctx, q, needs.Fields)
+		return planned, nil, err
+	}
+	topics, err := c.resolveTopics(needs.Topics)
+	if err != nil && len(c.files) > 0 {
+		return nil, nil, err
+	}
+	main := *c
+	main.files = slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool {
+		isMain := f.Table && len(f.Topics) > 0 && f.Topics[0].Name == q.Topic
+		return f.Table && !isMain && slices.ContainsFunc(topics, func(t op.Topic) bool { _, ok := f.holds(t.Name); return ok && t.Name != q.Topic })
+	})
+	if len(main.files) == 0 {
+		main.files = c.files // A table is its own input.
+	}
+	planned, err := main.planTopic(ctx, main.mainQuery(q, topics, c.files), needs.Fields)
+	if err != nil || len(planned.parts) == 0 {
+		return planned, nil, explainAddedName(err, q, needs.Topics)
+	}
+	for i, p := range planned.parts {
+		planned.Partitions[i].Recording = p.Recording
+	}
+	for _, t := range topics {
+		in, err := main.planInput(ctx, t, c.files, planned.parts, q)
+		if err != nil {
+			return nil, nil, faultOf(t, err)
+		}
+		inputs = append(inputs, in)
+	}
+	return planned, inputs, nil
+}
+
+// explainAddedName gives the remedy if the field that was not found is a column that a step adds.
+func explainAddedName(err error, q Query, topics []op.Topic) error {
+	if !errors.Is(err, fault.FieldNotInFile) {
+		return err
+	}
+	for _, t := range topics {
+		isAdded := func(p fieldpath.Path) bool { return len(p) > 0 && strings.HasPrefix(p.String()+".", t.Column+".") }
+		if !isAdded(fault.From(err, fault.FieldNotInFile).FieldPath) {
+			continue
+		}
+		if where, _ := filter.Parse(q.Where); where != nil && slices.ContainsFunc(where.Paths(), isAdded) {
+			return fault.New(fault.InvalidRequest,
+				"--where applies before %s, so it cannot name %s; write the rows with -o rows.parquet, and filter those", t.Flag, t.Column)
+		}
+		return fault.New(fault.InvalidRequest, "%s is added by %s; choose its fields with %s=TOPIC:FIELD,FIELD", t.Column, t.Flag, t.Label())
+	}
+	return err
+}
+
+// planInput looks for the topic among the files. The catalog is the main topic's.
+func (c *Catalog) planInput(ctx context.Context, t op.Topic, files []*file, main []*part, q Query) (input, error) {
+	planned := input{Input: core.Input{TopicID: t.Name, Partitions: []core.Partition{}}}
+	all, err := partsOf(t.Name, files)
+	if err != nil {
+		return planned, err
+	}
+	served := c.recordingsServed(all, main)
+	read := slices.DeleteFunc(slices.Clone(all), func(p *part) bool { return served[p] == nil })
+	if len(read) == 0 {
+		c.config.OnWarning(fault.New(fault.SkippedFiles, "%s is null throughout: %s is only in other recordings, such as %s", t.Label(), t.Name, all[0].Name))
+		read = all[:1] // It gives the column its type.
+	}
+	if planned.fields, err = inputFields(t, read, all, q.SchemaMode); err != nil {
+		return planned, suggestTypes(err, all)
+	}
+	planned.Fields = core.PlanFields(planned.fields)
+	forEach(c.config.parallel(), read, func(p *part) { p.err = c.chooseInputClock(ctx, p, main[0], q) })
+	if i := slices.IndexFunc(read, func(p *part) bool { return p.err != nil }); i >= 0 {
+		return planned, read[i].fault(read[i].err)
+	}
+	if read, err = c.arrange(ctx, read, allTime, 0); err != nil {
+		return planned, err
+	}
+	for _, p := range read {
+		if p.assumed != nil {
+			c.config.OnWarning(p.assumed.InFile(p.Name))
+		}
+		for _, recording := range served[p] {
+			partition := p.partition(q.TimeOffset)
+			partition.Recording = recording
+			planned.Partitions = append(planned.Partitions, partition)
+		}
+	}
+	return planned, nil
+}
+
+func partsOf(topic string, files []*file) (parts []*part, _ error) {
+	for _, f := range files {
+		if name, ok := f.holds(topic); ok {
+			t, err := f.Topic(name)
+			if err != nil {
+				return nil, f.fault(err)
+			}
+			parts = append(parts, &part{file: f, topic: t})
+		}
+	}
+	return parts, nil
+}
+
+func inputFields(t op.Topic, read, all []*part, mode SchemaMode) ([]arrow.Field, error) {
+	return columns{read: read, all: all}.choose(new(core.Plan), Query{Fields: t.Fields, SchemaMode: mode})
+}

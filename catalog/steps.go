@@ -1,0 +1,78 @@
+package catalog
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/op"
+	"github.com/unspool/unspool/internal/op/operators"
+	"github.com/unspool/unspool/internal/util/each"
+)
+
+// Steps returns those that a plan for the query will have, without their inputs.
+func (q Query) Steps() ([]core.Step, error) {
+	all, err := q.operators()
+	return stepsOf(all), err
+}
+
+func (q Query) operators() ([]op.Operator, error) {
+	values, err := q.typedFlags()
+	if err != nil {
+		return nil, err
+	}
+	return operators.FromFlags(q.Flags, values)
+}
+
+func stepsOf(all []op.Operator) []core.Step {
+	return each.Map(all, func(operator op.Operator) core.Step {
+		args, _ := json.Marshal(operator) // The conformance check sees to that.
+		return core.Step{Op: operator.Name(), Args: args}
+	})
+}
+
+// needsOf returns what all of the operators need, in order.
+func needsOf(all []op.Operator) (needs op.Needs) {
+	for _, operator := range all {
+		own := operator.Needs()
+		needs.Fields, needs.Topics = append(needs.Fields, own.Fields...), append(needs.Topics, own.Topics...)
+	}
+	return needs
+}
+
+// An input is a planned topic of a step, and its fields.
+type input struct {
+	core.Input
+	fields []arrow.Field
+}
+
+// setSteps gives a plan its steps, once each operator has accepted the columns that reach it.
+func setSteps(plan *core.Plan, all []op.Operator, scanned []arrow.Field, inputs []input) (err error) {
+	steps, schema := stepsOf(all), schemaOf(scanned)
+	for i, operator := range all {
+		var topics []*arrow.Schema
+		for range operator.Needs().Topics {
+			steps[i].Inputs, topics = append(steps[i].Inputs, inputs[0].Input), append(topics, schemaOf(inputs[0].fields))
+			inputs = inputs[1:]
+		}
+		if schema, err = operator.Schema(schema, topics); err != nil {
+			return fault.From(err, fault.InvalidRequest)
+		}
+	}
+	plan.SetSteps(steps)
+	return nil
+}
+
+func schemaOf(values []arrow.Field) *arrow.Schema {
+	marked := []arrow.Field{{Name: "_row", Type: arrow.PrimitiveTypes.Uint64}, {Name: "_index", Type: arrow.PrimitiveTypes.Int64}}
+	return arrow.NewSchema(slices.Concat(marked, values), nil)
+}
+
+// scanned returns the columns that reach the first step, given the paths that are decoded.
+func (c columns) scanned(paths []fieldpath.Path) []arrow.Field {
+	return slices.Concat(fieldpath.Select(paths...).Apply(slices.Concat(c.stored, c.keys)), c.meta)
+}
