@@ -28,10 +28,7 @@ func ExecutableName(format string) string {
 }
 
 func (r *Registry) discover() error {
-	for _, decoder := range r.config.InProcess {
-		d := decoder.Descriptor()
-		r.entries = append(r.entries, &entry{name: d.Name, origin: "in-process", local: decoder, descriptor: &d})
-	}
+	r.addInProcess(r.config.InProcess)
 	if setting := os.Getenv("UNSPOOL_ATTACH"); setting != "" {
 		name, address, _ := strings.Cut(setting, "=")
 		if !isFormatName(name) || !strings.HasPrefix(address, "unix:") && !strings.HasPrefix(address, "tcp:") {
@@ -50,7 +47,15 @@ func (r *Registry) discover() error {
 	if err := r.addBundled(); err != nil {
 		return err
 	}
+	r.addInProcess(r.config.Fallback)
 	return r.checkPins()
+}
+
+func (r *Registry) addInProcess(decoders []sdk.Decoder) {
+	for _, decoder := range decoders {
+		d := decoder.Descriptor()
+		r.entries = append(r.entries, &entry{name: d.Name, origin: "in-process", local: decoder, descriptor: &d})
+	}
 }
 
 // checkPins refuses a pin that is malformed or names no executable.

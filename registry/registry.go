@@ -36,6 +36,8 @@ type Config struct {
 	Dirs []string
 	// Bundled decoders run in copies of this executable.
 	Bundled Bundled
+	// Fallback decoders run in this process too, but any other of the same name replaces them.
+	Fallback []sdk.Decoder
 
 	// Root, if set, is a folder, a file or an s3:// prefix that holds all that may be read.
 	// Sources, URIs and options of kind [sdk.PathOption] are then slash paths relative to

@@ -14,51 +14,40 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/unspool/unspool/catalog"
-	"github.com/unspool/unspool/core"
-	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/plugins"
-	"github.com/unspool/unspool/registry"
+	"github.com/unspool/unspool"
 )
 
 func main() {
-	// This comes first: each decoder runs in a copy of this program, which stops here.
-	bundled := registry.Bundle(plugins.All()...)
+	// Optional, and first if it is there: each decoder then runs in a process of its own.
+	unspool.Isolate()
 	log.SetFlags(0)
-	if err := run(context.Background(), bundled, os.Args[1:]); err != nil {
+	if err := run(context.Background(), os.Args[1:]); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, bundled registry.Bundled, sources []string) error {
-	decoders, err := registry.New(registry.Config{Bundled: bundled})
+func run(ctx context.Context, sources []string) error {
+	logs, err := unspool.Open(ctx, sources, nil)
 	if err != nil {
 		return err
 	}
-	defer decoders.Close() //nolint:errcheck // Files are only read.
+	defer logs.Close() //nolint:errcheck // Files are only read.
 
-	// Without somewhere to send warnings, a file that is cut short is an error.
-	warn := func(warning *fault.Error) { log.Print("warning: ", warning) }
-	query := catalog.Query{Topic: "/imu", Fields: []string{"angular_velocity.z"}}
-	files, err := catalog.OpenFor(ctx, decoders, sources, catalog.Config{OnWarning: warn}, query)
+	rows, err := logs.Read(ctx, unspool.Query{Topic: "/imu", Fields: []string{"angular_velocity.z"}})
 	if err != nil {
 		return err
 	}
-	plan, err := files.Plan(ctx, query)
-	if err != nil {
-		return err
+	err = printHardestTurn(rows)
+	for _, warning := range rows.Warnings() {
+		log.Print("warning: ", warning)
 	}
-	result, err := core.Execute(ctx, plan, decoders, core.Options{OnWarning: warn})
-	if err != nil {
-		return err
-	}
-	return printHardestTurn(result)
+	return err
 }
 
-func printHardestTurn(result *core.Result) error {
+func printHardestTurn(rows *unspool.Rows) error {
 	var hardest float64
 	var when int64
-	for batch, err := range result.Batches() {
+	for batch, err := range rows.Batches() {
 		if err != nil {
 			return err
 		}
@@ -73,6 +62,6 @@ func printHardestTurn(result *core.Result) error {
 		batch.Release()
 	}
 	_, err := fmt.Printf("%d rows; the hardest turn is %.4f rad/s, at %s\n",
-		result.Stats().Rows, hardest, time.Unix(0, when).UTC().Format(time.RFC3339Nano))
+		rows.Stats().Rows, hardest, time.Unix(0, when).UTC().Format(time.RFC3339Nano))
 	return err
 }

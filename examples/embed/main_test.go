@@ -5,13 +5,12 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/unspool/unspool/plugins"
-	"github.com/unspool/unspool/registry"
+	"github.com/unspool/unspool"
 )
 
 // The test binary doubles as the program, and so as its plugins.
 func TestMain(m *testing.M) {
-	registry.Bundle(plugins.All()...)
+	unspool.Isolate()
 	if os.Getenv("RUN_EXAMPLE") != "" {
 		main()
 		return
