@@ -7,7 +7,7 @@ import (
 	"github.com/unspool/unspool/internal/lake"
 )
 
-// commit puts the staged outputs in place and removes the stale ones. next has the parts
+// commit puts the staged outputs in place and removes the stale ones. next has the outputs
 // of the topics without a task, and gets the rest.
 //
 // Before anything is touched, the journal durably owns both the old outputs and the new,

@@ -7,21 +7,22 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/app/sync/spool"
 	"github.com/unspool/unspool/internal/encode"
 	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/stray"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/output"
 )
 
-// mostTopics bounds the outputs that are open at once. A file with more takes several passes.
-const mostTopics = 1024
+// maxTopics bounds the outputs that are open at once. A file with more takes several passes.
+const maxTopics = 1024
 
 // A converter holds what the files that convert at once have to share.
 type converter struct {
@@ -39,7 +40,7 @@ func newConverter(r *run, filesAtOnce int) *converter {
 	memory := cmp.Or(r.Memory, max(96<<20, int64(r.Workers)*16<<20))
 	return &converter{
 		run: r, fileMemory: memory / int64(max(filesAtOnce, 1)), rowGroups: encode.NewBudget(memory),
-		openTopics: semaphore.NewWeighted(mostTopics), encoders: make(chan struct{}, r.Workers),
+		openTopics: semaphore.NewWeighted(maxTopics), encoders: make(chan struct{}, r.Workers),
 		lakes: lake.Finder{Registry: r.registry},
 	}
 }
@@ -71,7 +72,7 @@ func (c *converter) convert(ctx context.Context, j *job) (next *lake.Entry, chan
 		}
 		tasks = c.plan(ctx, j, files, topics, next)
 	}
-	for some := range slices.Chunk(tasks, mostTopics) {
+	for some := range slices.Chunk(tasks, maxTopics) {
 		c.pass(ctx, some)
 	}
 	err = c.commit(j, next, tasks)
@@ -136,10 +137,9 @@ func (c *converter) topicsOf(ctx context.Context, j *job, format string, files *
 	return []string{own.Topics[0].Name}, nil
 }
 
-// plan returns the topics to convert, and gives next the parts of the others.
+// plan returns the topics to convert, and gives next the existing outputs of the others.
 func (c *converter) plan(ctx context.Context, j *job, files *catalog.Catalog, topics []string, next *lake.Entry) (tasks []*task) {
 	recipe, base := j.outputRecipe(c.recipes[next.Format]), lake.OutputName(j.place)
-	recording := sync.OnceValues(func() (*catalog.Catalog, error) { return c.openRecording(ctx, j, next.Format) })
 	for _, topic := range topics {
 		kept, name := lake.Output{Topic: topic}, c.folder.topicFolder(topic)+base
 		if had := j.old.OutputsOf(topic); j.isSame() && len(had) == 1 && had[0].Recipe != "" {
@@ -150,12 +150,8 @@ func (c *converter) plan(ctx context.Context, j *job, files *catalog.Catalog, to
 			next.Outputs = append(append(next.Outputs, kept), apart...)
 			continue
 		}
-		t, query := &task{topic: topic, recipe: recipe, name: name}, c.Query
-		if query.Topic = topic; j.recording == nil {
-			t.plan, t.err = files.Plan(ctx, query)
-		} else {
-			t.plan, t.err = planPiece(ctx, query, files, recording)
-		}
+		t := &task{topic: topic, recipe: recipe, name: name}
+		t.plan, t.err = c.planTopic(ctx, j, files, next.Format, topic)
 		tasks = append(tasks, t)
 	}
 	return tasks
@@ -163,32 +159,29 @@ func (c *converter) plan(ctx context.Context, j *job, files *catalog.Catalog, to
 
 // pass reads the file once for all of the tasks.
 func (c *converter) pass(ctx context.Context, tasks []*task) {
-	var reads []func(core.FileDecoderOpener)
-	for _, t := range tasks {
-		if t.err != nil {
-			continue
-		}
-		reads = append(reads, func(opener core.FileDecoderOpener) {
-			t.staged, t.err = c.folder.stage(func(w io.Writer) error {
-				return c.write(ctx, w, t, opener, c.fileMemory/int64(len(reads)))
-			})
-			t.err = c.folder.failure(t.name, t.err)
-		})
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.err != nil })
+	if len(tasks) == 0 {
+		return
 	}
 	// The wait is never long once the context has ended, and then each read fails by itself.
-	_ = c.openTopics.Acquire(context.WithoutCancel(ctx), int64(len(reads)))
-	defer c.openTopics.Release(int64(len(reads)))
-	c.registry.Together(ctx, reads...)
+	_ = c.openTopics.Acquire(context.WithoutCancel(ctx), int64(len(tasks)))
+	defer c.openTopics.Release(int64(len(tasks)))
+	plans, options := each.Map(tasks, func(t *task) *core.Plan { return t.plan }), c.options(c.fileMemory/int64(len(tasks)))
+	spool.Run(ctx, c.registry, plans, options, c.fileMemory, func(i int, reader *spool.Reader) {
+		t := tasks[i]
+		t.staged, t.err = c.folder.stage(func(w io.Writer) error { return c.write(ctx, w, t, reader, options) })
+		t.err = c.folder.failure(t.name, t.err)
+	})
 }
 
-func (c *converter) write(ctx context.Context, out io.Writer, t *task, opener core.FileDecoderOpener, memory int64) error {
-	result, err := core.Execute(ctx, t.plan, opener, c.options(memory))
+func (c *converter) write(ctx context.Context, out io.Writer, t *task, reader *spool.Reader, options core.Options) error {
+	result, err := core.Execute(ctx, t.plan, reader, options)
 	if err != nil {
 		return err
 	}
 	defer result.Close()
 	var w *output.Writer
-	if err := c.encode(t, func() (err error) {
+	if err := c.encode(t, reader, func() (err error) {
 		w, err = output.New(out, output.Parquet, result.Schema(), encode.Options{Topic: t.topic, RowGroups: c.rowGroups}.Apply)
 		return err
 	}); err != nil {
@@ -199,20 +192,22 @@ func (c *converter) write(ctx context.Context, out io.Writer, t *task, opener co
 		if err != nil {
 			return err
 		}
-		err = c.encode(t, func() error { return w.Write(batch) })
+		err = c.encode(t, reader, func() error { return w.Write(batch) })
 		if batch.Release(); err != nil {
 			return err
 		}
 	}
-	return c.encode(t, w.Close)
+	return c.encode(t, reader, w.Close)
 }
 
-// encode runs a step that waits for no other topic, so its token cannot stall a pass.
-func (c *converter) encode(t *task, step func() error) error {
-	c.encoders <- struct{}{}
-	defer func() { <-c.encoders }()
-	if err := step(); err != nil {
-		return fault.From(err, fault.OutputError).InFile(c.folder.pathOf(t.name))
-	}
-	return nil
+// encode runs work that waits for no other topic, so holding a token cannot stall a pass.
+func (c *converter) encode(t *task, reader *spool.Reader, work func() error) error {
+	return reader.Busy(func() error {
+		c.encoders <- struct{}{}
+		defer func() { <-c.encoders }()
+		if err := work(); err != nil {
+			return fault.From(err, fault.OutputError).InFile(c.folder.pathOf(t.name))
+		}
+		return nil
+	})
 }

@@ -145,15 +145,15 @@ func (f *folder) settle(name string) {
 	}
 }
 
-// isForeign reports whether something has the name that is not the output of any of the parts.
-func (f *folder) isForeign(name string, parts []lake.Output) (bool, error) {
+// isForeign reports whether something has the name and is none of the known outputs.
+func (f *folder) isForeign(name string, known []lake.Output) (bool, error) {
 	info, err := f.root.Lstat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
 		return false, nil
 	case err != nil:
 		return false, err
-	case !info.Mode().IsRegular() || !slices.ContainsFunc(parts, func(p lake.Output) bool { return p.Exists() && p.Content.Size == info.Size() }):
+	case !info.Mode().IsRegular() || !slices.ContainsFunc(known, func(p lake.Output) bool { return p.Exists() && p.Content.Size == info.Size() }):
 		return true, nil
 	}
 	file, err := f.root.Open(name)
@@ -163,7 +163,7 @@ func (f *folder) isForeign(name string, parts []lake.Output) (bool, error) {
 	defer file.Close() //nolint:errcheck // It was only read.
 	var found lake.Content
 	_, err = io.Copy(&found, file)
-	return !slices.ContainsFunc(parts, func(p lake.Output) bool { return p.Content == found }), err
+	return !slices.ContainsFunc(known, func(p lake.Output) bool { return p.Content == found }), err
 }
 
 // remove deletes a file, and the folders that this leaves empty.

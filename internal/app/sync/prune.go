@@ -14,9 +14,9 @@ import (
 )
 
 func (r *run) prune(ctx context.Context, leftovers []*lake.Entry) {
-	const mostAtOnce = 32
+	const maxAtOnce = 32
 	var group errgroup.Group
-	group.SetLimit(mostAtOnce)
+	group.SetLimit(maxAtOnce)
 	for _, e := range leftovers {
 		group.Go(func() error {
 			if !r.hasVanished(ctx, e) {
