@@ -11,7 +11,7 @@ import (
 
 // warnOfUnits reports a start, an end or a tolerance that makes no sense in nanoseconds, and
 // would in a larger unit.
-func (c *Catalog) warnOfUnits(ctx context.Context, parts []*part, q Query) {
+func (c *Catalog) warnOfUnits(ctx context.Context, topicFiles []*topicFile, q Query) {
 	bare := func(i *Instant) int64 {
 		if i == nil || i.FromStart {
 			return 0
@@ -21,10 +21,10 @@ func (c *Catalog) warnOfUnits(ctx context.Context, parts []*part, q Query) {
 	start, end, doubt := bare(q.Start), bare(q.End), q.toleranceInDoubt()
 	// No larger number fits in nanoseconds once it is taken as microseconds.
 	small := func(n int64) bool { return n > 0 && n < math.MaxInt64/1000 }
-	if parts[0].timestamp.Kind == scan.RowNumber || !small(start) && !small(end) && doubt == nil {
+	if topicFiles[0].timestamp.Kind == scan.RowNumber || !small(start) && !small(end) && doubt == nil {
 		return
 	}
-	span := c.roughSpan(ctx, parts[0])
+	span := c.roughSpan(ctx, topicFiles[0])
 	if span == nil {
 		return
 	}
@@ -42,9 +42,9 @@ func (c *Catalog) warnOfUnits(ctx context.Context, parts []*part, q Query) {
 	}
 }
 
-// roughSpan shows the size of a part's times, or is nil. Only a clock that starts at zero
+// roughSpan shows the size of a file's times, or is nil. Only a clock that starts at zero
 // needs more than its first row for that.
-func (c *Catalog) roughSpan(ctx context.Context, p *part) *scan.Window {
+func (c *Catalog) roughSpan(ctx context.Context, p *topicFile) *scan.Window {
 	span, _ := c.indexedSpan(ctx, p) // The read reports any fault.
 	if span == nil {
 		if span, _, _ = c.scanTimes(ctx, p, new(uint64(1))); span != nil && span.End < int64(time.Second) {

@@ -33,8 +33,8 @@ func sumOf(seconds, fraction, unit string) tableClock {
 	return tableClock{Clock: scan.Clock{Kind: scan.FieldTime, Field: []string{seconds}, Unit: "s"}, plus: fieldpath.Path{fraction}, plusUnit: unit}
 }
 
-// chooseClock sets a part's timestamp from the query, or else from the file.
-func (c *Catalog) chooseClock(ctx context.Context, p *part, q Query) error {
+// chooseClock sets a file's timestamp from the query, or else from the file.
+func (c *Catalog) chooseClock(ctx context.Context, p *topicFile, q Query) error {
 	clock, err := p.namedClock(q.Time)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (c *Catalog) chooseClock(ctx context.Context, p *part, q Query) error {
 }
 
 // guessClock completes a default clock with its second column, and warns if the guess is unsure.
-func (c *Catalog) guessClock(ctx context.Context, p *part, clock tableClock, unit string) (tableClock, error) {
+func (c *Catalog) guessClock(ctx context.Context, p *topicFile, clock tableClock, unit string) (tableClock, error) {
 	if clock.Unit != "" || p.topic.HasLogTime || clock.Kind != scan.FieldTime && p.topic.Clock.Kind != "" {
 		return clock, nil
 	}
@@ -102,7 +102,7 @@ func hasTimeOfDay(fields []arrow.Field, path fieldpath.Path) bool {
 
 // checkNamed handles a --time field that is one of the two columns of the default clock. A time
 // of day in text gets its date column added. Any other field is used alone, as it was named.
-func (c *Catalog) checkNamed(ctx context.Context, p *part, named tableClock, unit string) (tableClock, error) {
+func (c *Catalog) checkNamed(ctx context.Context, p *topicFile, named tableClock, unit string) (tableClock, error) {
 	if unit != "" || len(named.Field) > 1 {
 		return named, nil
 	}
@@ -143,7 +143,7 @@ func doubtAbout(guess scan.Clock, fields []arrow.Field) *fault.Error {
 	return nil
 }
 
-func (p *part) namedClock(name string) (tableClock, error) {
+func (p *topicFile) namedClock(name string) (tableClock, error) {
 	switch name {
 	case "":
 		return tableClock{Clock: p.defaultClock()}, nil
@@ -208,7 +208,7 @@ func nameRank(column string) int {
 	return len(usualNames)
 }
 
-func (p *part) defaultClock() scan.Clock {
+func (p *topicFile) defaultClock() scan.Clock {
 	switch {
 	case p.topic.Clock.Kind != "":
 		return p.topic.Clock

@@ -28,7 +28,7 @@ func isBareFraction(f arrow.Field) bool {
 
 // withTimeOfDay corrects a clock if the column at that index turns out to hold only days. It adds
 // the time of day from another column, or else takes another clock.
-func (c *Catalog) withTimeOfDay(ctx context.Context, p *part, clock tableClock, at int) (tableClock, error) {
+func (c *Catalog) withTimeOfDay(ctx context.Context, p *topicFile, clock tableClock, at int) (tableClock, error) {
 	fields := p.topic.Schema.Fields()
 	date := fields[at]
 	others := timeOfDayCandidates(fields, at)
@@ -64,7 +64,7 @@ func (c *Catalog) withTimeOfDay(ctx context.Context, p *part, clock tableClock, 
 }
 
 // insteadOfDays returns the table's next best clock if that has full times, and else warns.
-func (c *Catalog) insteadOfDays(ctx context.Context, p *part, days tableClock, at int) (tableClock, error) {
+func (c *Catalog) insteadOfDays(ctx context.Context, p *topicFile, days tableClock, at int) (tableClock, error) {
 	fields := slices.Delete(p.topic.Schema.Fields(), at, at+1)
 	if other := likeliestClock(fields); other.Kind == scan.FieldTime {
 		if found := fieldpath.Lookup(fields, other.Field); !isNumber(found[len(found)-1].Type) {
@@ -103,7 +103,7 @@ func timeOfDayCandidates(fields []arrow.Field, date int) (paths []fieldpath.Path
 
 // sampleDays returns the first rows that have a date in the first of the columns, or none if
 // that has a time of day of its own.
-func (c *Catalog) sampleDays(ctx context.Context, p *part, paths []fieldpath.Path) (rows [][]string, _ error) {
+func (c *Catalog) sampleDays(ctx context.Context, p *topicFile, paths []fieldpath.Path) (rows [][]string, _ error) {
 	const enough = 64
 	err := c.sampleRows(ctx, p, paths, func(row []string) bool {
 		if row[0] == "" {

@@ -15,7 +15,7 @@ import (
 
 // withFraction looks for the column that has the fraction of a clock's whole seconds. If
 // there is no clock yet, it looks for both.
-func (c *Catalog) withFraction(ctx context.Context, p *part, clock tableClock) (tableClock, error) {
+func (c *Catalog) withFraction(ctx context.Context, p *topicFile, clock tableClock) (tableClock, error) {
 	fields := p.topic.Schema.Fields()
 	for i, f := range fields {
 		if clock.Field != nil && !slices.Equal(clock.Field, []string{f.Name}) || !isNumber(f.Type) {
@@ -70,7 +70,7 @@ func isStampName(stem string) bool {
 
 // withNamedFraction returns the sum unless the values show that the second column is no
 // fraction, as when it is the same time in another unit.
-func (c *Catalog) withNamedFraction(ctx context.Context, p *part, alone, sum tableClock) (tableClock, error) {
+func (c *Catalog) withNamedFraction(ctx context.Context, p *topicFile, alone, sum tableClock) (tableClock, error) {
 	s, err := c.sampleStamps(ctx, p, sum)
 	_, unit := splitUnit(sum.Field[0])
 	switch {
@@ -84,7 +84,7 @@ func (c *Catalog) withNamedFraction(ctx context.Context, p *part, alone, sum tab
 
 // withUnnamedFraction has only the values of the first two columns to go by. Nanoseconds
 // are large, rise within a second and fall at the next. In a ROS header, text follows them.
-func (c *Catalog) withUnnamedFraction(ctx context.Context, p *part, alone tableClock) (tableClock, error) {
+func (c *Catalog) withUnnamedFraction(ctx context.Context, p *topicFile, alone tableClock) (tableClock, error) {
 	fields := p.topic.Schema.Fields()
 	sum := sumOf(fields[0].Name, fields[1].Name, "ns")
 	s, err := c.sampleStamps(ctx, p, sum)
@@ -125,7 +125,7 @@ type stamps struct {
 	rises, wraps, backwards int
 }
 
-func (c *Catalog) sampleStamps(ctx context.Context, p *part, sum tableClock) (stamps, error) {
+func (c *Catalog) sampleStamps(ctx context.Context, p *topicFile, sum tableClock) (stamps, error) {
 	const enough = 1024
 	s, perSecond := stamps{fits: true}, unitNamed(sum.plusUnit).perSecond
 	err := c.sampleRows(ctx, p, []fieldpath.Path{sum.Field, sum.plus}, func(row []string) bool {

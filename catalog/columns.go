@@ -27,22 +27,22 @@ const (
 	Union SchemaMode = "union"
 )
 
-func (m SchemaMode) fieldsOf(parts []*part) (fields []arrow.Field, conflicts []*fault.Error) {
+func (m SchemaMode) fieldsOf(topicFiles []*topicFile) (fields []arrow.Field, conflicts []*fault.Error) {
 	switch m {
 	case "", Strict:
-		return parts[0].fields(), nil
+		return topicFiles[0].fields(), nil
 	case Union:
-		return union.Of(each.Map(parts, func(p *part) union.Member { return union.Member{File: p.Name, Fields: p.fields()} })...)
+		return union.Of(each.Map(topicFiles, func(p *topicFile) union.Member { return union.Member{File: p.Name, Fields: p.fields()} })...)
 	}
 	return nil, []*fault.Error{fault.New(fault.InvalidRequest, "the schema mode is %q; it must be %s or %s", m, Strict, Union)}
 }
 
-func (p *part) fields() []arrow.Field { return core.ValueFields(p.topic.Schema.Fields()) }
+func (p *topicFile) fields() []arrow.Field { return core.ValueFields(p.topic.Schema.Fields()) }
 
 // columns are the ones that a query can name.
 type columns struct {
-	// read are the parts in the plan, and all are those with the topic.
-	read, all          []*part
+	// read are the files in the plan, and all are those with the topic.
+	read, all          []*topicFile
 	stored, keys, meta []arrow.Field
 	// marked are the row numbers and times of a file that was written from a read.
 	marked []arrow.Field
@@ -103,7 +103,7 @@ func hasField(fields []arrow.Field, name string) bool {
 	return fieldpath.Lookup(fields, fieldpath.Path{name}) != nil
 }
 
-func (c *columns) chooseAmong(lenders []*part, plan *core.Plan, q Query) error {
+func (c *columns) chooseAmong(lenders []*topicFile, plan *core.Plan, q Query) error {
 	first := c.read[0]
 	stored, conflicts := q.SchemaMode.fieldsOf(lenders)
 	if c.stored = stored; stored == nil && conflicts != nil {
@@ -178,8 +178,8 @@ func (c columns) checkAlike(s selection, used []fieldpath.Path) error {
 	return nil
 }
 
-// firstMissing returns a path among the fields, down to the first name that the part lacks.
-func (p *part) firstMissing(paths []fieldpath.Path, among []arrow.Field) fieldpath.Path {
+// firstMissing returns a path among the fields, down to the first name that the file lacks.
+func (p *topicFile) firstMissing(paths []fieldpath.Path, among []arrow.Field) fieldpath.Path {
 	fields := p.topic.Schema.Fields()
 	for _, path := range paths {
 		if n := len(fieldpath.Lookup(fields, path)); n < len(path) && hasField(among, path[0]) {
@@ -190,8 +190,8 @@ func (p *part) firstMissing(paths []fieldpath.Path, among []arrow.Field) fieldpa
 }
 
 // suggestUnion adds the remedy for a field that only some files have.
-func suggestUnion(missing *fault.Error, parts []*part) error {
-	for _, p := range parts {
+func suggestUnion(missing *fault.Error, topicFiles []*topicFile) error {
+	for _, p := range topicFiles {
 		if path := missing.FieldPath; len(path) > 0 && len(fieldpath.Lookup(p.fields(), path)) == len(path) {
 			cause, spot, hasSpot := strings.Cut(missing.Message, "\n")
 			if missing.Message = fmt.Sprintf("%s. %s has it, and --schema-mode union makes it null elsewhere", cause, p.Name); hasSpot {

@@ -20,28 +20,28 @@ import (
 //
 // Deprecated: Only for unspool's own packages. Package stream reads files that grow.
 func (c *Catalog) Continue(ctx context.Context, plan *core.Plan, schema *arrow.Schema, q Query) ([]core.Partition, error) {
-	parts, err := c.parts(q.Topic)
-	if err != nil || len(parts) == 0 {
+	topicFiles, err := c.topicFiles(q.Topic)
+	if err != nil || len(topicFiles) == 0 {
 		return nil, err
 	}
 	fields := slices.DeleteFunc(core.ValueFields(schema.Fields()), func(f arrow.Field) bool {
 		return slices.Contains(plan.Meta, f.Name) || slices.ContainsFunc(plan.Keys, func(k core.Field) bool { return k.Name == f.Name })
 	})
-	earlier := &part{file: &file{File: File{Name: "the files before it"}}, topic: sdk.Topic{Schema: arrow.NewSchema(fields, nil)}}
-	for _, p := range parts {
-		alignGuesses([]*part{earlier, p}, true) // A column that was empty at first has become text.
+	earlier := &topicFile{file: &file{File: File{Name: "the files before it"}}, topic: sdk.Topic{Schema: arrow.NewSchema(fields, nil)}}
+	for _, p := range topicFiles {
+		alignGuesses([]*topicFile{earlier, p}, true) // A column that was empty at first has become text.
 		if err := p.fits(earlier, plan, q); err != nil {
 			return nil, p.fault(err)
 		}
 	}
-	if err := c.setClocks(ctx, parts, q); err != nil {
+	if err := c.setClocks(ctx, topicFiles, q); err != nil {
 		return nil, err
 	}
-	if parts, err = c.arrange(ctx, parts, allTime, 0); err != nil {
+	if topicFiles, err = c.arrange(ctx, topicFiles, allTime, 0); err != nil {
 		return nil, err
 	}
 	var partitions []core.Partition
-	for _, p := range parts {
+	for _, p := range topicFiles {
 		if p.assumed != nil {
 			c.config.OnWarning(p.assumed.InFile(p.Name))
 		}
@@ -52,8 +52,8 @@ func (c *Catalog) Continue(ctx context.Context, plan *core.Plan, schema *arrow.S
 	return partitions, nil
 }
 
-// fits checks that the part brings nothing for which the earlier ones have left no place.
-func (p *part) fits(earlier *part, plan *core.Plan, q Query) error {
+// fits checks that the file's selected columns fit the schema of the earlier files.
+func (p *topicFile) fits(earlier *topicFile, plan *core.Plan, q Query) error {
 	own, s := p.fields(), selection{excluded: pathsAmong(p.fields(), q.Exclude)}
 	if q.Fields != nil {
 		s.included = fieldpath.Select(pathsAmong(own, q.Fields)...)
@@ -66,7 +66,7 @@ func (p *part) fits(earlier *part, plan *core.Plan, q Query) error {
 		}
 	}
 	if err := core.CompareFields(earlier.Name, want, p.Name, got); err != nil {
-		return suggestTypes(err, []*part{earlier, p})
+		return suggestTypes(err, []*topicFile{earlier, p})
 	}
 	for _, k := range p.keys {
 		i := slices.IndexFunc(plan.Keys, func(f core.Field) bool { return f.Name == k.name })

@@ -81,11 +81,11 @@ func selectFields(fields []arrow.Field, names []string) (fieldpath.Selection, er
 
 // resolveExcluded accepts a field of any file: excluding is how files that differ
 // in it are read together.
-func resolveExcluded(fields []arrow.Field, parts []*part, names []string) ([]fieldpath.Path, error) {
+func resolveExcluded(fields []arrow.Field, topicFiles []*topicFile, names []string) ([]fieldpath.Path, error) {
 	paths := make([]fieldpath.Path, len(names))
 	for i, name := range names {
 		var err error
-		if paths[i], err = resolve(fields, name); err != nil && !slices.ContainsFunc(parts, func(p *part) (found bool) {
+		if paths[i], err = resolve(fields, name); err != nil && !slices.ContainsFunc(topicFiles, func(p *topicFile) (found bool) {
 			paths[i], found = parsePath(p.topic.Schema.Fields(), name)
 			return found
 		}) {

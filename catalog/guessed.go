@@ -28,22 +28,22 @@ func guessedTypeName(t arrow.DataType) string {
 	return ""
 }
 
-// partsIn is [Catalog.parts], with guessed types aligned if the schema mode allows that.
-func (c *Catalog) partsIn(mode SchemaMode, topic string) ([]*part, error) {
-	parts, err := c.parts(topic)
+// topicFilesIn is [Catalog.topicFiles], with guessed types aligned if the schema mode allows that.
+func (c *Catalog) topicFilesIn(mode SchemaMode, topic string) ([]*topicFile, error) {
+	topicFiles, err := c.topicFiles(topic)
 	if mode == Union || c.config.Growing {
-		alignGuesses(parts, false)
+		alignGuesses(topicFiles, false)
 	}
-	return parts, err
+	return topicFiles, err
 }
 
 // alignGuesses gives each guessed column the type that it has in the other files, if its
 // values fit that. With orText, any values fit text.
-func alignGuesses(parts []*part, orText bool) {
+func alignGuesses(topicFiles []*topicFile, orText bool) {
 	// shown has the types for which some file has evidence. assumed has the weaker guesses:
 	// for empty columns, and for identifiers such as 007 that may be numbers in other files.
 	shown, assumed := map[string]string{}, map[string]string{}
-	for _, p := range parts {
+	for _, p := range topicFiles {
 		for _, f := range p.fields() {
 			name := guessedTypeName(f.Type)
 			if fits, _ := f.Metadata.GetValue(sdk.AlsoFitsKey); fits == sdk.FitsAny || fits == "int64" {
@@ -53,7 +53,7 @@ func alignGuesses(parts []*part, orText bool) {
 			}
 		}
 	}
-	for _, p := range parts {
+	for _, p := range topicFiles {
 		fields := p.topic.Schema.Fields()
 		var widened []string
 		for i, f := range fields {
@@ -87,21 +87,21 @@ func fitsType(fits, want string) bool {
 }
 
 // suggestTypes adds the remedy for a mismatch between types that were guessed.
-func suggestTypes(err error, parts []*part) error {
-	canSetTypes := slices.ContainsFunc(parts, func(p *part) bool { return p.hasOption(sdk.TypesOption) })
+func suggestTypes(err error, topicFiles []*topicFile) error {
+	canSetTypes := slices.ContainsFunc(topicFiles, func(p *topicFile) bool { return p.hasOption(sdk.TypesOption) })
 	if !canSetTypes || !errors.Is(err, fault.PartitionSchemaMismatch) {
 		return err
 	}
 	byName := map[string][]arrow.Field{}
-	for _, p := range parts {
+	for _, p := range topicFiles {
 		for _, f := range p.fields() {
 			byName[f.Name] = append(byName[f.Name], f)
 		}
 	}
 	var types []string
-	for _, first := range parts[0].fields() {
+	for _, first := range topicFiles[0].fields() {
 		// The option refuses a name that a file lacks.
-		if fields := byName[first.Name]; len(fields) == len(parts) &&
+		if fields := byName[first.Name]; len(fields) == len(topicFiles) &&
 			slices.ContainsFunc(fields, func(f arrow.Field) bool { return f.Metadata.FindKey(sdk.AlsoFitsKey) >= 0 }) &&
 			slices.ContainsFunc(fields, func(f arrow.Field) bool { return !arrow.TypeEqual(f.Type, first.Type) }) {
 			types = append(types, first.Name+":"+commonTypeName(fields))

@@ -9,8 +9,8 @@ import (
 	"github.com/unspool/unspool/internal/op"
 )
 
-// lacks reports whether the part has nothing to which the query's Time and TimeUnit could apply.
-func (p *part) lacks(q Query) bool {
+// lacks reports whether the file has nothing to which the query's Time and TimeUnit could apply.
+func (p *topicFile) lacks(q Query) bool {
 	named, err := p.namedClock(q.Time)
 	if q.Time == "" {
 		return q.TimeUnit != "" && named.Kind != scan.FieldTime
@@ -21,13 +21,13 @@ func (p *part) lacks(q Query) bool {
 // mainQuery leaves out a clock that only a step's topic has, if either of the two is a table.
 // The catalog is the main topic's.
 func (c *Catalog) mainQuery(q Query, topics []op.Topic, files []*file) Query {
-	main, _ := c.parts(q.Topic) // Planning reports what cannot be read, here and below.
-	if len(main) == 0 || slices.ContainsFunc(main, func(p *part) bool { return !p.lacks(q) }) {
+	main, _ := c.topicFiles(q.Topic) // Planning reports what cannot be read, here and below.
+	if len(main) == 0 || slices.ContainsFunc(main, func(p *topicFile) bool { return !p.lacks(q) }) {
 		return q
 	}
 	for _, t := range topics {
-		others, _ := partsOf(t.Name, files)
-		if slices.ContainsFunc(others, func(p *part) bool { return (p.Table || main[0].Table) && !p.lacks(q) }) {
+		others, _ := topicFilesOf(t.Name, files)
+		if slices.ContainsFunc(others, func(p *topicFile) bool { return (p.Table || main[0].Table) && !p.lacks(q) }) {
 			q.Time, q.TimeUnit = "", ""
 			break
 		}
@@ -37,7 +37,7 @@ func (c *Catalog) mainQuery(q Query, topics []op.Topic, files []*file) Query {
 
 // chooseInputClock takes the main topic's clock. Between a table and anything else, which need
 // not name it alike, one that lacks it keeps its own.
-func (c *Catalog) chooseInputClock(ctx context.Context, p, main *part, q Query) error {
+func (c *Catalog) chooseInputClock(ctx context.Context, p, main *topicFile, q Query) error {
 	clock := Query{Time: q.Time, TimeUnit: q.TimeUnit}
 	switch betweenLogs := !p.Table && !main.Table; {
 	case betweenLogs && main.lacks(q):

@@ -80,14 +80,14 @@ func (c *Catalog) planTopics(ctx context.Context, q Query, needs op.Needs) (_ *t
 		main.files = c.files // A table is its own input.
 	}
 	planned, err := main.planTopic(ctx, main.mainQuery(q, topics, c.files), needs.Fields)
-	if err != nil || len(planned.parts) == 0 {
+	if err != nil || len(planned.topicFiles) == 0 {
 		return planned, nil, explainAddedName(err, q, needs.Topics)
 	}
-	for i, p := range planned.parts {
+	for i, p := range planned.topicFiles {
 		planned.Partitions[i].Recording = p.Recording
 	}
 	for _, t := range topics {
-		in, err := main.planInput(ctx, t, c.files, planned.parts, q)
+		in, err := main.planInput(ctx, t, c.files, planned.topicFiles, q)
 		if err != nil {
 			return nil, nil, faultOf(t, err)
 		}
@@ -116,14 +116,14 @@ func explainAddedName(err error, q Query, topics []op.Topic) error {
 }
 
 // planInput looks for the topic among the files. The catalog is the main topic's.
-func (c *Catalog) planInput(ctx context.Context, t op.Topic, files []*file, main []*part, q Query) (input, error) {
+func (c *Catalog) planInput(ctx context.Context, t op.Topic, files []*file, main []*topicFile, q Query) (input, error) {
 	planned := input{Input: core.Input{TopicID: t.Name, Partitions: []core.Partition{}}}
-	all, err := partsOf(t.Name, files)
+	all, err := topicFilesOf(t.Name, files)
 	if err != nil {
 		return planned, err
 	}
 	served := c.recordingsServed(all, main)
-	read := slices.DeleteFunc(slices.Clone(all), func(p *part) bool { return served[p] == nil })
+	read := slices.DeleteFunc(slices.Clone(all), func(p *topicFile) bool { return served[p] == nil })
 	if len(read) == 0 {
 		c.config.OnWarning(fault.New(fault.SkippedFiles, "%s is null throughout: %s is only in other recordings, such as %s", t.Label(), t.Name, all[0].Name))
 		read = all[:1] // It gives the column its type.
@@ -132,8 +132,8 @@ func (c *Catalog) planInput(ctx context.Context, t op.Topic, files []*file, main
 		return planned, suggestTypes(err, all)
 	}
 	planned.Fields = core.PlanFields(planned.fields)
-	forEach(c.config.parallel(), read, func(p *part) { p.err = c.chooseInputClock(ctx, p, main[0], q) })
-	if i := slices.IndexFunc(read, func(p *part) bool { return p.err != nil }); i >= 0 {
+	forEach(c.config.parallel(), read, func(p *topicFile) { p.err = c.chooseInputClock(ctx, p, main[0], q) })
+	if i := slices.IndexFunc(read, func(p *topicFile) bool { return p.err != nil }); i >= 0 {
 		return planned, read[i].fault(read[i].err)
 	}
 	if read, err = c.arrange(ctx, read, allTime, 0); err != nil {
@@ -152,19 +152,19 @@ func (c *Catalog) planInput(ctx context.Context, t op.Topic, files []*file, main
 	return planned, nil
 }
 
-func partsOf(topic string, files []*file) (parts []*part, _ error) {
+func topicFilesOf(topic string, files []*file) (topicFiles []*topicFile, _ error) {
 	for _, f := range files {
 		if name, ok := f.holds(topic); ok {
 			t, err := f.Topic(name)
 			if err != nil {
 				return nil, f.fault(err)
 			}
-			parts = append(parts, &part{file: f, topic: t})
+			topicFiles = append(topicFiles, &topicFile{file: f, topic: t})
 		}
 	}
-	return parts, nil
+	return topicFiles, nil
 }
 
-func inputFields(t op.Topic, read, all []*part, mode SchemaMode) ([]arrow.Field, error) {
+func inputFields(t op.Topic, read, all []*topicFile, mode SchemaMode) ([]arrow.Field, error) {
 	return columns{read: read, all: all}.choose(new(core.Plan), Query{Fields: t.Fields, SchemaMode: mode})
 }

@@ -66,8 +66,8 @@ func isInteger(text string) bool {
 	return err == nil && strconv.FormatInt(n, 10) == text
 }
 
-// keyFields returns the keys of the parts that no stored field hides. where may be nil.
-func (c *Catalog) keyFields(parts []*part, where *filter.Filter) (fields []arrow.Field) {
+// keyFields returns the keys of the files that no stored field hides. where may be nil.
+func (c *Catalog) keyFields(topicFiles []*topicFile, where *filter.Filter) (fields []arrow.Field) {
 	isText := map[string]bool{}
 	note := func(k key) { isText[k.name] = isText[k.name] || k.value != "" && !isInteger(k.value) }
 	// Every value that was seen counts, so that topic and window do not change a type.
@@ -80,12 +80,12 @@ func (c *Catalog) keyFields(parts []*part, where *filter.Filter) (fields []arrow
 		}
 	}
 	seen := map[string]bool{}
-	for _, keys := range append(each.Map(parts, func(p *part) []key { return p.keys }), c.skipped.keys) {
+	for _, keys := range append(each.Map(topicFiles, func(p *topicFile) []key { return p.keys }), c.skipped.keys) {
 		for _, k := range keys {
 			if seen[k.name] {
 				continue
 			}
-			if seen[k.name] = true; stores(parts, k.name) {
+			if seen[k.name] = true; stores(topicFiles, k.name) {
 				continue
 			}
 			f := arrow.Field{Name: k.name, Type: arrow.PrimitiveTypes.Int64, Nullable: true}
@@ -99,9 +99,9 @@ func (c *Catalog) keyFields(parts []*part, where *filter.Filter) (fields []arrow
 	return fields
 }
 
-// stores reports whether any of the parts has a top-level field of that name.
-func stores(parts []*part, name string) bool {
-	return slices.ContainsFunc(parts, func(p *part) bool { return p.topic.Schema.HasField(name) })
+// stores reports whether any of the files has a top-level field of that name.
+func stores(topicFiles []*topicFile, name string) bool {
+	return slices.ContainsFunc(topicFiles, func(p *topicFile) bool { return p.topic.Schema.HasField(name) })
 }
 
 // keyValues returns the file's value of each of the keys, null included.

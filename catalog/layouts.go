@@ -21,8 +21,8 @@ type layout struct {
 	pieceName *regexp.Regexp
 }
 
-// layouts are those of the formats whose files do not all stand alone. Their methods go by
-// names alone.
+// layouts are those of the formats whose files do not all stand alone. Their methods look only
+// at file names.
 type layouts []layout
 
 // loadLayouts starts no plugin that detection would not.

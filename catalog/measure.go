@@ -32,8 +32,8 @@ func (c *Catalog) withExactSpans(ctx context.Context) []*file {
 	return files
 }
 
-// summarize sets a part's row count, and its span on the default clock.
-func (c *Catalog) summarize(ctx context.Context, p *part) (err error) {
+// summarize sets a file's row count, and its span on the default clock.
+func (c *Catalog) summarize(ctx context.Context, p *topicFile) (err error) {
 	if err := c.chooseClock(ctx, p, Query{}); err != nil {
 		return err
 	}
@@ -58,8 +58,8 @@ func (c *Catalog) summarize(ctx context.Context, p *part) (err error) {
 	return err
 }
 
-// indexedSpan bounds a part's times without decoding a row, or returns nil.
-func (c *Catalog) indexedSpan(ctx context.Context, p *part) (*scan.Window, error) {
+// indexedSpan bounds a file's times without decoding a row, or returns nil.
+func (c *Catalog) indexedSpan(ctx context.Context, p *topicFile) (*scan.Window, error) {
 	if p.timestamp.Kind == scan.LogTime && p.topic.LogSpan != nil {
 		return p.topic.LogSpan, nil
 	}
@@ -72,7 +72,7 @@ func (c *Catalog) indexedSpan(ctx context.Context, p *part) (*scan.Window, error
 
 // scanTimes reads only the clock, of at most limit rows if that is not nil. It
 // returns their span, and the count of rows up to the last that has a time.
-func (c *Catalog) scanTimes(ctx context.Context, p *part, limit *uint64) (span *scan.Window, rows uint64, err error) {
+func (c *Catalog) scanTimes(ctx context.Context, p *topicFile, limit *uint64) (span *scan.Window, rows uint64, err error) {
 	// The read itself will give the warnings.
 	options := core.Options{OnDamage: c.config.OnDamage, OnWarning: func(*fault.Error) {}}
 	if limit != nil {
@@ -94,7 +94,7 @@ func (c *Catalog) scanTimes(ctx context.Context, p *part, limit *uint64) (span *
 	return span, rows, nil
 }
 
-func (p *part) timesPlan(limit *uint64) *core.Plan {
+func (p *topicFile) timesPlan(limit *uint64) *core.Plan {
 	return &core.Plan{
 		Version: core.PlanVersion, Window: &allTime, Limit: limit,
 		Projection: core.Projection{Fields: []core.FieldRef{}}, Partitions: []core.Partition{p.partition(0)},
@@ -104,9 +104,9 @@ func (p *part) timesPlan(limit *uint64) *core.Plan {
 // recordingStart returns the time from which offsets count. On log time that is the start
 // of the earliest file, so that one offset means the same moment for all topics. On another
 // clock it is the earliest stored time.
-func (c *Catalog) recordingStart(ctx context.Context, parts []*part, files []*file) (int64, error) {
+func (c *Catalog) recordingStart(ctx context.Context, topicFiles []*topicFile, files []*file) (int64, error) {
 	var starts []int64
-	for _, p := range parts {
+	for _, p := range topicFiles {
 		if p.timestamp.Kind == scan.LogTime && (p.topic.LogSpan != nil || p.statedStart() != nil) {
 			continue
 		}
@@ -119,7 +119,7 @@ func (c *Catalog) recordingStart(ctx context.Context, parts []*part, files []*fi
 			starts = append(starts, span.Start)
 		}
 	}
-	if slices.ContainsFunc(parts, func(p *part) bool { return p.timestamp.Kind == scan.LogTime }) {
+	if slices.ContainsFunc(topicFiles, func(p *topicFile) bool { return p.timestamp.Kind == scan.LogTime }) {
 		for _, f := range files {
 			starts = append(starts, f.logStarts()...)
 		}

@@ -7,9 +7,9 @@ import (
 
 // warnOfMiss reports a window that lies before or after all log times, which happens when
 // it is given in seconds.
-func (c *Catalog) warnOfMiss(parts []*part, window scan.Window, offset int64) {
+func (c *Catalog) warnOfMiss(topicFiles []*topicFile, window scan.Window, offset int64) {
 	all := scan.Window{Start: allTime.End, End: allTime.Start}
-	for _, p := range parts {
+	for _, p := range topicFiles {
 		if p.timestamp.Kind != scan.LogTime || p.topic.LogSpan == nil {
 			return
 		}

@@ -30,7 +30,7 @@ func (c *Catalog) Plan(ctx context.Context, q Query) (*core.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(planned.parts) > 0 { // Otherwise every file was skipped as damaged.
+	if len(planned.topicFiles) > 0 { // Otherwise every file was skipped as damaged.
 		if err := setSteps(planned.Plan, operators, planned.scanned, inputs); err != nil {
 			return nil, err
 		}
@@ -42,9 +42,9 @@ func (c *Catalog) Plan(ctx context.Context, q Query) (*core.Plan, error) {
 // A topicPlan is the plan of a query without its steps.
 type topicPlan struct {
 	*core.Plan
-	// parts has one for each partition, and scanned the columns that they give.
-	parts   []*part
-	scanned []arrow.Field
+	// topicFiles has one for each partition, and scanned the columns that they give.
+	topicFiles []*topicFile
+	scanned    []arrow.Field
 }
 
 // planTopic plans the main topic. The steps need the given fields, selected or not.
@@ -55,7 +55,7 @@ func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Pat
 	if c.skipped.where != "" && c.skipped.where != q.Where {
 		return nil, fault.New(fault.InvalidRequest, "the catalog has only the folders for the filter %q; open one for this query", c.skipped.where)
 	}
-	all, err := c.partsIn(q.SchemaMode, q.Topic)
+	all, err := c.topicFilesIn(q.SchemaMode, q.Topic)
 	if err != nil {
 		return nil, err
 	}
@@ -68,27 +68,27 @@ func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Pat
 	where, _ := filter.Parse(q.Where)
 	keys := c.keyFields(all, where)
 	ruledOut := func(f *file) bool { return where != nil && keys != nil && !where.MayHold(f.keyValues(keys)) }
-	parts := slices.DeleteFunc(slices.Clone(all), func(p *part) bool { return ruledOut(p.file) })
-	if len(parts) == 0 {
-		parts = append(parts, all[0]) // It gives the read its schema.
+	topicFiles := slices.DeleteFunc(slices.Clone(all), func(p *topicFile) bool { return ruledOut(p.file) })
+	if len(topicFiles) == 0 {
+		topicFiles = append(topicFiles, all[0]) // It gives the read its schema.
 	}
-	if err := c.setClocks(ctx, parts, q); err != nil {
+	if err := c.setClocks(ctx, topicFiles, q); err != nil {
 		return nil, err
 	}
-	if plan.Window, err = c.window(ctx, parts, slices.DeleteFunc(slices.Clone(c.files), ruledOut), q); err != nil {
+	if plan.Window, err = c.window(ctx, topicFiles, slices.DeleteFunc(slices.Clone(c.files), ruledOut), q); err != nil {
 		return nil, err
 	}
-	c.warnOfMiss(parts, *plan.Window, q.TimeOffset)
-	c.warnOfUnits(ctx, parts, q)
-	if parts, err = c.arrange(ctx, parts, *plan.Window, q.TimeOffset); err != nil {
+	c.warnOfMiss(topicFiles, *plan.Window, q.TimeOffset)
+	c.warnOfUnits(ctx, topicFiles, q)
+	if topicFiles, err = c.arrange(ctx, topicFiles, *plan.Window, q.TimeOffset); err != nil {
 		return nil, err
 	}
-	scanned, err := columns{read: parts, all: all, keys: keys, needed: needed}.choose(plan, q)
+	scanned, err := columns{read: topicFiles, all: all, keys: keys, needed: needed}.choose(plan, q)
 	if err != nil {
 		return nil, suggestTypes(err, all)
 	}
-	plan.TopicID, plan.Rows, plan.Limit = cmp.Or(q.Topic, parts[0].topic.Name), planRows(q.Rows), q.Limit
-	for _, p := range parts {
+	plan.TopicID, plan.Rows, plan.Limit = cmp.Or(q.Topic, topicFiles[0].topic.Name), planRows(q.Rows), q.Limit
+	for _, p := range topicFiles {
 		if p.assumed != nil {
 			c.config.OnWarning(p.assumed.InFile(p.Name))
 		}
@@ -96,26 +96,26 @@ func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Pat
 		partition.Keys = p.planKeys(plan.Keys)
 		plan.Partitions = append(plan.Partitions, partition)
 	}
-	return &topicPlan{plan, parts, scanned}, nil
+	return &topicPlan{plan, topicFiles, scanned}, nil
 }
 
-func (c *Catalog) setClocks(ctx context.Context, parts []*part, q Query) error {
-	forEach(c.config.parallel(), parts, func(p *part) { p.err = c.chooseClock(ctx, p, q) })
-	for _, p := range parts {
+func (c *Catalog) setClocks(ctx context.Context, topicFiles []*topicFile, q Query) error {
+	forEach(c.config.parallel(), topicFiles, func(p *topicFile) { p.err = c.chooseClock(ctx, p, q) })
+	for _, p := range topicFiles {
 		if p.err != nil {
 			return p.fault(p.err)
 		}
 	}
-	if q.TimeUnit != "" && !slices.ContainsFunc(parts, func(p *part) bool { return p.timestamp.Kind == scan.FieldTime }) {
+	if q.TimeUnit != "" && !slices.ContainsFunc(topicFiles, func(p *topicFile) bool { return p.timestamp.Kind == scan.FieldTime }) {
 		return fault.New(fault.InvalidRequest, "--time-unit is for a clock that is a field; name one with --time")
 	}
 	return nil
 }
 
-func (c *Catalog) window(ctx context.Context, parts []*part, files []*file, q Query) (*scan.Window, error) {
+func (c *Catalog) window(ctx context.Context, topicFiles []*topicFile, files []*file, q Query) (*scan.Window, error) {
 	start, end := *cmp.Or(q.Start, &Instant{Nanos: allTime.Start}), *cmp.Or(q.End, &Instant{Nanos: allTime.End})
 	if start.FromStart || end.FromStart {
-		origin, err := c.recordingStart(ctx, parts, files)
+		origin, err := c.recordingStart(ctx, topicFiles, files)
 		if err != nil {
 			return nil, err
 		}
@@ -131,14 +131,14 @@ func (c *Catalog) window(ctx context.Context, parts []*part, files []*file, q Qu
 	return &scan.Window{Start: start.Nanos, End: end.Nanos}, nil
 }
 
-// arrange orders the parts by when their data begins, and drops those outside the
+// arrange orders the files by when their data begins, and drops those outside the
 // window. One always stays, to give the read its schema.
-func (c *Catalog) arrange(ctx context.Context, parts []*part, window scan.Window, offset int64) ([]*part, error) {
-	if len(parts) == 1 {
-		return parts, nil
+func (c *Catalog) arrange(ctx context.Context, topicFiles []*topicFile, window scan.Window, offset int64) ([]*topicFile, error) {
+	if len(topicFiles) == 1 {
+		return topicFiles, nil
 	}
-	// A part that cannot be measured goes last, where the read meets its fault.
-	forEach(c.config.parallel(), parts, func(p *part) {
+	// A file that cannot be measured goes last, where the read meets its fault.
+	forEach(c.config.parallel(), topicFiles, func(p *topicFile) {
 		p.begins = allTime.End
 		p.span, p.err = c.indexedSpan(ctx, p)
 		first := p.span
@@ -149,18 +149,18 @@ func (c *Catalog) arrange(ctx context.Context, parts []*part, window scan.Window
 			p.begins = first.Start
 		}
 	})
-	for _, p := range parts {
+	for _, p := range topicFiles {
 		if mayPass(p.err) {
 			return nil, p.fault(p.err)
 		}
 	}
-	slices.SortStableFunc(parts, func(a, b *part) int { return cmp.Compare(a.begins, b.begins) })
-	orderPieces(parts, func(p *part) membership { return membership{p.Recording, p.piece} })
-	inside := slices.DeleteFunc(slices.Clone(parts), func(p *part) bool {
+	slices.SortStableFunc(topicFiles, func(a, b *topicFile) int { return cmp.Compare(a.begins, b.begins) })
+	orderPieces(topicFiles, func(p *topicFile) membership { return membership{p.Recording, p.piece} })
+	inside := slices.DeleteFunc(slices.Clone(topicFiles), func(p *topicFile) bool {
 		return p.span != nil && !window.Overlaps(scan.Window{Start: addClamped(p.span.Start, offset), End: addClamped(p.span.End, offset)})
 	})
 	if len(inside) == 0 {
-		return parts[:1], nil
+		return topicFiles[:1], nil
 	}
 	return inside, nil
 }
@@ -172,20 +172,20 @@ func mayPass(err error) bool {
 	return slices.ContainsFunc(passing, func(kind fault.Kind) bool { return errors.Is(err, kind) })
 }
 
-func (p *part) partition(offset int64) core.Partition {
+func (p *topicFile) partition(offset int64) core.Partition {
 	return core.Partition{ID: p.Name, TimeOffset: offset, Timestamp: p.timestamp, ScanTasks: []core.ScanTask{{
 		Object: core.Object{ID: p.Name, URI: p.URI, Size: p.knownSize()}, Format: p.format, TopicName: p.topic.Name, Options: p.options,
 	}}}
 }
 
-func (p *part) knownSize() *int64 {
+func (p *topicFile) knownSize() *int64 {
 	if p.Fingerprint.Size <= 0 {
 		return nil
 	}
 	return new(p.Fingerprint.Size)
 }
 
-func (p *part) schemaRef(fields []arrow.Field) *core.SchemaRef {
+func (p *topicFile) schemaRef(fields []arrow.Field) *core.SchemaRef {
 	ref, hash := &core.SchemaRef{ID: cmp.Or(p.topic.Type, p.topic.Name), FieldPaths: []fieldpath.Path{}}, sha256.New()
 	for _, f := range fields {
 		ref.FieldPaths = append(ref.FieldPaths, fieldpath.Path{f.Name})

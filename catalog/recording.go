@@ -125,7 +125,7 @@ func (g *group) readManifest(ctx context.Context, name string, keys []string, al
 	return nil
 }
 
-// adopt gives a file its recording, and hides the files that go with it.
+// adopt assigns a file to its recording, and hides its sidecars and scratch files.
 func (g *group) adopt(c *child, wanted map[string]bool) {
 	base := g.base(c.Name)
 	layout, _ := g.layouts.of(base)
@@ -140,7 +140,7 @@ func (g *group) adopt(c *child, wanted map[string]bool) {
 	case g.unpacked[plain] || g.series[p.series] || g.sorted.isWholeFolder(base) && (p.first == "" || len(g.listed) == 0):
 		c.membership = membership{folderOf(c.name), p.number}
 	case len(g.listed) > 0 && wanted[layout.Manifest]:
-		// It is mostly a copy or an excerpt, whose rows would repeat.
+		// It is usually a copy or an excerpt, whose rows would repeat.
 		g.hidden[base], g.unlisted = true, append(g.unlisted, c.name)
 		return
 	case p.first != "" || layout.Numbered && p.starts(base, func(first string) bool { _, ok := g.leaves[first]; return ok }):
@@ -155,7 +155,7 @@ func (g *group) adopt(c *child, wanted map[string]bool) {
 	}
 }
 
-// folderOf takes a name for people.
+// folderOf returns the folder of a display name, which may be a URL.
 func folderOf(name string) string {
 	if storage.IsRemote(name) {
 		return name[:strings.LastIndexByte(name, '/')]
@@ -163,7 +163,7 @@ func folderOf(name string) string {
 	return filepath.Dir(name)
 }
 
-// adoptNamed gives a file that was named itself its sidecars and its recording.
+// adoptNamed finds the sidecars and the recording of a file that the user named directly.
 func (w *walk) adoptNamed(ctx context.Context, r root, f *File) {
 	folder, base := path.Split(storage.Redact(r.address))
 	layout, _ := w.layouts.of(base)

@@ -5,19 +5,19 @@ import (
 	"strings"
 )
 
-// recordingsServed returns, for each part of a step's topic, the recordings of the main parts
+// recordingsServed returns, for each file of a step's topic, the recordings of the main files
 // that take values from it. The catalog is the main topic's, and so has no table that a step reads.
 //
 // A log serves its own recording. A table is no recording: it goes with the files beside it or,
 // if there are none and it was named as a source itself, with all. But if some folder has
 // both topics, each run has a table of its own, and one that is alone has only lost its log.
-func (c *Catalog) recordingsServed(others, main []*part) map[*part][]string {
+func (c *Catalog) recordingsServed(others, main []*topicFile) map[*topicFile][]string {
 	hasFile, hasTable := map[string]bool{}, map[string]bool{}
 	for _, f := range c.files {
 		hasFile[f.place()], hasTable[f.place()] = true, hasTable[f.place()] || f.Table
 	}
-	byRecording, byPlace := map[string][]*part{}, map[string][]*part{}
-	var loneTables, unclaimed []*part
+	byRecording, byPlace := map[string][]*topicFile{}, map[string][]*topicFile{}
+	var loneTables, unclaimed []*topicFile
 	for _, p := range others {
 		byRecording[p.Recording], byPlace[p.place()] = append(byRecording[p.Recording], p), append(byPlace[p.place()], p)
 		if p.Table && !p.Listed && !hasFile[p.place()] {
@@ -27,11 +27,11 @@ func (c *Catalog) recordingsServed(others, main []*part) map[*part][]string {
 			unclaimed = append(unclaimed, p)
 		}
 	}
-	beside := func(m *part) []*part {
-		return slices.DeleteFunc(slices.Clone(byPlace[m.place()]), func(p *part) bool { return !p.Table && !m.Table })
+	beside := func(m *topicFile) []*topicFile {
+		return slices.DeleteFunc(slices.Clone(byPlace[m.place()]), func(p *topicFile) bool { return !p.Table && !m.Table })
 	}
-	paired := slices.ContainsFunc(main, func(m *part) bool { return len(beside(m)) > 0 })
-	served, seen := map[*part][]string{}, map[string]bool{}
+	paired := slices.ContainsFunc(main, func(m *topicFile) bool { return len(beside(m)) > 0 })
+	served, seen := map[*topicFile][]string{}, map[string]bool{}
 	for _, m := range main {
 		if seen[m.Recording] {
 			continue

@@ -22,7 +22,7 @@ var errSampled = errors.New("the sample is complete")
 
 // sampleRows calls take with the first rows of some columns, until it returns true. The cells are
 // text, and a null is empty.
-func (c *Catalog) sampleRows(ctx context.Context, p *part, paths []fieldpath.Path, take func(row []string) (enough bool)) error {
+func (c *Catalog) sampleRows(ctx context.Context, p *topicFile, paths []fieldpath.Path, take func(row []string) (enough bool)) error {
 	decoder, err := c.registry.Open(ctx, core.OpenRequest{URI: p.URI, Format: p.format, Topic: p.topic.Name, Options: p.options})
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func (c *Catalog) sampleRows(ctx context.Context, p *part, paths []fieldpath.Pat
 
 // sampleNumbers returns the first few values of a column that are finite and not
 // zero, which is what loggers write before they know the time.
-func (c *Catalog) sampleNumbers(ctx context.Context, p *part, path fieldpath.Path) (values []float64, _ error) {
+func (c *Catalog) sampleNumbers(ctx context.Context, p *topicFile, path fieldpath.Path) (values []float64, _ error) {
 	const enough = 16
 	err := c.sampleRows(ctx, p, []fieldpath.Path{path}, func(row []string) bool {
 		if v, ok := finiteNumber(row[0]); ok && v != 0 {

@@ -54,11 +54,11 @@ func OpenFor(ctx context.Context, r *registry.Registry, sources []string, config
 			return Open(ctx, r, sources, config) // Only a skipped file could have the topic.
 		}
 		c.skipped = skipped{q.Where, s.keys}
-		switch parts, err := c.parts(q.Topic); {
+		switch topicFiles, err := c.topicFiles(q.Topic); {
 		case err != nil: // Planning reports it.
-		case s.meetsStored(parts):
+		case s.meetsStored(topicFiles):
 			continue
-		case !c.knowsNames(parts, q, where):
+		case !c.knowsNames(topicFiles, q, where):
 			return Open(ctx, r, sources, config) // Only a skipped file could have the field.
 		}
 		if config.OnWarning != nil {
@@ -101,12 +101,12 @@ func openSample(ctx context.Context, r *registry.Registry, sources []string, con
 	return nil, nil
 }
 
-// knowsNames reports whether each field that the query names is a column of some part.
-func (c *Catalog) knowsNames(parts []*part, q Query, where *filter.Filter) bool {
-	added := slices.Concat(c.keyFields(parts, where), core.MetaFields())
+// knowsNames reports whether each field that the query names is a column of some file.
+func (c *Catalog) knowsNames(topicFiles []*topicFile, q Query, where *filter.Filter) bool {
+	added := slices.Concat(c.keyFields(topicFiles, where), core.MetaFields())
 	for _, name := range slices.Concat(q.Fields, q.Exclude, each.Map(where.Paths(), fieldpath.Path.String)) {
 		among := func(fields []arrow.Field) bool { _, err := selectFields(fields, []string{name}); return err == nil }
-		if !among(added) && !slices.ContainsFunc(parts, func(p *part) bool { return among(p.topic.Schema.Fields()) }) {
+		if !among(added) && !slices.ContainsFunc(topicFiles, func(p *topicFile) bool { return among(p.topic.Schema.Fields()) }) {
 			return false
 		}
 	}
@@ -149,10 +149,10 @@ func (s *skipper) skips(name string) bool {
 
 // meetsStored reports whether a key by which it skipped is in truth a stored field, so
 // that the listing has to be made again.
-func (s *skipper) meetsStored(parts []*part) (found bool) {
+func (s *skipper) meetsStored(topicFiles []*topicFile) (found bool) {
 	for _, path := range s.where.Paths() {
 		isKey := slices.ContainsFunc(s.keys, func(k key) bool { return slices.Equal(path, fieldpath.Path{k.name}) })
-		if isKey && !s.stored[path[0]] && stores(parts, path[0]) {
+		if isKey && !s.stored[path[0]] && stores(topicFiles, path[0]) {
 			s.stored[path[0]], found = true, true
 		}
 	}

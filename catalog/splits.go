@@ -56,11 +56,11 @@ func (s *SplitPlanner) Plan(ctx context.Context, split *Catalog, topic string) (
 	planned, err := split.planTopic(ctx, q, needsOf(operators).Fields)
 	if err != nil {
 		return nil, err
-	} else if whole == nil || len(planned.parts) == 0 {
+	} else if whole == nil || len(planned.topicFiles) == 0 {
 		return planned.Plan, nil
 	}
 	planned.Partitions[0].Recording = whole.recording
-	own, steps := s.spanOf(ctx, planned.parts[0], false), slices.Clone(whole.steps)
+	own, steps := s.spanOf(ctx, planned.topicFiles[0], false), slices.Clone(whole.steps)
 	for i, operator := range operators {
 		steps[i].Inputs = slices.Clone(steps[i].Inputs)
 		for j, topic := range operator.Needs().Topics {
@@ -103,7 +103,7 @@ func (s *SplitPlanner) spansOf(ctx context.Context, partitions []core.Partition)
 			spans[i], err = s.spans.Get(spanKey{task.Object.URI, task.TopicName, string(clock)}, func() (fileSpan, error) {
 				f := files[task.Object.URI]
 				topic, _ := f.Topic(task.TopicName) // It has just been planned.
-				return s.spanOf(ctx, &part{file: f, topic: topic, timestamp: p.Timestamp}, s.recording.config.OnDamage == core.SkipDamage), nil
+				return s.spanOf(ctx, &topicFile{file: f, topic: topic, timestamp: p.Timestamp}, s.recording.config.OnDamage == core.SkipDamage), nil
 			})
 			return err
 		})
@@ -114,7 +114,7 @@ func (s *SplitPlanner) spansOf(ctx context.Context, partitions []core.Partition)
 
 // spanOf takes the span of log time from the index, unless rows may be lost. Otherwise it reads
 // the times. A file that cannot be read may hold any: the read itself reports the fault.
-func (s *SplitPlanner) spanOf(ctx context.Context, p *part, mayLoseRows bool) fileSpan {
+func (s *SplitPlanner) spanOf(ctx context.Context, p *topicFile, mayLoseRows bool) fileSpan {
 	if t := p.topic; p.timestamp.Kind == scan.LogTime && t.LogSpan != nil && t.Rows != nil && !mayLoseRows {
 		return fileSpan{*t.LogSpan, *t.Rows > 0}
 	}

@@ -34,27 +34,27 @@ type Table struct {
 	// Capabilities are those that every file has, sorted.
 	Capabilities []sdk.Capability
 
-	options map[string]string
-	parts   []*part
+	options    map[string]string
+	topicFiles []*topicFile
 }
 
 // Table returns a topic, named as in a [Query]. Its fields are those of the first file,
 // or of all files in the mode [Union].
 func (c *Catalog) Table(topic string, mode SchemaMode) (*Table, error) {
-	parts, err := c.partsIn(mode, topic)
+	topicFiles, err := c.topicFilesIn(mode, topic)
 	if err != nil {
 		return nil, err
 	}
-	if len(parts) == 0 {
+	if len(topicFiles) == 0 {
 		return nil, suggest.NoTopic(topic, nil)
 	}
-	stored, conflicts := mode.fieldsOf(parts)
+	stored, conflicts := mode.fieldsOf(topicFiles)
 	if len(conflicts) > 0 {
-		return nil, suggestTypes(conflicts[0], parts)
+		return nil, suggestTypes(conflicts[0], topicFiles)
 	}
-	t := &Table{Name: parts[0].topic.Name, Type: parts[0].topic.Type, Keys: c.keyFields(parts, nil), options: lowerKeys(c.config.Options), parts: parts}
+	t := &Table{Name: topicFiles[0].topic.Name, Type: topicFiles[0].topic.Type, Keys: c.keyFields(topicFiles, nil), options: lowerKeys(c.config.Options), topicFiles: topicFiles}
 	t.Schema = arrow.NewSchema(slices.Concat(stored, t.Keys), nil)
-	t.Capabilities = slices.DeleteFunc(parts[0].capabilities(), func(can sdk.Capability) bool { return t.Require(can) != nil })
+	t.Capabilities = slices.DeleteFunc(topicFiles[0].capabilities(), func(can sdk.Capability) bool { return t.Require(can) != nil })
 	t.Meta = slices.DeleteFunc(core.MetaFields(), func(f arrow.Field) bool {
 		need, isTime := metaNeeds[f.Name]
 		return t.Schema.HasField(f.Name) || isTime && t.Require(need) != nil
@@ -70,11 +70,11 @@ func (t *Table) Option(key string) (value string, given bool) {
 
 // Require returns unsupported-capability, naming the first file without it.
 func (t *Table) Require(can sdk.Capability) error {
-	return require(t.parts, can, "`unspool plugin list` shows what each decoder can do")
+	return require(t.topicFiles, can, "`unspool plugin list` shows what each decoder can do")
 }
 
-func require(parts []*part, can sdk.Capability, remedy string) error {
-	for _, p := range parts {
+func require(topicFiles []*topicFile, can sdk.Capability, remedy string) error {
+	for _, p := range topicFiles {
 		if !slices.Contains(p.capabilities(), can) {
 			return p.fault(fault.New(fault.UnsupportedCapability, "this read needs %s, which the format %s lacks; %s", can, p.format, remedy))
 		}
@@ -82,7 +82,7 @@ func require(parts []*part, can sdk.Capability, remedy string) error {
 	return nil
 }
 
-func (p *part) capabilities() []sdk.Capability {
+func (p *topicFile) capabilities() []sdk.Capability {
 	all := slices.Clone(p.decoder.Capabilities)
 	if p.topic.HasLogTime {
 		all = append(all, HasLogTime)

@@ -79,9 +79,9 @@ func (c *Catalog) otherTables(name string) (answers func(*file) bool, names []st
 
 // checkOneOrigin refuses a name that selects tables of several topics. That happens in a lake,
 // where sync names every topic's file after the log.
-func checkOneOrigin(parts []*part, name string) error {
+func checkOneOrigin(topicFiles []*topicFile, name string) error {
 	origins := map[string]bool{}
-	for _, p := range parts {
+	for _, p := range topicFiles {
 		if origin := p.origin(); origin != "" && origin != name && p.has(name) {
 			origins[origin] = true
 		}
@@ -95,9 +95,9 @@ func checkOneOrigin(parts []*part, name string) error {
 
 // warnOfTables warns of tables that are read but may hold another topic, and of tables that
 // are skipped but may hold this one.
-func (c *Catalog) warnOfTables(parts []*part, name string) {
-	if i := slices.IndexFunc(parts, func(p *part) bool { return !p.Table || p.origin() != "" }); name == "" && i >= 0 {
-		name = parts[i].topic.Name
+func (c *Catalog) warnOfTables(topicFiles []*topicFile, name string) {
+	if i := slices.IndexFunc(topicFiles, func(p *topicFile) bool { return !p.Table || p.origin() != "" }); name == "" && i >= 0 {
+		name = topicFiles[i].topic.Name
 	}
 	origins, ofLogs := c.tableOrigins(), c.logTopics()
 	if len(ofLogs) == 0 && len(origins) <= 1 {
@@ -105,7 +105,7 @@ func (c *Catalog) warnOfTables(parts []*part, name string) {
 	}
 	var appended, copies, unknown []string
 	read := map[string]bool{}
-	for _, p := range parts {
+	for _, p := range topicFiles {
 		if read[p.URI] = true; !p.has(name) {
 			appended = append(appended, p.Name)
 		}

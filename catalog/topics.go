@@ -28,8 +28,8 @@ type Topic struct {
 	Bounds bool
 }
 
-// A part is one file's share of a topic.
-type part struct {
+// A topicFile is one topic in one file, with what planning learns about it.
+type topicFile struct {
 	*file
 	topic     sdk.Topic
 	timestamp core.Timestamp
@@ -50,14 +50,14 @@ func (c *Catalog) TopicNames() []string { return c.namesIn(func(*file) bool { re
 // Topics lists the topics by name. It answers from indexes and footers, and passes
 // over the rows only of a file that has none.
 func (c *Catalog) Topics(ctx context.Context) ([]Topic, error) {
-	var parts []*part
+	var topicFiles []*topicFile
 	for _, f := range c.withExactSpans(ctx) {
 		for _, t := range f.Topics {
 			t.Name = f.nameOf(t)
-			parts = append(parts, &part{file: f, topic: t, exact: t.ExactSpan, err: t.Err})
+			topicFiles = append(topicFiles, &topicFile{file: f, topic: t, exact: t.ExactSpan, err: t.Err})
 		}
 	}
-	forEach(c.config.parallel(), parts, func(p *part) {
+	forEach(c.config.parallel(), topicFiles, func(p *topicFile) {
 		if p.count, p.span = *cmp.Or(p.topic.Rows, new(uint64)), p.topic.LogSpan; p.err == nil {
 			p.err = c.summarize(ctx, p)
 		}
@@ -66,7 +66,7 @@ func (c *Catalog) Topics(ctx context.Context) ([]Topic, error) {
 		return nil, fault.From(context.Cause(ctx), fault.Canceled)
 	}
 	byName, reached := map[string]Topic{}, map[string]*scan.Window{}
-	for _, p := range parts {
+	for _, p := range topicFiles {
 		t, known := byName[p.topic.Name]
 		if !known {
 			t = Topic{Name: p.topic.Name, Type: p.topic.Type, Encoding: p.topic.Encoding}
@@ -94,26 +94,26 @@ func spanning(a, b *scan.Window) *scan.Window {
 // Schema returns a topic, named as in a [Query], with its stored value fields in the
 // first file that has it.
 func (c *Catalog) Schema(topic string) (sdk.Topic, error) {
-	parts, err := c.parts(topic)
+	topicFiles, err := c.topicFiles(topic)
 	if err != nil {
 		return sdk.Topic{}, err
 	}
-	if len(parts) == 0 {
+	if len(topicFiles) == 0 {
 		return sdk.Topic{}, suggest.NoTopic(topic, nil)
 	}
-	t := parts[0].topic
+	t := topicFiles[0].topic
 	t.Schema = arrow.NewSchema(core.ValueFields(t.Schema.Fields()), nil)
 	return t, nil
 }
 
-// parts returns the topic in each file that has it. There are none only if every
+// topicFiles returns the topic in each file that has it. There are none only if every
 // file was skipped as damaged.
-func (c *Catalog) parts(name string) ([]*part, error) {
+func (c *Catalog) topicFiles(name string) ([]*topicFile, error) {
 	if ofLogs := c.logTopics(); name == "" && len(ofLogs) == 1 {
 		name = ofLogs[0]
 	}
 	answers, names := c.otherTables(name)
-	var parts []*part
+	var topicFiles []*topicFile
 	for _, f := range c.files {
 		if !f.has(name) && (!f.Table || !answers(f)) {
 			continue
@@ -123,11 +123,11 @@ func (c *Catalog) parts(name string) ([]*part, error) {
 			return nil, f.fault(err)
 		}
 		t.Name = f.nameOf(t)
-		parts = append(parts, &part{file: f, topic: t})
+		topicFiles = append(topicFiles, &topicFile{file: f, topic: t})
 	}
 	switch {
-	case len(parts) > 0 || len(c.files) == 0:
-		return parts, checkOneOrigin(parts, name)
+	case len(topicFiles) > 0 || len(c.files) == 0:
+		return topicFiles, checkOneOrigin(topicFiles, name)
 	case len(c.files) == 1:
 		return nil, c.files[0].fault(suggest.NoTopic(name, names))
 	}

@@ -130,7 +130,7 @@ func allWhole(sample []float64) bool {
 }
 
 // guessUnit sets a field clock's unit from the size of its first values.
-func (c *Catalog) guessUnit(ctx context.Context, p *part, levels []arrow.Field) error {
+func (c *Catalog) guessUnit(ctx context.Context, p *topicFile, levels []arrow.Field) error {
 	if slices.ContainsFunc(levels[:len(levels)-1], func(f arrow.Field) bool { return f.Type.ID() != arrow.STRUCT }) {
 		return nil
 	}

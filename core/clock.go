@@ -114,6 +114,8 @@ func (t term) scalars() []term {
 }
 
 // IsClockType reports whether a field of that type can be a partition's clock.
+//
+// Deprecated: Only for unspool's own packages.
 func IsClockType(t arrow.DataType) bool {
 	switch t := t.(type) {
 	case arrow.TemporalWithUnit:

@@ -19,6 +19,8 @@ const (
 )
 
 // Marked reports whether a field has the marker.
+//
+// Deprecated: Only for unspool's own packages.
 func Marked(field arrow.Field, marker string) bool {
 	value, _ := field.Metadata.GetValue(marker)
 	return value == "true"
@@ -26,6 +28,8 @@ func Marked(field arrow.Field, marker string) bool {
 
 // ValueFields returns the stored fields without the marked columns, which a file
 // has if it was written from a read.
+//
+// Deprecated: Only for unspool's own packages.
 func ValueFields(stored []arrow.Field) []arrow.Field {
 	return slices.DeleteFunc(slices.Clone(stored), func(f arrow.Field) bool {
 		return Marked(f, RowNumberMarker) || Marked(f, TimestampMarker)
@@ -70,6 +74,8 @@ func withoutMetadata(fields []arrow.Field) []arrow.Field {
 // CompareFields returns partition-schema-mismatch, naming the fields that differ,
 // unless a later file has the same fields as the first. The order of the top
 // level does not matter, since a read sorts it.
+//
+// Deprecated: Only for unspool's own packages.
 func CompareFields(firstFile string, first []arrow.Field, laterFile string, later []arrow.Field) error {
 	var d differences
 	d.compare(nil, first, later)
