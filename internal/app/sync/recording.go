@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/op/operators"
+	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/util/memo"
 )
 
@@ -55,11 +57,7 @@ func readsOtherTopics(q catalog.Query) bool {
 func digestOf(files []catalog.File) string {
 	var text strings.Builder
 	for _, f := range files {
-		version := f.Fingerprint.ETag
-		if version == "" {
-			version = fmt.Sprint(f.Fingerprint.Modified.UnixNano())
-		}
-		fmt.Fprintf(&text, "%d %q\n", f.Fingerprint.Size, version)
+		fmt.Fprintf(&text, "%d %q\n", f.Fingerprint.Size, storage.Version(f.Fingerprint, time.Time.UnixNano))
 	}
 	return lake.Digest(text.String())
 }
