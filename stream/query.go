@@ -6,16 +6,15 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/query"
 	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/util/each"
 )
 
-// describeQuery leaves out what has its default, so that a new setting refuses no old offset.
+// describeQuery returns what an offset stores of its stream, for [Stream.Check] to compare.
 func describeQuery(sources []string, config Config) map[string]string {
 	absolute := each.Map(sources, func(source string) string {
 		if path, err := storage.LocalPath(source); err == nil && !storage.IsRemote(source) {
@@ -23,37 +22,9 @@ func describeQuery(sources []string, config Config) map[string]string {
 		}
 		return storage.Redact(source)
 	})
-	instant := func(i *catalog.Instant) string {
-		switch {
-		case i == nil:
-			return ""
-		case i.FromStart:
-			return "+" + time.Duration(i.Nanos).String()
-		}
-		return strconv.FormatInt(i.Nanos, 10)
-	}
-	described, q := map[string]string{}, config.Query
-	set := func(name string, value any, isSet bool) {
-		if isSet {
-			described[name] = fmt.Sprintf("%+q", value)
-		}
-	}
-	for name, text := range map[string]string{
-		"--topic": q.Topic, "--start": instant(q.Start), "--end": instant(q.End), "--time": q.Time, "--time-unit": q.TimeUnit,
-		"--where": q.Where, "--format": config.Format,
-	} {
-		set(name, text, text != "")
-	}
-	set("the sources", slices.Sorted(slices.Values(absolute)), true)
-	set("--fields", slices.Sorted(slices.Values(q.Fields)), q.Fields != nil)
-	set("--exclude", slices.Sorted(slices.Values(q.Exclude)), len(q.Exclude) > 0)
-	set("--meta", q.Meta, len(q.Meta) > 0)
-	set("--option", config.DecoderOptions, len(config.DecoderOptions) > 0)
-	set("--time-offset", time.Duration(q.TimeOffset), q.TimeOffset != 0)
-	set("--rows", fmt.Sprint(q.Rows.Ranges()), !q.Rows.IsAll())
-	set("--schema-mode", q.SchemaMode, q.SchemaMode != "" && q.SchemaMode != catalog.Strict)
-	set("OmitKeys", "true", q.OmitKeys)
-	return described
+	identity := query.FollowIdentity(config.Query, catalog.Config{Format: config.Format, Options: config.DecoderOptions})
+	identity["the sources"] = fmt.Sprintf("%+q", slices.Sorted(slices.Values(absolute)))
+	return identity
 }
 
 // Check refuses an offset that was made for other sources or another query.

@@ -25,12 +25,12 @@ import (
 type execCall struct {
 	*destination
 	schemasPath, objectsPath string
-	mostPlanBytes            int64
+	maxPlanBytes             int64
 	onlyExplain              bool
 }
 
 func (h *host) execCommand() *cobra.Command {
-	e := &execCall{destination: &destination{host: h}, mostPlanBytes: 256 << 20}
+	e := &execCall{destination: &destination{host: h}, maxPlanBytes: 256 << 20}
 	cmd := &cobra.Command{
 		Use:     "exec PLAN",
 		Short:   "Execute a read plan from a file, or from stdin for -",
@@ -45,7 +45,7 @@ func (h *host) execCommand() *cobra.Command {
 	flags.StringVar(&e.objectsPath, "objects", "", `a JSON `+"`file`"+` of where each object is: {"FS_NODE_ID": "logs/run-7.mcap"}`)
 	flags.BoolVar(&e.onlyExplain, "explain", false, explainUsage)
 	h.addReadingFlags(flags)
-	flags.Var(size(&e.mostPlanBytes), "max-plan-size", "largest plan (default 256MiB)")
+	flags.Var(size(&e.maxPlanBytes), "max-plan-size", "largest plan (default 256MiB)")
 	return cmd
 }
 
@@ -93,15 +93,15 @@ func (e *execCall) readInput(path string) (data []byte, err error) {
 		}
 	}
 	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(in, e.mostPlanBytes+1))
+		data, err = io.ReadAll(io.LimitReader(in, e.maxPlanBytes+1))
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fault.New(fault.SourceNotFound, "there is no such file; check the path").InFile(path)
 	case err != nil:
 		return nil, fault.New(fault.StorageError, "%w", err).InFile(inputName(path))
-	case int64(len(data)) > e.mostPlanBytes:
-		return nil, fault.New(fault.LimitExceeded, "it has more than %s; --max-plan-size allows more", formatBytes(e.mostPlanBytes)).InFile(inputName(path))
+	case int64(len(data)) > e.maxPlanBytes:
+		return nil, fault.New(fault.LimitExceeded, "it has more than %s; --max-plan-size allows more", formatBytes(e.maxPlanBytes)).InFile(inputName(path))
 	}
 	return data, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/app/follow"
 	"github.com/unspool/unspool/internal/storage"
+	"github.com/unspool/unspool/internal/util/flagvalue"
 	"github.com/unspool/unspool/output"
 	"github.com/unspool/unspool/stream"
 )
@@ -51,7 +52,7 @@ func (h *host) followCommand() *cobra.Command {
 
 func (f *followCall) addFollowFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.checkpoint, "checkpoint", "", "the `file` that keeps how far each source has been read")
-	flags.Var(parsed{kind: "start", set: f.setStart}, "from", "where a new checkpoint starts: earliest (default), latest, or a time")
+	flags.Var(flagvalue.New("start", f.setStart), "from", "where a new checkpoint starts: earliest (default), latest, or a time")
 	flags.BoolVar(&f.stream.Once, "once", false, "take what is there, and exit")
 	flags.StringVar(&f.stdout.to, "to", "", "the `format` on stdout: table, jsonl, csv or arrow (default a table on a terminal and jsonl in a pipe)")
 	flags.BoolVar(&f.stdout.style.NoCSVGuard, "no-csv-guard", false, "leave alone the text in CSV that a spreadsheet would run as a formula")
@@ -60,12 +61,12 @@ func (f *followCall) addFollowFlags(flags *pflag.FlagSet) {
 	flags.Var(size(&f.roll.Bytes), "roll-size", "end a Parquet file once its rows take this much in memory (default 256MiB)")
 	flags.DurationVar(&f.roll.Age, "roll-age", time.Minute, "end a Parquet file this long after its first row")
 	policies := map[string]stream.ChangePolicy{"fail": stream.FailOnChange, "reread": stream.RereadOnChange, "skip": stream.SkipOnChange}
-	flags.Var(choice(&f.stream.OnChange, policies), "on-change", "for a file that shrinks or is replaced: fail (default), reread it as a new one, or skip it")
-	flags.Var(parsed{kind: "duration", set: func(text string) error {
+	flags.Var(flagvalue.Choice(&f.stream.OnChange, policies), "on-change", "for a file that shrinks or is replaced: fail (default), reread it as a new one, or skip it")
+	flags.Var(flagvalue.New("duration", func(text string) error {
 		after, err := time.ParseDuration(text)
 		f.stream.FinishedAfter = &after
 		return err
-	}}, "finished-after", "stop waiting for the end of a file that has not changed for this long (default never)")
+	}), "finished-after", "stop waiting for the end of a file that has not changed for this long (default never)")
 	flags.DurationVar(&f.stream.Poll, "poll", 0, "the time between listings of the sources (default 1s to 15s, and 5s for remote ones)")
 	flags.BoolVar(&f.stream.NoWatch, "no-watch", false, "only poll, without the system's notifications")
 	flags.BoolVar(&f.stdout.stats, "stats", false, "print rows and bytes read on stderr at the end")
@@ -83,7 +84,8 @@ func (f *followCall) setStart(text string) error {
 	return nil
 }
 
-// runUntilStopped gives up the last commit at a second signal. The next run makes up for it.
+// runUntilStopped abandons the last commit at a second signal. The next run reads those rows
+// again.
 func (f *followCall) runUntilStopped(ctx context.Context, args []string) error {
 	f.endsItself.Store(true)
 	f.log.liftLimits()
@@ -142,7 +144,7 @@ func (f *followCall) run(ctx context.Context, args []string) (err error) {
 	return err
 }
 
-// checkCall also keeps the follower from reading what it writes.
+// checkCall validates the flags, and keeps the follower from reading what it writes.
 func (f *followCall) checkCall(args []string) error {
 	if f.dir == "-" {
 		f.dir = ""

@@ -142,7 +142,7 @@ func TestFollowSurvivesKills(t *testing.T) {
 				query = append(query, "--topic", "/imu")
 			}
 			follow := slices.Concat([]string{"follow"}, query, []string{"--checkpoint", "checkpoint", "-o", "out", "--roll-age", "5ms"})
-			// On a busy machine, a fixed patience would let every kill fall before the first poll.
+			// On a busy machine, a fixed timeout would let every kill fall before the first poll.
 			began := time.Now()
 			runIn(t, ".", slices.Concat([]string{"read", path}, query[1:])...)
 			killOften(t, folder, follow, random, strokes, max(time.Since(began), 100*time.Millisecond))
@@ -169,11 +169,11 @@ func killOften(t *testing.T, folder string, args []string, random *rand.Rand, st
 	for left := kills; left > 0; left-- {
 		share := strokes[:len(strokes)/left]
 		strokes = strokes[len(share):]
-		patience := time.Duration(random.IntN(4)) * startUp
+		timeout := time.Duration(random.IntN(4)) * startUp
 		if fruitful == 0 && left <= kills*3/4 {
-			patience = 20 * time.Second // However busy the machine, the rest are runs that resume.
+			timeout = 20 * time.Second // However busy the machine, the rest are runs that resume.
 		}
-		if killDuring(t, folder, args, random, share, patience) {
+		if killDuring(t, folder, args, random, share, timeout) {
 			fruitful++
 		}
 	}
@@ -181,8 +181,8 @@ func killOften(t *testing.T, folder string, args []string, random *rand.Rand, st
 }
 
 // killDuring starts a follower, records meanwhile, and kills it: at a random time after it
-// has finished a file, or after the patience has run out. It reports whether it had.
-func killDuring(t *testing.T, folder string, args []string, random *rand.Rand, strokes []stroke, patience time.Duration) bool {
+// has finished a file, or after the timeout. It reports whether it had.
+func killDuring(t *testing.T, folder string, args []string, random *rand.Rand, strokes []stroke, timeout time.Duration) bool {
 	t.Helper()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), "unspool", args...)
@@ -199,7 +199,7 @@ func killDuring(t *testing.T, folder string, args []string, random *rand.Rand, s
 		s.apply(t, filepath.Join(folder, "logs"))
 		time.Sleep(time.Duration(random.IntN(30_000)) * time.Microsecond)
 	}
-	for began := time.Now(); outputs() == before && time.Since(began) < patience; {
+	for began := time.Now(); outputs() == before && time.Since(began) < timeout; {
 		time.Sleep(time.Millisecond)
 	}
 	time.Sleep(time.Duration(random.IntN(15_000)) * time.Microsecond)

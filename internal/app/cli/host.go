@@ -12,6 +12,8 @@ import (
 
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/query"
+	"github.com/unspool/unspool/internal/util/flagvalue"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -32,17 +34,17 @@ type host struct {
 }
 
 func (h *host) addFlags(flags *pflag.FlagSet) {
-	flags.Var(choice(&h.log.json, map[string]bool{"text": false, "json": true}), "log-format", "how stderr is written: text (default) or json")
+	flags.Var(flagvalue.Choice(&h.log.json, map[string]bool{"text": false, "json": true}), "log-format", "how stderr is written: text (default) or json")
 	flags.BoolVarP(&h.verbose, "verbose", "v", false, "show what plugins print")
 	flags.StringArrayVar(&h.config.Dirs, "plugin-dir", nil, "look for plugins in this `folder` first; repeatable")
-	flags.Var(pairs(&h.config.Pins), "plugin-sha256", "start a format's plugin only if it has this checksum, as `FORMAT=HEX`; repeatable")
+	flags.Var(flagvalue.Pairs(&h.config.Pins), "plugin-sha256", "start a format's plugin only if it has this checksum, as `FORMAT=HEX`; repeatable")
 	flags.BoolVar(&h.noCache, "no-cache", false, "neither use nor keep descriptions of files and plugins")
 	flags.DurationVar(&h.config.Timeout, "plugin-timeout", 0, "how long a plugin may show no sign of life (default 1m)")
 }
 
 // addReadingFlags is for the commands that open files.
 func (h *host) addReadingFlags(flags *pflag.FlagSet) {
-	addDamageFlag(flags, &h.options.OnDamage)
+	addSettings(flags, query.DamageSetting(&h.options.OnDamage))
 	flags.Var(count(&h.options.Workers), "workers", "how many processors each plugin uses (default all)")
 	flags.Var(count(&h.options.Partitions), "partitions", "how many files are described or read at once (default 32, which is also the most that are read)")
 	flags.Var(size(&h.options.Memory), "memory", "how much may be decoded ahead of the output (default 96MiB, or 16MiB per worker)")
@@ -54,13 +56,8 @@ func (h *host) addReadingFlags(flags *pflag.FlagSet) {
 	flags.Var(count(&limits.Columns), "max-columns", "most fields of a topic (default 100000)")
 }
 
-func addDamageFlag(flags *pflag.FlagSet, policy *core.DamagePolicy) {
-	policies := map[string]core.DamagePolicy{"warn": core.WarnOnDamage, "fail": core.FailOnDamage, "skip": core.SkipDamage}
-	flags.Var(choice(policy, policies), "on-damage", "warn (default) reads a cut file as far as it goes, fail refuses it, skip passes over all damage")
-}
-
-// mostWorkers is far above any use; each one costs goroutines and memory.
-const mostWorkers = 1024
+// maxWorkers is far above any use; each one costs goroutines and memory.
+const maxWorkers = 1024
 
 // openRegistry returns a registry that is closed at exit.
 func (h *host) openRegistry() (*registry.Registry, error) {
@@ -73,11 +70,11 @@ func (h *host) openRegistry() (*registry.Registry, error) {
 	if config.Timeout < 0 {
 		return nil, fault.New(fault.InvalidRequest, "--plugin-timeout cannot be negative")
 	}
-	if h.options.Workers > mostWorkers {
-		return nil, fault.New(fault.InvalidRequest, "--workers can be at most %d", mostWorkers)
+	if h.options.Workers > maxWorkers {
+		return nil, fault.New(fault.InvalidRequest, "--workers can be at most %d", maxWorkers)
 	}
-	if h.options.Partitions > mostWorkers {
-		return nil, fault.New(fault.InvalidRequest, "--partitions can be at most %d", mostWorkers)
+	if h.options.Partitions > maxWorkers {
+		return nil, fault.New(fault.InvalidRequest, "--partitions can be at most %d", maxWorkers)
 	}
 	config.Dirs = slices.Concat(config.Dirs, registry.DefaultDirs())
 	config.Bundled, config.Processors = h.bundled, min(h.options.Workers, runtime.NumCPU())

@@ -19,21 +19,21 @@ type log struct {
 
 	mu  sync.Mutex
 	out io.Writer
-	// shown has the warnings so far, since planning and reading both meet some.
+	// shown keeps a warning from being printed twice, by planning and again by reading.
 	shown map[string]bool
 	// counts has the warnings of each kind, shown or not.
 	counts map[fault.Kind]int
-	// endless is set by a command that has no end at which to sum up.
+	// endless is set by a command that runs until it is stopped, and so prints no summary.
 	endless bool
 	// overlaid is set while a progress bar is on the last line.
 	overlaid bool
 	finished bool
 }
 
-// A person reads only so many warnings of a kind. JSON has them all.
-const mostTextWarnings, mostRemembered = 20, 10_000
+// Text shows only the first warnings of each kind. JSON has them all.
+const maxTextWarnings, maxRemembered = 20, 10_000
 
-// newLog looks for its own flag, so that a fault in an earlier one is JSON too.
+// newLog finds --log-format before the flags are parsed, so that a flag error is JSON too.
 func newLog(out io.Writer, args []string) *log {
 	i := slices.Index(args, "--log-format")
 	isJSON := slices.Contains(args, "--log-format=json") || i >= 0 && i+1 < len(args) && args[i+1] == "json"
@@ -78,10 +78,10 @@ func (l *log) warn(warning *fault.Error) {
 	if l.shown[text] && (!l.endless || warning.Kind != fault.SourceChanged) {
 		return
 	}
-	if len(l.shown) < mostRemembered {
+	if len(l.shown) < maxRemembered {
 		l.shown[text] = true
 	}
-	if l.counts[warning.Kind]++; l.json || l.endless || l.counts[warning.Kind] <= mostTextWarnings {
+	if l.counts[warning.Kind]++; l.json || l.endless || l.counts[warning.Kind] <= maxTextWarnings {
 		l.write("warning", warning, text)
 	}
 }
@@ -107,11 +107,11 @@ func (l *log) finish(failure *fault.Error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, kind := range slices.Sorted(maps.Keys(l.counts)) {
-		if hidden := l.counts[kind] - mostTextWarnings; hidden > 0 && !l.json && !l.endless {
+		if hidden := l.counts[kind] - maxTextWarnings; hidden > 0 && !l.json && !l.endless {
 			l.write("", nil, fmt.Sprintf("warning: %s: %d more like these; --log-format json lists them all", kind, hidden))
 		}
 	}
-	// Whoever pipes into head has asked for that end. A program still gets the error.
+	// A pipe closed by head is no error to a person, so text omits it. JSON still has it.
 	if failure != nil && (l.json || !isClosedStdout(failure)) {
 		l.write("error", failure, fmt.Sprintf("error: %s: %s", failure.Kind, failure))
 	}

@@ -25,7 +25,7 @@ func Main() { os.Exit(run()) }
 func run() int {
 	h := &host{bundled: registry.Bundle(plugins.All()...), log: newLog(os.Stderr, os.Args[1:])}
 	collector.Start()
-	// It is never stopped, so that a late signal cannot change the exit code.
+	// The handler stays until exit, so that a late signal cannot change the exit code.
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	// A closed pipe then fails the write, and the plugins are ended in good order.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -107,7 +107,7 @@ func version() string {
 	return "0.1.0-dev"
 }
 
-// needs words the fault of a command that is given too few or too many arguments.
+// needs explains the error of a command that is given too few or too many arguments.
 func needs(what string, check cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if check(cmd, args) != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/internal/util/flagvalue"
 	"github.com/unspool/unspool/internal/util/printable"
 	"github.com/unspool/unspool/registry"
 	"github.com/unspool/unspool/sdk"
@@ -40,7 +41,7 @@ several reads at once, and cut short. A broken rule is shown with its remedy.`,
 			return checkSamples(cmd.Context(), decoder, args[1:], config, asJSON)
 		},
 	}
-	cmd.Flags().Var(pairs(&options), "option", "a setting for the decoder; repeatable")
+	cmd.Flags().Var(flagvalue.Pairs(&options), "option", "a setting for the decoder; repeatable")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -13,7 +13,8 @@ import (
 
 const nameTheBuild = "build the decoder, and name the executable that results"
 
-// checkExecutable refuses what cannot be a plugin, which is a wrong call and no crash.
+// checkExecutable refuses what cannot be a plugin as an invalid request, so that it is not
+// reported as a crash.
 func checkExecutable(path string) error {
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):

@@ -124,7 +124,8 @@ func (h *host) tryCopy(path string) error {
 	return r.Close()
 }
 
-// describeInstalled is given the plugin as it was listed ahead of all others.
+// describeInstalled describes the new plugin. Its argument comes from a listing in which its
+// folder was searched first.
 func (h *host) describeInstalled(p registry.Plugin, target string) string {
 	lines := []string{fmt.Sprintf("Installed %s as %s", strings.TrimSpace(p.Name+" "+p.Version), target)}
 	others := p.Overrides

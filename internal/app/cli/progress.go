@@ -18,12 +18,12 @@ func (d *destination) showProgress(result *core.Result) (stop func()) {
 	if d.log.json || !isTerminal(os.Stderr) || d.style.Terminal && d.format != output.Table {
 		return func() {}
 	}
-	const patience, interval, steps = 500 * time.Millisecond, 100 * time.Millisecond, 1000
+	const delay, interval, steps = 500 * time.Millisecond, 100 * time.Millisecond, 1000
 	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(barWriter{d.log}), progressbar.OptionSetWidth(24))
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for wait := patience; ; wait = interval {
+		for wait := delay; ; wait = interval {
 			select {
 			case <-stopping:
 				return

@@ -14,15 +14,13 @@ import (
 )
 
 func (h *host) schemaCommand() *cobra.Command {
-	var name string
-	var mode catalog.SchemaMode
+	var q catalog.Query
 	var asJSON bool
 	cmd := &cobra.Command{Use: "schema SOURCE...", Short: "Show the fields of a topic, as a tree"}
-	addTopicFlag(cmd.Flags(), &name)
-	addSchemaModeFlag(cmd.Flags(), &mode)
+	addSelectionFlags(cmd.Flags(), &q, "topic", "schema-mode")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return h.sourceCommand(cmd, func(_ context.Context, _ *sources, files *catalog.Catalog) error {
-		topic, err := files.Table(name, mode)
+		topic, err := files.Table(q.Topic, q.SchemaMode)
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/app/serve"
@@ -27,7 +26,7 @@ type serveCall struct {
 }
 
 func (h *host) serveCommand() *cobra.Command {
-	s := &serveCall{host: h, service: serve.Config{Flags: addRequestFlags, Reads: 16, SliceBytes: 64 << 20}}
+	s := &serveCall{host: h, service: serve.Config{Reads: 16, SliceBytes: 64 << 20}}
 	cmd := &cobra.Command{
 		Use:   "serve --root SOURCE",
 		Short: "Serve reads to Arrow Flight clients",
@@ -52,13 +51,6 @@ func (h *host) serveCommand() *cobra.Command {
 	return cmd
 }
 
-// addRequestFlags declares what a client may set. Each flag is a key of its request.
-func addRequestFlags(flags *pflag.FlagSet, r *serve.Request) {
-	addSelectionFlags(flags, &r.Query)
-	addDecoderFlags(flags, &r.Catalog)
-	addDamageFlag(flags, &r.Catalog.OnDamage)
-}
-
 func (s *serveCall) configure() (err error) {
 	switch {
 	case s.config.Root == "":
@@ -80,7 +72,7 @@ func (s *serveCall) configure() (err error) {
 	return nil
 }
 
-// open is the only way to a listener, so that none escapes the check.
+// open listens on an address, if the access rules permit it. Every listener comes from here.
 func (s *serveCall) open(address string) (net.Listener, error) {
 	permitted, err := s.service.Access.Permit(address)
 	if err != nil {
@@ -129,7 +121,7 @@ func (s *serveCall) run(ctx context.Context, stdout io.Writer) error {
 	return err
 }
 
-// drain gives up at a second signal.
+// drain waits for the running requests, until the timeout or a second signal.
 func (s *serveCall) drain(server *serve.Server) {
 	ctx, stop := secondSignal()
 	defer stop()

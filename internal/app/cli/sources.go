@@ -2,12 +2,13 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/unspool/unspool/catalog"
-	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/internal/query"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -22,13 +23,8 @@ type sources struct {
 func (s *sources) addSourceFlags(cmd *cobra.Command) {
 	cmd.Args = needs("a file, a folder or a glob", cobra.MinimumNArgs(1))
 	cmd.Flags().SortFlags = false
-	addDecoderFlags(cmd.Flags(), &s.config)
+	addSettings(cmd.Flags(), query.DecoderSettings(&s.config)...)
 	s.addReadingFlags(cmd.Flags())
-}
-
-func addDecoderFlags(flags *pflag.FlagSet, config *catalog.Config) {
-	flags.StringVar(&config.Format, "format", "", "the files' format, in place of detection")
-	flags.Var(pairs(&config.Options), "option", "a setting for the decoder, as 'unspool plugin list' shows them; repeatable")
 }
 
 // sourceCommand completes a command that runs on the catalog of its arguments.
@@ -54,31 +50,19 @@ func (h *host) queryCommand(cmd *cobra.Command, q *catalog.Query, run func(conte
 	return cmd
 }
 
-func addSelectionFlags(flags *pflag.FlagSet, q *catalog.Query) {
-	addTopicFlag(flags, &q.Topic)
-	flags.StringSliceVar(&q.Fields, "fields", nil, "only these dotted `paths`, separated by commas")
-	flags.StringSliceVar(&q.Exclude, "exclude", nil, "leave out these dotted `paths`")
-	flags.Var(instant(&q.Start), "start", "the first time: nanoseconds, RFC 3339, or +12.5s from the start of the recording")
-	flags.Var(instant(&q.End), "end", "the last time, included")
-	flags.StringVar(&q.Time, "time", "", "the `clock`: log, publish, row, a field, or two as in sec+nsec (default log time, or a table's time column)")
-	flags.StringVar(&q.TimeUnit, "time-unit", "", "the `unit` of a time field: s, ms, us or ns (default from its name or size)")
-	flags.Var(offset(&q.TimeOffset), "time-offset", "added to every time: nanoseconds, or a duration such as -1.5s")
-	flags.Var(rowMask(&q.Rows), "rows", "only these row numbers of each file, as 0:100,5000:5100; a range leaves out its end")
-	flags.Var(condition(&q.Where), "where", `only rows of which this is true, as "twist.linear.x > 1 and frame_id = 'map'"`)
-	flags.Var(rowCount(&q.Limit), "limit", "stop after this many rows")
-	flags.StringSliceVar(&q.Meta, "meta", nil, "add these `columns`: _file, _partition, _log_time, _publish_time")
-	addSchemaModeFlag(flags, &q.SchemaMode)
-	orders := map[string]core.Order{"stored": core.StoredOrder, "time": core.TimeOrder}
-	flags.Var(choice(&q.Order, orders), "order", "stored (default) is file by file, time sorts over all of them")
-	flags.Var(joins(&q.With), "with", "add a column NAME with that topic's latest row at or before each row; repeatable")
-	flags.Var(tolerance(&q.Tolerance), "tolerance", "how much earlier a joined row may be, as 50ms (default any)")
+// addSelectionFlags adds the flags that set q: those that are named, or else all.
+func addSelectionFlags(flags *pflag.FlagSet, q *catalog.Query, only ...string) {
+	for _, s := range query.Settings(q) {
+		if len(only) == 0 || slices.Contains(only, s.Flag) {
+			addSettings(flags, s)
+		}
+	}
 }
 
-func addSchemaModeFlag(flags *pflag.FlagSet, mode *catalog.SchemaMode) {
-	modes := map[string]catalog.SchemaMode{"strict": catalog.Strict, "union": catalog.Union}
-	flags.Var(choice(mode, modes), "schema-mode", "strict (default) refuses files whose fields differ, union reads across them")
-}
-
-func addTopicFlag(flags *pflag.FlagSet, topic *string) {
-	flags.VarP(topicName(topic), "topic", "t", "the topic's `name`, unless there is only one")
+func addSettings(flags *pflag.FlagSet, settings ...query.Setting) {
+	for _, s := range settings {
+		if flag := flags.VarPF(s.Value, s.Flag, s.Shorthand, s.Help); s.Switch {
+			flag.NoOptDefVal = "true"
+		}
+	}
 }

@@ -53,7 +53,7 @@ func (s *syncCall) run(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	s.config.OnDamage, s.config.OnWarning, s.config.Parallel = s.options.OnDamage, s.log.warn, s.options.Partitions
-	// After an interrupt, this lets it remove what it has staged.
+	// After an interrupt, wait for sync to remove its staged files.
 	ended := make(chan struct{})
 	s.atExit(func() {
 		select {

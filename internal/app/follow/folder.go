@@ -32,9 +32,9 @@ type folder struct {
 	checkpoint *stream.Checkpoint
 	roll       Roll
 	// last is the latest file that was committed.
-	last part
+	last outputFile
 
-	// These are those of the file being written, if there is one.
+	// These describe the file being written, if there is one.
 	file   *atomicfile.File
 	writer *output.Writer
 	bytes  int64
@@ -42,7 +42,7 @@ type folder struct {
 }
 
 // recoverFolder finishes or undoes what a killed run was doing, and returns its last file.
-func recoverFolder(checkpoint *stream.Checkpoint) (last part, _ error) {
+func recoverFolder(checkpoint *stream.Checkpoint) (last outputFile, _ error) {
 	if checkpoint.Note() == nil {
 		return last, nil
 	}
@@ -64,7 +64,7 @@ func NewFolder(checkpoint *stream.Checkpoint, dir string, roll Roll, shared bool
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, fault.New(fault.OutputError, "the folder cannot be made: %w; choose another for -o", err).InFile(dir)
 	}
-	if err := checkParts(dir, last, shared); err != nil {
+	if err := checkOutputs(dir, last, shared); err != nil {
 		return nil, err
 	}
 	if last.Dir = []byte(dir); last.Follower == "" {

@@ -13,9 +13,9 @@ import (
 // A kill seldom falls between a commit and the rename after it, so that state is made here.
 func TestRecoveryFinishesWhatIsCommittedAndRemovesTheRest(t *testing.T) {
 	dir, path := t.TempDir(), filepath.Join(t.TempDir(), "checkpoint")
-	last := part{Dir: []byte(dir), Follower: "ours", Number: 3}
+	last := outputFile{Dir: []byte(dir), Follower: "ours", Number: 3}
 	note, _ := json.Marshal(last)
-	other := part{Dir: last.Dir, Follower: "theirs", Number: 4}
+	other := outputFile{Dir: last.Dir, Follower: "theirs", Number: 4}
 	for name, text := range map[string]string{
 		path:          `unspool-checkpoint 1` + "\n" + `{"changes":{"offset_version":1,"query":{"a":"b"}},"note":` + string(note) + "}\n",
 		last.staged(): "committed", last.next().staged(): "not committed", other.staged(): "another follower's",

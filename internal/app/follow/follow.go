@@ -21,9 +21,9 @@ const commitEvery = time.Second
 type Output interface {
 	// write borrows the batch.
 	write(batch arrow.RecordBatch, topic string) error
-	// due returns when what has been written should be committed; zero leaves that open.
+	// due returns when what has been written should be committed, or zero for the default.
 	due() time.Time
-	// commit makes what has been written last, together with the offset after it.
+	// commit durably stores what has been written, together with the offset after it.
 	commit(stream.Offset) error
 	// end is told the schema, which may be nil, and whether the stream has failed.
 	end(schema *arrow.Schema, failed bool) error
@@ -102,7 +102,7 @@ func (f *Follower) follow(ctx context.Context, offset stream.Offset) (stream.Off
 			return offset, err
 		}
 		if f.Once && !epoch.Stale() {
-			f.tellOfRest(epoch)
+			f.warnOfUnread(epoch)
 			break
 		}
 		if err := f.wait(ctx, offset); err != nil {
@@ -157,8 +157,8 @@ func (f *Follower) commit(offset stream.Offset) error {
 	return nil
 }
 
-// tellOfRest warns of what a run that does not wait leaves for the next.
-func (f *Follower) tellOfRest(epoch *stream.Epoch) {
+// warnOfUnread warns of what a run with --once leaves for the next.
+func (f *Follower) warnOfUnread(epoch *stream.Epoch) {
 	for _, name := range epoch.Unfinished {
 		f.OnWarning(fault.New(fault.TruncatedFile,
 			"its end is unfinished, and is left for the next run; if nobody writes to it any more, --finished-after 0s reads it as `unspool read` does").InFile(name))

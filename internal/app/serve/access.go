@@ -20,7 +20,7 @@ type Access struct {
 	Token string
 	// Certificate, if set, turns TLS on.
 	Certificate *tls.Certificate
-	// NoToken and NoTLS let an address beyond loopback do without.
+	// NoToken and NoTLS allow an address other than loopback without a token or without TLS.
 	NoToken, NoTLS bool
 }
 
@@ -46,7 +46,7 @@ func (a Access) Permit(address string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-// check takes the values of the authorization header.
+// check compares the values of the authorization header with the token.
 func (a Access) check(authorization []string) error {
 	if a.Token == "" {
 		return nil
@@ -63,12 +63,12 @@ func (a Access) check(authorization []string) error {
 	return nil
 }
 
-// authenticate runs on a call's headers, so a stranger's message is never read.
+// authenticate runs on a call's headers, so an unauthenticated message is never read.
 func (s *Server) authenticate(ctx context.Context, info *tap.Info) (context.Context, error) {
 	err := s.config.Access.check(info.Header.Get("authorization"))
 	if err == nil || strings.HasPrefix(info.FullMethodName, "/grpc.health.v1.Health/") {
 		return ctx, nil
 	}
-	// The method's name is the stranger's text, and stays out of the metrics.
+	// The client chooses the method's name, so it must not become a metric's label.
 	return ctx, s.newCall(ctx, "none").finish(err)
 }

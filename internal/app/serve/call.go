@@ -40,7 +40,7 @@ func (s *Server) run(ctx context.Context, method string, request []byte, work fu
 	c := s.newCall(ctx, method)
 	defer func() {
 		c.turn.leave()
-		// One request's bug must not end those of everybody else.
+		// A panic in one request must not end the others.
 		if cause := recover(); cause != nil {
 			s.config.Log.Error("panic", "method", method, "cause", cause, "stack", string(debug.Stack()))
 			err = status.Error(codes.Internal, "the server has met a fault of its own, which its log shows")
@@ -76,13 +76,13 @@ func (c *call) plan(r *Request) (plan *core.Plan, err error) {
 	return plan, nil
 }
 
-// options gives a read a quarter of the memory that is free. Batches shrink with it, so the
-// one that each read may always hold is small when memory is short.
+// options gives a read a quarter of the free memory. A read may always hold one batch, so
+// batches get smaller when memory is short.
 func (c *call) options(r *Request) core.Options {
-	const least, most = 1 << 20, 256 << 20
+	const minMemory, maxMemory = 1 << 20, 256 << 20
 	o := c.server.config.Options
 	o.Budget, o.OnDamage, o.OnWarning = c.server.budget, r.Catalog.OnDamage, c.warnings.add
-	o.Memory = min(max((o.Memory-o.Budget.Used())/4, least), most)
+	o.Memory = min(max((o.Memory-o.Budget.Used())/4, minMemory), maxMemory)
 	return o
 }
 

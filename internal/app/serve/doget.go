@@ -15,7 +15,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// DoGet streams the rows of a ticket, which may also be a request as it is.
+// DoGet streams the rows of a ticket. A plain request is a valid ticket too.
 func (s *Server) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetServer) error {
 	return s.run(stream.Context(), "DoGet", ticket.GetTicket(), func(c *call, r *Request) error {
 		plan, err := c.plan(r)
@@ -59,8 +59,8 @@ func (s *rowStream) sendAll(result *core.Result) error {
 	return s.sendWarnings()
 }
 
-// sendWarnings puts them on a batch without rows, since not every client takes a message that
-// has only metadata.
+// sendWarnings attaches the warnings to an empty batch, since not every client accepts a
+// message that has only metadata.
 func (s *rowStream) sendWarnings() error {
 	metadata := s.warnings.takeMetadata()
 	if metadata == nil {
@@ -81,7 +81,7 @@ func (s *rowStream) sendBatch(batch arrow.RecordBatch, metadata []byte) error {
 	}
 	defer payload.Release()
 	m, rows := newMessage(&payload, metadata), batch.NumRows()
-	if m.size() <= mostMessageBytes || rows <= 1 {
+	if m.size() <= maxMessageBytes || rows <= 1 {
 		if err := s.sendMessage(m); err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func (s *rowStream) sendBatch(batch arrow.RecordBatch, metadata []byte) error {
 		s.server.metrics.rows.Add(rows)
 		return nil
 	}
-	parts := min(int64(m.size()/mostMessageBytes+1), rows)
+	parts := min(int64(m.size()/maxMessageBytes+1), rows)
 	for i := range parts {
 		part := batch.NewSlice(rows*i/parts, rows*(i+1)/parts)
 		err := s.sendBatch(part, nil)
@@ -109,8 +109,8 @@ func (s *rowStream) sendMessage(m message) error {
 	return nil
 }
 
-// patience is how long a client may keep its read's slot idle.
-const patience = 250 * time.Millisecond
+// maxIdleSlot is how long a client may keep its read's slot idle.
+const maxIdleSlot = 250 * time.Millisecond
 
 // send waits for a client that is behind, without holding up any other. After an error the
 // call must end, which is what ends a send that is still waiting.
@@ -120,7 +120,7 @@ func (c *call) send(stream grpc.ServerStream, message any) error {
 	select {
 	case err := <-sent:
 		return err
-	case <-time.After(patience):
+	case <-time.After(maxIdleSlot):
 	}
 	if err := c.turn.stepAside(); err != nil {
 		return err

@@ -16,8 +16,8 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// mostMessageBytes is what gRPC clients accept by default.
-const mostMessageBytes = 4 << 20
+// maxMessageBytes is what gRPC clients accept by default.
+const maxMessageBytes = 4 << 20
 
 // GetSchema returns the schema of a request's rows.
 func (s *Server) GetSchema(ctx context.Context, d *flight.FlightDescriptor) (result *flight.SchemaResult, err error) {
@@ -39,22 +39,22 @@ func (s *Server) GetFlightInfo(ctx context.Context, d *flight.FlightDescriptor) 
 		if err != nil {
 			return err
 		}
-		room := mostMessageBytes
+		room := maxMessageBytes
 		for _, plan := range plans {
 			ticket, err := newTicket(plan, r.Catalog.OnDamage)
 			if err != nil {
 				return err
 			}
-			// Each ticket repeats what the plan's partitions share, so all of them may be vast.
+			// Each ticket repeats the shared part of the plan, so their total size needs a limit.
 			if room -= len(ticket); room < 0 {
 				return errTooManyFiles
 			}
 			info.Endpoint = append(info.Endpoint, &flight.FlightEndpoint{Ticket: &flight.Ticket{Ticket: ticket}})
 		}
-		if info.Schema, info.AppMetadata = serialize(schema), c.warnings.takeMetadata(); proto.Size(info) > mostMessageBytes {
+		if info.Schema, info.AppMetadata = serialize(schema), c.warnings.takeMetadata(); proto.Size(info) > maxMessageBytes {
 			info.FlightDescriptor = &flight.FlightDescriptor{Type: d.GetType()} // The client has it.
 		}
-		if proto.Size(info) > mostMessageBytes {
+		if proto.Size(info) > maxMessageBytes {
 			return errTooManyFiles
 		}
 		return nil
@@ -129,7 +129,7 @@ func (c *call) describe(r *Request, files *catalog.Catalog, t catalog.Topic) *fl
 	return info
 }
 
-// schemaOf returns one without fields beside an error.
+// schemaOf returns a topic's schema, or an empty schema and an error.
 func (c *call) schemaOf(r *Request, files *catalog.Catalog, t catalog.Topic) (*arrow.Schema, error) {
 	none := arrow.NewSchema(nil, nil)
 	if t.Err != nil {
@@ -139,7 +139,7 @@ func (c *call) schemaOf(r *Request, files *catalog.Catalog, t catalog.Topic) (*a
 	if err != nil {
 		return none, err
 	}
-	// Planning has compared the files, so one speaks for all.
+	// Planning has checked that the files agree, so the first gives the schema.
 	plan.Partitions = plan.Partitions[:min(1, len(plan.Partitions))]
 	schema, _, err := core.Slice(c.ctx, plan, c.server.config.Registry, c.options(r), c.server.config.SliceBytes)
 	if err != nil {

@@ -9,18 +9,18 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// A gate lets so many requests run, and so many more wait in order of arrival.
+// A gate limits how many requests run, and how many more wait in order of arrival.
 type gate struct {
 	slots                     *semaphore.Weighted
-	mostWaiting               int64
+	maxWaiting                int64
 	running, waiting, stalled atomic.Int64
 }
 
-// mostStalled bounds the reads that have stepped aside. Each still holds some batches.
-const mostStalled = 256
+// maxStalled bounds the reads that have stepped aside. Each still holds some batches.
+const maxStalled = 256
 
 func newGate(reads, queue int) *gate {
-	return &gate{slots: semaphore.NewWeighted(int64(reads)), mostWaiting: int64(queue)}
+	return &gate{slots: semaphore.NewWeighted(int64(reads)), maxWaiting: int64(queue)}
 }
 
 // A turn is one request's hold on the gate. It belongs to one goroutine.
@@ -34,11 +34,12 @@ type turn struct {
 func (t *turn) enter(ctx context.Context) error {
 	g := t.gate
 	if !g.slots.TryAcquire(1) {
-		// One that comes back from a stall has been accepted already.
+		// A request that resumes after a stall was admitted before, so the queue's limit does not
+		// apply.
 		if t.state == nil {
-			if t.state = &g.waiting; g.waiting.Add(1) > g.mostWaiting {
+			if t.state = &g.waiting; g.waiting.Add(1) > g.maxWaiting {
 				t.leave()
-				return fault.New(fault.Overloaded, "the server is running all the reads that it may, and %d more are waiting; try again later", g.mostWaiting)
+				return fault.New(fault.Overloaded, "the server is running all the reads that it may, and %d more are waiting; try again later", g.maxWaiting)
 			}
 		}
 		if err := g.slots.Acquire(ctx, 1); err != nil {
@@ -54,8 +55,8 @@ func (t *turn) enter(ctx context.Context) error {
 // stepAside gives the slot to another request while this one's client takes nothing.
 func (t *turn) stepAside() error {
 	t.leave()
-	if t.state = &t.gate.stalled; t.state.Add(1) > mostStalled {
-		return fault.New(fault.Overloaded, "the client is not taking its rows, and %d others are waited for already; read the stream promptly", mostStalled)
+	if t.state = &t.gate.stalled; t.state.Add(1) > maxStalled {
+		return fault.New(fault.Overloaded, "the client is not taking its rows, and %d others are waited for already; read the stream promptly", maxStalled)
 	}
 	return nil
 }

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/spf13/pflag"
-
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/query"
+	"github.com/unspool/unspool/internal/util/flagvalue"
 )
 
 // A Request is what a client's JSON asks for: a plan, or a query of some sources.
@@ -38,26 +38,25 @@ func (s *Server) parseRequest(data []byte) (*Request, error) {
 		return nil, fault.New(fault.InvalidRequest, "the ticket is of version %.20s, and this server reads %s; ask it for a new one", version, ticketVersion)
 	}
 	delete(given, versionKey)
-	r := &Request{given: given, sources: []string{"."}, Catalog: catalog.Config{OnDamage: s.config.Options.OnDamage}}
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags.StringArrayVar(&r.sources, "sources", r.sources, "")
-	s.config.Flags(flags, r)
-	byKey := map[string]*pflag.Flag{"plan": nil}
-	flags.VisitAll(func(f *pflag.Flag) { byKey[keyOf(f.Name)] = f })
+	r := &Request{given: given, Catalog: catalog.Config{OnDamage: s.config.Options.OnDamage}}
+	values := r.valuesByKey()
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		flag, known := byKey[key]
+		value, known := values[key]
 		if !known {
-			return nil, fault.New(fault.InvalidRequest, "the request has the unknown key %.80q; the keys are %s", key, strings.Join(slices.Sorted(maps.Keys(byKey)), ", "))
+			return nil, fault.New(fault.InvalidRequest, "the request has the unknown key %.80q; the keys are %s", key, strings.Join(slices.Sorted(maps.Keys(values)), ", "))
 		}
-		if flag == nil {
+		if key == "plan" {
 			continue
 		}
-		if err := set(flag, given[key]); err != nil {
+		if err := set(value, given[key]); err != nil {
 			return nil, fault.New(fault.InvalidRequest, "the request's %s is wrong: %w", key, err)
 		}
 	}
+	if r.sources == nil {
+		r.sources = []string{"."}
+	}
 	if given["plan"] == nil {
-		return r, nil
+		return r, r.Query.Validate()
 	}
 	if err := r.allowOnly("a request with a plan", "plan", "on_damage"); err != nil {
 		return nil, err
@@ -66,11 +65,13 @@ func (s *Server) parseRequest(data []byte) (*Request, error) {
 	return r, err
 }
 
-func keyOf(flag string) string {
-	if flag == "option" {
-		return "options"
+// valuesByKey has every key that a request may have. The plan is parsed apart.
+func (r *Request) valuesByKey() map[string]flagvalue.Value {
+	values := map[string]flagvalue.Value{"plan": {}, "sources": flagvalue.Texts("", &r.sources)}
+	for _, s := range append(slices.Concat(query.Settings(&r.Query), query.DecoderSettings(&r.Catalog)), query.DamageSetting(&r.Catalog.OnDamage)) {
+		values[s.Key()] = s.Value
 	}
-	return strings.ReplaceAll(flag, "-", "_")
+	return values
 }
 
 func (r *Request) allowOnly(what string, keys ...string) error {
@@ -82,7 +83,7 @@ func (r *Request) allowOnly(what string, keys ...string) error {
 	return nil
 }
 
-// members returns those of an object that are not null. It refuses a key that is repeated.
+// members returns the members of a JSON object that are not null. It refuses a repeated key.
 func members(data []byte) (map[string]json.RawMessage, error) {
 	if !utf8.Valid(data) {
 		return nil, errors.New("it is not UTF-8")
@@ -118,22 +119,18 @@ func members(data []byte) (map[string]json.RawMessage, error) {
 }
 
 // set gives a flag the texts that a value stands for.
-func set(flag *pflag.Flag, value json.RawMessage) error {
-	list, isList := flag.Value.(pflag.SliceValue)
-	repeatable := isList || flag.Value.Type() == "ranges" || strings.Contains(flag.Usage, "repeatable")
+func set(flag flagvalue.Value, value json.RawMessage) error {
 	texts, err := textsOf(value)
 	switch {
 	case err != nil:
 		return err
-	case (value[0] == '[' || value[0] == '{') && !repeatable:
+	case (value[0] == '[' || value[0] == '{') && !flag.Repeatable:
 		return errors.New("it must be a string or a number")
-	case value[0] == '[' && isList:
-		return list.Replace(texts) // Each is one element, whatever commas it has.
-	case value[0] == '[' && len(texts) == 0 && flag.Value.Type() == "ranges":
-		return errors.New("it is empty")
+	case value[0] == '[' && flag.ParseList != nil:
+		return flag.ParseList(texts) // Each is one element, whatever commas it has.
 	}
 	for _, text := range texts {
-		if err := flag.Value.Set(text); err != nil {
+		if err := flag.Set(text); err != nil {
 			return err
 		}
 	}

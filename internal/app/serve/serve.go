@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
-	"github.com/spf13/pflag"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/encoding"
@@ -26,13 +25,11 @@ import (
 	"github.com/unspool/unspool/registry"
 )
 
-// Config has no defaults: those are the command's.
+// Config configures a server. The command line supplies the defaults.
 type Config struct {
 	// Registry must be confined to Root, which is here only to be kept out of messages.
 	Registry *registry.Registry
 	Root     string
-	// Flags binds the command line's selections to a request. Each is a key of its JSON.
-	Flags func(*pflag.FlagSet, *Request)
 	// Options apply to every read, but their Memory is for all together.
 	Options core.Options
 	// Reads is how many requests run at once, and Queue how many more may wait.
@@ -57,8 +54,8 @@ type Server struct {
 	redactor redactor
 }
 
-// mostRequestBytes bounds a message from a client, and a ticket once it is unpacked.
-const mostRequestBytes = 64 << 20
+// maxRequestBytes bounds a message from a client, and a ticket once it is unpacked.
+const maxRequestBytes = 64 << 20
 
 // New returns a server that is not yet listening.
 func New(config Config) *Server {
@@ -69,7 +66,7 @@ func New(config Config) *Server {
 	options := []grpc.ServerOption{
 		grpc.InTapHandle(s.authenticate),
 		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2(proto.Name)}),
-		grpc.MaxRecvMsgSize(mostRequestBytes / 4), grpc.MaxConcurrentStreams(1024), grpc.WriteBufferSize(256 << 10),
+		grpc.MaxRecvMsgSize(maxRequestBytes / 4), grpc.MaxConcurrentStreams(1024), grpc.WriteBufferSize(256 << 10),
 		// Pings find the clients that have vanished, whose reads would go on holding memory.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: max(config.StallTimeout, time.Minute)}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),

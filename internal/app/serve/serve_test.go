@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/pflag"
 	"google.golang.org/grpc/codes"
 
 	"github.com/unspool/unspool/core/fault"
@@ -77,11 +76,7 @@ func TestWarningsPastTheBoundAreCounted(t *testing.T) {
 func FuzzRequest(f *testing.F) {
 	f.Add([]byte(`{"sources": ["a", 1], "topic": "/imu", "fields": "a,b", "options": {"k": true}}`))
 	f.Add([]byte(`{"ticket_version": 1, "plan": {"plan_version": 1, "partitions": []}}`))
-	s := &Server{config: Config{Flags: func(flags *pflag.FlagSet, r *Request) {
-		flags.StringVar(&r.Query.Topic, "topic", "", "")
-		flags.StringSliceVar(&r.Query.Fields, "fields", nil, "")
-		flags.StringToStringVar(&r.Catalog.Options, "option", nil, "repeatable")
-	}}}
+	s := new(Server)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if _, err := s.parseRequest(data); err != nil && !errors.Is(err, fault.InvalidRequest) && !errors.Is(err, fault.InvalidPlan) {
 			t.Errorf("got %v", err)

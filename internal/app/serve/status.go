@@ -48,8 +48,8 @@ func codeOf(kind fault.Kind) codes.Code {
 	return codes.Internal
 }
 
-// newStatus also returns the JSON that is its detail. Clients drop trailers of more than 8 KiB,
-// in which the message stands four times, so a long one is cut.
+// newStatus returns a gRPC status and its JSON detail. It cuts a long message, because the
+// trailers hold it four times and clients drop trailers of more than 8 KiB.
 func newStatus(code codes.Code, whole *fault.Error) (*status.Status, []byte) {
 	f := *whole
 	var detail []byte

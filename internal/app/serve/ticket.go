@@ -15,7 +15,7 @@ import (
 // A ticket is a request with a version, wrapped in gzip if it is large.
 const (
 	versionKey, ticketVersion = "ticket_version", "1"
-	mostPlainTicketBytes      = 4 << 10
+	maxPlainTicketBytes       = 4 << 10
 )
 
 // newTicket writes down the damage policy too, since another replica may have another default.
@@ -31,9 +31,9 @@ func newTicket(plan *core.Plan, onDamage core.DamagePolicy) ([]byte, error) {
 	policies := map[core.DamagePolicy]string{core.WarnOnDamage: "warn", core.FailOnDamage: "fail", core.SkipDamage: "skip"}
 	data, err := json.Marshal(map[string]any{versionKey: json.Number(ticketVersion), "plan": &lean, "on_damage": policies[onDamage]})
 	switch {
-	case err != nil || len(data) <= mostPlainTicketBytes:
+	case err != nil || len(data) <= maxPlainTicketBytes:
 		return data, err
-	case len(data) > mostRequestBytes:
+	case len(data) > maxRequestBytes:
 		return nil, errTooManyFiles
 	}
 	var packed bytes.Buffer
@@ -43,7 +43,7 @@ func newTicket(plan *core.Plan, onDamage core.DamagePolicy) ([]byte, error) {
 	return packed.Bytes(), err
 }
 
-// withoutURIs returns a copy without those that repeat an object's ID.
+// withoutURIs returns a copy that omits each URI which equals its object's ID.
 func withoutURIs(partitions []core.Partition) []core.Partition {
 	partitions = slices.Clone(partitions)
 	for i := range partitions {
@@ -67,13 +67,13 @@ func unpackTicket(ticket []byte) ([]byte, error) {
 	}
 	r, err := gzip.NewReader(bytes.NewReader(ticket))
 	if err == nil {
-		ticket, err = io.ReadAll(io.LimitReader(r, mostRequestBytes+1))
+		ticket, err = io.ReadAll(io.LimitReader(r, maxRequestBytes+1))
 	}
 	switch {
 	case err != nil:
 		return nil, fault.New(fault.InvalidRequest, "the ticket is damaged (%v); ask for a new one", err)
-	case len(ticket) > mostRequestBytes:
-		return nil, fault.New(fault.LimitExceeded, "the ticket unpacks to more than %d MiB", mostRequestBytes>>20)
+	case len(ticket) > maxRequestBytes:
+		return nil, fault.New(fault.LimitExceeded, "the ticket unpacks to more than %d MiB", maxRequestBytes>>20)
 	}
 	return ticket, nil
 }

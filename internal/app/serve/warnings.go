@@ -10,21 +10,21 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// warnings holds those of one call until they can be sent. Past a bound it only counts them,
-// by kind, so that a file of nothing but damage takes no memory and is still told of.
+// warnings holds a call's warnings until they can be sent. Past a limit it only counts them by
+// kind, so that a badly damaged file is reported in bounded memory.
 type warnings struct {
 	redactor redactor
 
 	mu      sync.Mutex
 	pending []json.RawMessage
 	size    int
-	// seen has the warnings so far, since planning and reading both meet some.
+	// seen keeps a warning from being sent twice, by planning and again by reading.
 	seen map[string]bool
 	// omitted has a key for every kind so far.
 	omitted map[fault.Kind]int
 }
 
-const mostWarningBytes, mostRemembered = 256 << 10, 1024
+const maxWarningBytes, maxRemembered = 256 << 10, 1024
 
 func (w *warnings) add(warning *fault.Error) {
 	shown := w.redactor.fault(warning)
@@ -38,11 +38,11 @@ func (w *warnings) add(warning *fault.Error) {
 	if w.seen[string(data)] {
 		return
 	}
-	if len(w.seen) < mostRemembered {
+	if len(w.seen) < maxRemembered {
 		w.seen[string(data)] = true
 	}
 	omitted := w.omitted[shown.Kind]
-	if w.size+len(data) > mostWarningBytes {
+	if w.size+len(data) > maxWarningBytes {
 		omitted++
 	} else {
 		w.pending, w.size = append(w.pending, data), w.size+len(data)
@@ -50,7 +50,7 @@ func (w *warnings) add(warning *fault.Error) {
 	w.omitted[shown.Kind] = omitted
 }
 
-// take returns those that have not been sent yet.
+// take returns the warnings that have not been sent yet.
 func (w *warnings) take() []json.RawMessage {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -75,7 +75,7 @@ func (w *warnings) takeMetadata() []byte {
 	return data
 }
 
-// kinds lists those of all warnings so far, for a trailer.
+// kinds lists the kinds of all warnings so far, for a trailer.
 func (w *warnings) kinds() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -2,17 +2,14 @@ package sync
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/internal/filter"
 	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/internal/query"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -28,7 +25,7 @@ type recipe struct {
 // newRecipes returns one for each format, and one under "" for unrelated files. It
 // also refuses a call that would fail for every file.
 func newRecipes(ctx context.Context, r *registry.Registry, config Config) (map[string]recipe, error) {
-	if err := checkQuery(config.Query); err != nil {
+	if err := config.Query.Validate(); err != nil {
 		return nil, err
 	}
 	forced := strings.ToLower(config.Catalog.Format)
@@ -38,7 +35,7 @@ func newRecipes(ctx context.Context, r *registry.Registry, config Config) (map[s
 		}
 	}
 	all := map[string]recipe{}
-	selection, unknown := describeQuery(config.Query), maps.Clone(config.Catalog.Options)
+	selection, unknown := query.SyncIdentity(config.Query), maps.Clone(config.Catalog.Options)
 	var installed, known []string
 	for _, p := range r.Plugins(ctx) {
 		options := map[string]string{}
@@ -61,37 +58,4 @@ func newRecipes(ctx context.Context, r *registry.Registry, config Config) (map[s
 			slices.Min(slices.Collect(maps.Keys(unknown))), strings.Join(slices.Compact(known), ", "))
 	}
 	return all, nil
-}
-
-func checkQuery(q catalog.Query) error {
-	if q.Tolerance != nil && len(q.With) == 0 {
-		return fault.New(fault.InvalidRequest, "--tolerance is for a join; add --with NAME=TOPIC")
-	}
-	if q.Start != nil && q.End != nil && q.Start.FromStart == q.End.FromStart && q.Start.Nanos > q.End.Nanos {
-		return fault.New(fault.InvalidRequest, "the window starts at %d, after its end at %d", q.Start.Nanos, q.End.Nanos)
-	}
-	if q.Where != "" {
-		if _, err := filter.Parse(q.Where); err != nil {
-			return fault.From(err, fault.InvalidRequest)
-		}
-	}
-	return nil
-}
-
-// describeQuery leaves out what is not set, so that a release in which queries gain a
-// field does not convert everything again.
-func describeQuery(q catalog.Query) string {
-	set := map[string]any{}
-	for field, value := range reflect.ValueOf(q).Fields() {
-		if field.IsExported() && !value.IsZero() {
-			set[field.Name] = value.Interface()
-		}
-	}
-	set["Rows"] = q.Rows.Ranges()
-	// Outputs from when such a time counted from a log's earliest row are made again.
-	if q.Start != nil && q.Start.FromStart || q.End != nil && q.End.FromStart {
-		set["FromStatedStart"] = true
-	}
-	text, _ := json.Marshal(set) // It has only text and integers.
-	return string(text)
 }

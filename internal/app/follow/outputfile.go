@@ -12,8 +12,8 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// A part names one Parquet file. It is the note of a checkpoint.
-type part struct {
+// An outputFile names one Parquet file. It is the note of a checkpoint.
+type outputFile struct {
 	Dir []byte `json:"dir"`
 	// Follower keeps apart the files of several checkpoints in one folder.
 	Follower string `json:"follower"`
@@ -21,37 +21,37 @@ type part struct {
 	Number int `json:"number"`
 }
 
-var partName = regexp.MustCompile(`^part-(\d{8,18})-([a-z2-7]{8})\.parquet$`)
+var outputName = regexp.MustCompile(`^part-(\d{8,18})-([a-z2-7]{8})\.parquet$`)
 
-func (p part) name() string { return fmt.Sprintf("part-%08d-%s.parquet", p.Number, p.Follower) }
+func (f outputFile) name() string { return fmt.Sprintf("part-%08d-%s.parquet", f.Number, f.Follower) }
 
-func (p part) path() string { return filepath.Join(string(p.Dir), p.name()) }
+func (f outputFile) path() string { return filepath.Join(string(f.Dir), f.name()) }
 
-func (p part) staged() string { return filepath.Join(string(p.Dir), "."+p.name()+".staged") }
+func (f outputFile) staged() string { return filepath.Join(string(f.Dir), "."+f.name()+".staged") }
 
-func (p part) next() part {
-	p.Number++
-	return p
+func (f outputFile) next() outputFile {
+	f.Number++
+	return f
 }
 
 // publish gives a committed file its name, unless it has that already.
-func (p part) publish() error {
-	if err := os.Rename(p.staged(), p.path()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fault.New(fault.OutputError, "a finished file cannot be put in place: %w; the next run tries again", err).InFile(p.path())
+func (f outputFile) publish() error {
+	if err := os.Rename(f.staged(), f.path()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fault.New(fault.OutputError, "a finished file cannot be put in place: %w; the next run tries again", err).InFile(f.path())
 	}
 	return nil
 }
 
-// checkParts refuses a folder with files whose rows the checkpoint may give again: its own
+// checkOutputs refuses a folder with files whose rows the checkpoint may give again: its own
 // after last, or, if it is new to the folder, those of another checkpoint.
-func checkParts(dir string, last part, shared bool) error {
+func checkOutputs(dir string, last outputFile, shared bool) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return fault.New(fault.OutputError, "the folder cannot be listed: %w; choose another for -o", err).InFile(dir)
 	}
 	belongs, foreign := string(last.Dir) == dir, ""
 	for _, entry := range entries {
-		match := partName.FindStringSubmatch(entry.Name())
+		match := outputName.FindStringSubmatch(entry.Name())
 		if match == nil {
 			continue
 		}
