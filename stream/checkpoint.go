@@ -20,7 +20,7 @@ import (
 const (
 	// A journal is rewritten once it has grown by its first size and this much.
 	journalSlack = 256 << 10
-	// Windows lets nobody else at the start of the lock file, which is the part that is locked.
+	// Windows keeps other handles from reading the locked bytes at the start of the lock file.
 	lockedBytes = 1
 )
 
@@ -58,8 +58,8 @@ func OpenCheckpoint(path string) (*Checkpoint, error) {
 	return c, nil
 }
 
-// load holds the file against the number of the last commit, as the lock file has it. Only
-// that tells a file that was emptied or cut from one that a crash has left so.
+// load reads the file, and compares its last commit's number with the one in the lock file.
+// That tells a file which was emptied or truncated from one that a crash interrupted.
 func (c *Checkpoint) load() error {
 	data, err := os.ReadFile(c.path)
 	exists, torn := !errors.Is(err, fs.ErrNotExist), false

@@ -14,11 +14,11 @@ import (
 	"github.com/unspool/unspool/internal/storage"
 )
 
-// An identity tells a local file from another, whatever their names. Inodes are used
-// again and files are rewritten in place, so content counts too.
+// An identity recognizes a local file under any name. Inodes are reused and files are
+// rewritten in place, so it has a hash of some content too.
 type identity struct {
 	Inode uint64 `json:"inode,omitempty"`
-	// Size is how many bytes have been relied on.
+	// Size is how many bytes the decoder has consumed.
 	Size int64 `json:"size,omitempty"`
 	// Sum is the hash of the bytes in Witness, which has the start and end of each range.
 	Witness [][2]int64 `json:"witness,omitempty"`
@@ -26,18 +26,18 @@ type identity struct {
 }
 
 const (
-	// A finished file is known by this many bytes at each end.
-	endBytes         = 2 << 10
-	mostWitnessBytes = 64 << 10
-	mostWitnesses    = 8
+	// A finished file is identified by this many bytes at each end.
+	endBytes        = 2 << 10
+	maxWitnessBytes = 64 << 10
+	maxWitnesses    = 8
 )
 
 func endsOf(size int64) []scan.Range {
 	return []scan.Range{{End: uint64(min(size, endBytes))}, {Start: uint64(max(0, size-endBytes)), End: uint64(size)}}
 }
 
-// A sighting is a file as it is now.
-type sighting struct {
+// A fileStat is a file's current name, size, time and inode.
+type fileStat struct {
 	uri, name string
 	// entry is as the listing had it, and zero for a file that no source names.
 	entry       catalog.File
@@ -45,16 +45,16 @@ type sighting struct {
 	inode       uint64
 }
 
-func (s *sighting) isLocal() bool { return !storage.IsRemote(s.uri) }
+func (s *fileStat) isLocal() bool { return !storage.IsRemote(s.uri) }
 
-func (s *sighting) isWrapped() bool { return storage.Unwrapped(s.name) != s.name }
+func (s *fileStat) isWrapped() bool { return storage.Unwrapped(s.name) != s.name }
 
 // hasSidecar reports whether a part of a local file lies beside it, as in a write-ahead log.
 // Nothing else gives such a file an ETag.
-func (s *sighting) hasSidecar() bool { return s.isLocal() && s.entry.Fingerprint.ETag != "" }
+func (s *fileStat) hasSidecar() bool { return s.isLocal() && s.entry.Fingerprint.ETag != "" }
 
 // refresh looks at a local file again, and reports whether it is there.
-func (s *sighting) refresh() bool {
+func (s *fileStat) refresh() bool {
 	if !s.isLocal() {
 		return true
 	}
@@ -68,13 +68,13 @@ func (s *sighting) refresh() bool {
 }
 
 // identify returns the identity of the file's first bytes.
-func (s *sighting) identify(size int64, witness []scan.Range) (id identity, err error) {
+func (s *fileStat) identify(size int64, witness []scan.Range) (id identity, err error) {
 	id = identity{Inode: s.inode, Size: size}
 	if !s.isLocal() {
 		return id, nil
 	}
-	for _, r := range witness[:min(len(witness), mostWitnesses)] {
-		id.Witness = append(id.Witness, [2]int64{int64(r.Start), int64(min(r.End, r.Start+mostWitnessBytes))})
+	for _, r := range witness[:min(len(witness), maxWitnesses)] {
+		id.Witness = append(id.Witness, [2]int64{int64(r.Start), int64(min(r.End, r.Start+maxWitnessBytes))})
 	}
 	id.Sum, err = hashOfFile(s.uri, id.Witness)
 	return id, err
@@ -103,7 +103,7 @@ const disappeared = "has disappeared"
 
 // differs says why s, which has been refreshed, is not the file that f has read. It
 // returns "" if it is.
-func (f *file) differs(s *sighting) (string, error) {
+func (f *file) differs(s *fileStat) (string, error) {
 	switch size := s.fingerprint.Size; {
 	case !s.isLocal():
 		if !f.Seen.Equal(s.fingerprint) {
@@ -132,21 +132,21 @@ func (f *file) differs(s *sighting) (string, error) {
 	return "", nil
 }
 
-// hasWitness reports whether there are bytes by which to know the file.
+// hasWitness reports whether the identity has hashed any of the file's bytes.
 func (f *file) hasWitness() bool { return f.Size > 0 && len(f.Witness) > 0 }
 
-// isSkippedByName reports whether f stands for whatever has its URI, as does a table of
-// another topic.
+// isSkippedByName reports whether any file at f's URI is skipped, as a table of another topic
+// is.
 func (f *file) isSkippedByName() bool { return f.Skipped && f.Sum == nil }
 
-// isBlank reports whether nothing has been relied on, so that any file may take f's place.
+// isBlank reports whether nothing has been read from f, so that any file may take its place.
 func (f *file) isBlank() bool {
 	return f.Row == 0 && len(f.Witness) == 0 && !f.Finished && !f.Skipped && !f.Behind
 }
 
 // isAt reports whether f is still what the URI names.
 func (f *file) isAt(uri string) bool {
-	s := &sighting{uri: uri}
+	s := &fileStat{uri: uri}
 	if !s.isLocal() {
 		return true
 	}

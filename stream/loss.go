@@ -14,9 +14,9 @@ import (
 	"github.com/unspool/unspool/internal/storage"
 )
 
-// goneFor is how long a file that has disappeared is remembered, in case it is only on a
+// missingFileTTL is how long a file that has disappeared is remembered, in case it is only on a
 // disk that is not mounted.
-const goneFor = 7 * 24 * time.Hour
+const missingFileTTL = 7 * 24 * time.Hour
 
 // A loss is a partition whose file is not under its name.
 type loss struct {
@@ -24,11 +24,11 @@ type loss struct {
 	file *file
 	why  string
 	// successor has that name now, unless the file has disappeared.
-	successor *sighting
+	successor *fileStat
 }
 
-// trace takes the files that are there under other names, and returns the rest.
-func (v *survey) trace(ctx context.Context, displaced []loss) (losses []loss, _ error) {
+// findMoved matches partitions with their renamed or compressed files, and returns the rest.
+func (v *survey) findMoved(ctx context.Context, displaced []loss) (losses []loss, _ error) {
 	for _, l := range displaced {
 		f := l.file
 		seen := v.renamed(f, v.newcomers)
@@ -51,7 +51,7 @@ func (v *survey) trace(ctx context.Context, displaced []loss) (losses []loss, _ 
 	return losses, nil
 }
 
-func (v *survey) renamed(f *file, among []*sighting) *sighting {
+func (v *survey) renamed(f *file, among []*fileStat) *fileStat {
 	if f.isSkippedByName() {
 		return nil
 	}
@@ -61,7 +61,7 @@ func (v *survey) renamed(f *file, among []*sighting) *sighting {
 			continue
 		}
 		// Without bytes to compare, any file might have got the inode of a removed one.
-		if !f.hasWitness() && !areKin(string(f.URI), seen.uri) {
+		if !f.hasWitness() && !sameStem(string(f.URI), seen.uri) {
 			continue
 		}
 		if why, err := f.differs(seen); why == "" && err == nil {
@@ -71,33 +71,33 @@ func (v *survey) renamed(f *file, among []*sighting) *sighting {
 	return nil
 }
 
-// areKin reports whether two paths differ only in their endings.
-func areKin(a, b string) bool {
+// sameStem reports whether two paths differ only in their extensions.
+func sameStem(a, b string) bool {
 	stemA, _, _ := strings.Cut(filepath.Base(a), ".")
 	stemB, _, _ := strings.Cut(filepath.Base(b), ".")
 	return stemA == stemB && filepath.Dir(a) == filepath.Dir(b)
 }
 
 // unlistedBeside returns what is in a file's folder and not in the listing.
-func (v *survey) unlistedBeside(f *file) (files []*sighting) {
+func (v *survey) unlistedBeside(f *file) (files []*fileStat) {
 	entries, _ := os.ReadDir(filepath.Dir(string(f.URI))) // Without the folder, the file is gone.
 	for _, entry := range entries {
 		uri := filepath.Join(filepath.Dir(string(f.URI)), entry.Name())
 		if v.sources.byURI[uri] != nil || entry.IsDir() {
 			continue
 		}
-		if seen := (&sighting{uri: uri, name: filepath.Join(filepath.Dir(string(f.Name)), entry.Name())}); seen.refresh() {
+		if seen := (&fileStat{uri: uri, name: filepath.Join(filepath.Dir(string(f.Name)), entry.Name())}); seen.refresh() {
 			files = append(files, seen)
 		}
 	}
 	return files
 }
 
-// compressed finds the wrapper that a file has been packed into, as rosbag2 and logrotate do
-// with one that they have closed. It returns that and the file's offset there, or nil.
-func (v *survey) compressed(ctx context.Context, f *file) (*file, *sighting, error) {
+// compressed finds the compressed copy of a file, as rosbag2 and logrotate make of one that
+// they have closed. It returns the file's offset in that copy and the copy, or nil.
+func (v *survey) compressed(ctx context.Context, f *file) (*file, *fileStat, error) {
 	for _, seen := range v.newcomers {
-		if v.taken[seen] != nil || !f.hasWitness() || !seen.isWrapped() || !areKin(string(f.URI), seen.uri) {
+		if v.taken[seen] != nil || !f.hasWitness() || !seen.isWrapped() || !sameStem(string(f.URI), seen.uri) {
 			continue
 		}
 		holds := false
@@ -119,12 +119,13 @@ func (v *survey) compressed(ctx context.Context, f *file) (*file, *sighting, err
 	return nil, nil, nil
 }
 
-// giveUp reports the loss of a file, and holds it against the change policy.
-func (v *survey) giveUp(l loss) error {
+// reportLoss reports a file that has disappeared, or applies the change policy to one that has
+// changed.
+func (v *survey) reportLoss(l loss) error {
 	f := l.file
 	switch {
 	case !f.Gone.IsZero():
-		if time.Since(f.Gone) > goneFor {
+		if time.Since(f.Gone) > missingFileTTL {
 			v.epoch.set(l.id, nil)
 		}
 		return nil
@@ -168,7 +169,8 @@ func (v *survey) changed(l loss) error {
 	return nil
 }
 
-// skipSuccessor spares a file that another partition was reading before it got the name.
+// skipSuccessor skips the file that now has the lost one's name, unless another partition is
+// reading it.
 func (v *survey) skipSuccessor(l loss) {
 	if l.why == disappeared || v.taken[l.successor] != nil {
 		v.epoch.set(l.id, nil)
@@ -178,7 +180,7 @@ func (v *survey) skipSuccessor(l loss) {
 }
 
 // skip leaves a file out, and notes enough of it to know it under another name.
-func (v *survey) skip(id int, seen *sighting) {
+func (v *survey) skip(id int, seen *fileStat) {
 	f := &file{URI: anyText(storage.Redact(seen.uri)), Name: anyText(seen.name), Table: true, Seen: seen.fingerprint, Skipped: true}
 	f.identity, _ = seen.identify(seen.fingerprint.Size, endsOf(seen.fingerprint.Size)) // If it cannot be read, its name must do.
 	v.taken[seen] = f

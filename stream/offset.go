@@ -41,7 +41,7 @@ type PartitionOffset struct {
 	file *file
 }
 
-// A shape is what the first files with rows have settled for all.
+// A shape is the plan and schema of a stream, as the first files with rows have fixed them.
 type shape struct {
 	// Plan has no partitions.
 	Plan core.Plan `json:"plan"`
@@ -144,7 +144,7 @@ type storedOffset struct {
 	Files map[int]*file `json:"files,omitempty"`
 }
 
-// changesSince returns what [storedOffset.applyTo] makes o of before with.
+// changesSince returns the changes that turn before into o; see [storedOffset.applyTo].
 func (o Offset) changesSince(before Offset) (s storedOffset, changed bool) {
 	s = storedOffset{Version: OffsetVersion, Files: map[int]*file{}}
 	if before.IsZero() {

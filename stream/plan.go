@@ -20,11 +20,11 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// Types that were guessed from fewer than enoughRows of a file that is being written wait
-// for more, though no longer than patience.
+// If types were guessed from fewer than enoughRows of a growing file, the stream waits up to
+// maxTypeWait for more rows.
 const (
-	enoughRows = 1000
-	patience   = time.Second
+	enoughRows  = 1000
+	maxTypeWait = time.Second
 )
 
 // Plan returns what there is to read after an offset. It compares the offset's partitions
@@ -96,14 +96,14 @@ func (s *Stream) openCatalog(ctx context.Context, view *registry.Registry, polle
 	return catalog.OpenFiles(ctx, view, each.Map(polled, (*candidate).named), config)
 }
 
-// named returns the file as if it had been named itself, since it has been chosen already.
+// named returns the file as if a source had named it, so that the catalog does not skip it.
 func (c *candidate) named() catalog.File {
 	f := c.entry
 	f.Name, f.URI, f.Listed = c.name, c.uri, false
 	return f
 }
 
-// explainMismatch replaces the remedies of a batch read.
+// explainMismatch adds that a batch read's remedies need a new checkpoint.
 func explainMismatch(err error) error {
 	if !errors.Is(err, fault.PartitionSchemaMismatch) {
 		return err
@@ -115,12 +115,12 @@ func explainMismatch(err error) error {
 
 // settle returns the shape that the first files with rows give the stream, or nil to wait.
 func (s *Stream) settle(ctx context.Context, files *catalog.Catalog, view *registry.Registry, first []*candidate) (*shape, error) {
-	doubts := doubtsAbout(first)
-	if doubts != nil && !s.config.Once && slices.ContainsFunc(first, func(c *candidate) bool { return time.Since(c.fingerprint.Modified) < patience }) {
-		if s.doubtSince.IsZero() {
-			s.doubtSince = time.Now()
+	doubts := guessedTypesWarning(first)
+	if doubts != nil && !s.config.Once && slices.ContainsFunc(first, func(c *candidate) bool { return time.Since(c.fingerprint.Modified) < maxTypeWait }) {
+		if s.typeWaitStart.IsZero() {
+			s.typeWaitStart = time.Now()
 		}
-		if time.Since(s.doubtSince) < patience {
+		if time.Since(s.typeWaitStart) < maxTypeWait {
 			s.sources.again = true
 			return nil, nil
 		}
@@ -157,8 +157,8 @@ func (s *Stream) settle(ctx context.Context, files *catalog.Catalog, view *regis
 	return settled, nil
 }
 
-// doubtsAbout returns a warning if the few rows so far may show the wrong types.
-func doubtsAbout(first []*candidate) *fault.Error {
+// guessedTypesWarning returns a warning if the few rows so far may show the wrong types.
+func guessedTypesWarning(first []*candidate) *fault.Error {
 	var rows uint64
 	for _, c := range first {
 		if rows += c.end.Row; rows >= enoughRows || c.end.Finished || !c.decoder.Table {

@@ -18,25 +18,26 @@ import (
 )
 
 const (
-	// A file that cannot show that it is complete must rest this long before it is read whole.
-	restBeforeWhole = 2 * time.Second
-	// Within timeGrain of a write, another may leave the modification time the same.
-	timeGrain   = 50 * time.Millisecond
-	noID        = -1
-	pollsAtOnce = 32
+	// A file that cannot show that it is complete is read whole once it has not changed for this
+	// long.
+	minQuietTime = 2 * time.Second
+	// Within modTimeResolution of a write, another may leave the modification time the same.
+	modTimeResolution  = 50 * time.Millisecond
+	noID               = -1
+	maxConcurrentPolls = 32
 )
 
 // A candidate is a file that may have new rows.
 type candidate struct {
 	// id is noID for a file that has no partition yet.
 	id int
-	sighting
+	fileStat
 	before *file
 
 	// Polling sets the rest. end is the offset once all of the stretch has been read.
 	end     *file
 	decoder sdk.Descriptor
-	// stretch is nil if nothing could be taken in.
+	// stretch is nil if the decoder was not asked, or could not read the file.
 	stretch  *registry.Stretch
 	warnings []*fault.Error
 	// origin is the topic of a log that a table was written from.
@@ -49,15 +50,15 @@ type candidate struct {
 // pollAll returns the candidates with rows, and gives the epoch the offsets of the others.
 func (v *survey) pollAll(ctx context.Context) ([]*candidate, error) {
 	var group errgroup.Group
-	group.SetLimit(cmp.Or(v.config.Options.Partitions, pollsAtOnce))
+	group.SetLimit(cmp.Or(v.config.Options.Partitions, maxConcurrentPolls))
 	lakes := &lake.Finder{Registry: v.registry}
 	for _, c := range v.candidates {
 		group.Go(func() error {
 			if c.err = v.poll(ctx, c); c.err == nil {
 				c.err = c.findOrigin(ctx, lakes)
 			}
-			now := sighting{uri: c.uri}
-			// Whatever was seen, it counts only if it was seen in this file.
+			now := fileStat{uri: c.uri}
+			// The poll's result is valid only if the name still refers to the same file.
 			c.moved = c.isLocal() && (!now.refresh() || now.inode != c.inode || c.id != noID && !c.before.isAt(c.uri))
 			return nil
 		})
@@ -75,7 +76,7 @@ func (v *survey) pollAll(ctx context.Context) ([]*candidate, error) {
 			v.epoch.stale = true
 			continue
 		}
-		hasRows, err := v.judge(c, tables)
+		hasRows, err := v.hasNewRows(c, tables)
 		if err == nil && !hasRows {
 			err = v.report(c.name, c.warnings)
 		}
@@ -87,17 +88,17 @@ func (v *survey) pollAll(ctx context.Context) ([]*candidate, error) {
 		}
 	}
 	if len(polled) == 0 {
-		v.tellOfAbsence()
+		v.warnOfMissingTopic()
 	}
 	return polled, nil
 }
 
-// tellOfAbsence warns once of a topic that no log has had so far, since it may be mistyped.
-func (v *survey) tellOfAbsence() {
-	if v.absence != nil && !v.toldOfAbsence && !v.config.Once && v.epoch.from.shape == nil {
-		v.absence.Message += ". It is waited for"
-		v.warn(v.absence)
-		v.toldOfAbsence = true
+// warnOfMissingTopic warns once of a topic that no log has had so far, since it may be mistyped.
+func (v *survey) warnOfMissingTopic() {
+	if v.missingTopic != nil && !v.warnedOfMissingTopic && !v.config.Once && v.epoch.from.shape == nil {
+		v.missingTopic.Message += ". It is waited for"
+		v.warn(v.missingTopic)
+		v.warnedOfMissingTopic = true
 	}
 }
 
@@ -108,7 +109,8 @@ func (v *survey) record(c *candidate, hasRows bool) {
 		v.epoch.Unfinished = append(v.epoch.Unfinished, c.name)
 	}
 	if c.id == noID {
-		// Only a file that was named itself could be lost by a rename before it has given anything.
+		// A file without rows needs no partition, unless a source names it: a rename would then lose
+		// it.
 		if !hasRows && c.end.isBlank() && (c.entry.Listed || c.end.Format == "") {
 			v.idle[string(c.end.URI)] = &file{Seen: c.end.Seen, Unfinished: c.end.Unfinished}
 			return
@@ -118,7 +120,7 @@ func (v *survey) record(c *candidate, hasRows bool) {
 		v.epoch.Added = append(v.epoch.Added, c.name)
 	}
 	if !hasRows && c.end.isBlank() {
-		// Nothing would tell it from the next file there, and starting over costs little.
+		// The file has no identity yet, so the next poll starts over, which costs little.
 		c.end.Format, c.end.State, c.end.identity = "", nil, identity{Inode: c.inode}
 	}
 	if !hasRows {
@@ -132,10 +134,10 @@ func (s *Stream) poll(ctx context.Context, c *candidate) (err error) {
 	end.URI, end.Name, c.end = anyText(storage.Redact(c.uri)), anyText(c.name), &end
 	end.Unfinished, end.Behind = false, false
 	age := time.Since(c.fingerprint.Modified)
-	if end.Seen = c.fingerprint; c.isLocal() && age.Abs() < timeGrain {
+	if end.Seen = c.fingerprint; c.isLocal() && age.Abs() < modTimeResolution {
 		end.Seen.Modified = time.Time{}
 	}
-	isFresh := c.isLocal() && !s.config.Once && !s.isOver(&c.sighting) && age.Abs() < restBeforeWhole
+	isFresh := c.isLocal() && !s.config.Once && !s.waitIsOver(&c.fileStat) && age.Abs() < minQuietTime
 	if c.resting = isFresh && c.isWrapped(); c.resting {
 		return nil
 	}
@@ -152,23 +154,23 @@ func (s *Stream) poll(ctx context.Context, c *candidate) (err error) {
 	resumes := slices.Contains(c.decoder.Capabilities, sdk.CanResume) && !c.isWrapped()
 	// A binary table, such as Parquet, has a footer to show that it is complete.
 	hasFooter := c.decoder.Table && len(c.decoder.Magic) > 0
-	mayGoOn := isFresh || (s.config.FinishedAfter != nil || c.hasSidecar()) && !s.isOver(&c.sighting)
-	if c.resting = !resumes && !hasFooter && mayGoOn; c.resting {
+	mayGrow := isFresh || (s.config.FinishedAfter != nil || c.hasSidecar()) && !s.waitIsOver(&c.fileStat)
+	if c.resting = !resumes && !hasFooter && mayGrow; c.resting {
 		return nil
 	}
 	req := registry.StretchRequest{URI: c.uri, Format: end.Format, Options: s.optionsFor(c.decoder), From: end.State, FirstRow: end.Row}
 	stretch, err := s.registry.Stretch(ctx, req)
-	if err == nil && isUnfinished(stretch) && s.isOver(&c.sighting) {
+	if err == nil && isUnfinished(stretch) && s.waitIsOver(&c.fileStat) {
 		req.Finished, end.Partition = true, nil
 		stretch, err = s.registry.Stretch(ctx, req)
 	}
 	isCut := errors.Is(err, fault.CorruptFile) && !resumes || err == nil && stretch.Position == nil && slices.ContainsFunc(stretch.Warnings, isDamage)
-	if end.Unfinished = isCut && !s.isOver(&c.sighting); end.Unfinished {
+	if end.Unfinished = isCut && !s.waitIsOver(&c.fileStat); end.Unfinished {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return c.takeIn(stretch)
+	return c.recordStretch(stretch)
 }
 
 func isUnfinished(s *registry.Stretch) bool { return s.Position != nil && s.Position.Offset < s.Size }
@@ -177,7 +179,7 @@ func isDamage(warning *fault.Error) bool {
 	return warning.Kind == fault.TruncatedFile || warning.Kind == fault.CorruptFile
 }
 
-func (c *candidate) takeIn(stretch *registry.Stretch) (err error) {
+func (c *candidate) recordStretch(stretch *registry.Stretch) (err error) {
 	c.stretch, c.warnings = stretch, stretch.Warnings
 	p := stretch.Position
 	if p != nil && !p.Closed {
@@ -200,8 +202,8 @@ func (c *candidate) finish() (err error) {
 	return err
 }
 
-// judge reports whether a polled file has new rows of the stream's topic.
-func (v *survey) judge(c *candidate, tables tableChoice) (hasRows bool, _ error) {
+// hasNewRows reports whether a polled file has new rows of the stream's topic.
+func (v *survey) hasNewRows(c *candidate, tables tableChoice) (hasRows bool, _ error) {
 	switch {
 	case c.resting:
 		c.end.Seen.Modified, c.end.Unfinished = time.Time{}, true
@@ -230,7 +232,7 @@ func (v *survey) judge(c *candidate, tables tableChoice) (hasRows bool, _ error)
 	topic, err := d.Topic(name)
 	switch {
 	case errors.Is(err, fault.TopicNotInFile) && name != "":
-		v.absence = fault.From(err, fault.TopicNotInFile).InFile(c.name)
+		v.missingTopic = fault.From(err, fault.TopicNotInFile).InFile(c.name)
 		return false, nil
 	case topic.Rows != nil && *topic.Rows <= c.end.Row:
 		return false, nil

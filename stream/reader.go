@@ -157,8 +157,8 @@ func (r *Reader) awaitSchema() error {
 	return explainMismatch(core.CompareFields("the files before it", p.schema.Fields(), p.Name, r.result.Schema().Fields()))
 }
 
-// check lets neither rows nor faults pass as the file's unless it is still the same file.
-// The decoder has opened it by name.
+// check verifies that the name still refers to the planned file. The decoder opened it by
+// name, so its rows and errors could otherwise be another file's.
 func (r *Reader) check(err error) error {
 	c := r.partition.polled
 	if !c.end.isAt(c.uri) {

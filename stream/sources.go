@@ -15,16 +15,16 @@ import (
 )
 
 const (
-	// leastPause between plans gathers the writes of a busy recorder.
-	leastPause = 15 * time.Millisecond
-	// The few files that were written last are looked at every tick, for file systems
-	// that give no notice.
-	tick    = 100 * time.Millisecond
-	mostHot = 16
-	hotFor  = time.Minute
-	// Listing takes at most one part in restFactor of the time, within these bounds.
-	restFactor                      = 500
-	leastPoll, mostPoll, remotePoll = time.Second, 15 * time.Second, 5 * time.Second
+	// minPause between plans gathers the writes of a busy recorder.
+	minPause = 15 * time.Millisecond
+	// The few files that were written last are checked every tick, for file systems without
+	// notifications.
+	tick   = 100 * time.Millisecond
+	maxHot = 16
+	hotFor = time.Minute
+	// The pause between listings is this many times what a listing takes, within these bounds.
+	listingPauseFactor           = 500
+	minPoll, maxPoll, remotePoll = time.Second, 15 * time.Second, 5 * time.Second
 )
 
 // sources keeps a listing up to date.
@@ -35,10 +35,10 @@ type sources struct {
 	watcher  *watcher
 
 	// files is in the order of the listing, and byURI has them without their secrets.
-	files []*sighting
-	byURI map[string]*sighting
-	hot   []*sighting
-	// missing is set once the absence of a source has been told.
+	files []*fileStat
+	byURI map[string]*fileStat
+	hot   []*fileStat
+	// missing is set once a missing source has been reported.
 	missing bool
 	warned  map[string]bool
 
@@ -57,15 +57,15 @@ func (s *sources) stop() { s.watcher.stop() }
 
 // look brings the listing up to date, and returns the URIs that were written to.
 func (s *sources) look(ctx context.Context) (written map[string]bool, _ error) {
-	written, reshaped := s.watcher.take()
-	reshaped = reshaped || s.stale || !s.waited || time.Now().After(s.nextListing)
+	written, relist := s.watcher.take()
+	relist = relist || s.stale || !s.waited || time.Now().After(s.nextListing)
 	s.lookedAt, s.waited, s.again, s.stale = time.Now(), false, false, false
 	for uri := range written {
 		if f := s.byURI[uri]; f != nil && !f.refresh() {
-			reshaped = true
+			relist = true
 		}
 	}
-	if reshaped {
+	if relist {
 		return written, s.list(ctx)
 	}
 	return written, nil
@@ -73,7 +73,7 @@ func (s *sources) look(ctx context.Context) (written map[string]bool, _ error) {
 
 func (s *sources) list(ctx context.Context) error {
 	began := time.Now()
-	s.files, s.byURI = nil, make(map[string]*sighting, len(s.byURI))
+	s.files, s.byURI = nil, make(map[string]*fileStat, len(s.byURI))
 	// A recording that lacks a piece is no failure here: old ones are often cleared away.
 	config := catalog.Config{Format: s.config.Format, Lister: s.watcher, Parallel: s.config.Options.Partitions, OnDamage: core.SkipDamage, OnWarning: s.warnOnce}
 	for f, err := range catalog.List(ctx, s.registry, s.names, config) {
@@ -86,7 +86,7 @@ func (s *sources) list(ctx context.Context) error {
 			s.stale = true
 			return err
 		case s.config.Ignore == nil || !s.config.Ignore(f.URI):
-			seen := &sighting{uri: f.URI, name: f.Name, entry: f, fingerprint: f.Fingerprint}
+			seen := &fileStat{uri: f.URI, name: f.Name, entry: f, fingerprint: f.Fingerprint}
 			s.files, s.byURI[storage.Redact(f.URI)] = append(s.files, seen), seen
 		}
 	}
@@ -94,7 +94,7 @@ func (s *sources) list(ctx context.Context) error {
 	if pause == 0 && slices.ContainsFunc(s.names, storage.IsRemote) {
 		pause = remotePoll
 	} else if pause == 0 {
-		pause = min(max(restFactor*time.Since(began), leastPoll), mostPoll)
+		pause = min(max(listingPauseFactor*time.Since(began), minPoll), maxPoll)
 	}
 	s.nextListing = time.Now().Add(pause)
 	return nil
@@ -107,8 +107,8 @@ func (s *sources) warnOnce(warning *fault.Error) {
 	}
 }
 
-// noteMissing tells once of a source without files, unless it is an empty folder. To a
-// stream that does not wait, a path that has never been there is an error.
+// noteMissing warns once of a source without files, unless it is an empty folder. With Once, a
+// local path that has never existed is an error.
 func (s *sources) noteMissing(missing *fault.Error) error {
 	if _, err := os.Stat(missing.File); err == nil || s.missing {
 		return nil
@@ -122,10 +122,10 @@ func (s *sources) noteMissing(missing *fault.Error) error {
 }
 
 // keepHot chooses, among files that may grow, those to look at often.
-func (s *sources) keepHot(files []*sighting) {
-	files = slices.DeleteFunc(files, func(f *sighting) bool { return !f.isLocal() || time.Since(f.fingerprint.Modified) > hotFor })
-	slices.SortFunc(files, func(a, b *sighting) int { return b.fingerprint.Modified.Compare(a.fingerprint.Modified) })
-	s.hot = files[:min(len(files), mostHot)]
+func (s *sources) keepHot(files []*fileStat) {
+	files = slices.DeleteFunc(files, func(f *fileStat) bool { return !f.isLocal() || time.Since(f.fingerprint.Modified) > hotFor })
+	slices.SortFunc(files, func(a, b *fileStat) int { return b.fingerprint.Modified.Compare(a.fingerprint.Modified) })
+	s.hot = files[:min(len(files), maxHot)]
 }
 
 func (s *sources) wait(ctx context.Context) error {
@@ -143,7 +143,7 @@ func (s *sources) wait(ctx context.Context) error {
 			woken = s.hotHasChanged() || s.again || time.Now().After(s.nextListing)
 		}
 	}
-	time.Sleep(leastPause - time.Since(s.lookedAt))
+	time.Sleep(minPause - time.Since(s.lookedAt))
 	s.waited = true
 	return nil
 }

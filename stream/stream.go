@@ -79,9 +79,9 @@ type Stream struct {
 	idle map[string]*file
 	// checked is set once every file of an offset has been compared with what is there.
 	checked bool
-	// doubtSince is when columns were first left unsettled.
-	doubtSince    time.Time
-	toldOfAbsence bool
+	// typeWaitStart is when the stream began to wait for enough rows to guess types.
+	typeWaitStart        time.Time
+	warnedOfMissingTopic bool
 	// left is nil without a limit.
 	left *uint64
 }
@@ -193,7 +193,7 @@ func (s *Stream) Stop() { s.sources.stop() }
 
 func (s *Stream) warn(warning *fault.Error) { s.config.Options.OnWarning(warning) }
 
-// report holds the warnings about a file against the damage policy.
+// report applies the damage policy to the warnings about a file.
 func (s *Stream) report(name string, warnings []*fault.Error) error {
 	for _, warning := range warnings {
 		if err := s.config.Options.OnDamage.Escalate(warning.InFile(name)); err != nil {

@@ -15,22 +15,22 @@ type survey struct {
 	*Stream
 	epoch   *Epoch
 	written map[string]bool
-	// taken has the partitions by their files, and inodes has them by inode.
-	taken  map[*sighting]*file
+	// taken and inodes find a partition by its file and by its inode.
+	taken  map[*fileStat]*file
 	inodes map[uint64]*file
 	nextID int
 
 	// newcomers are the files that were under no partition's name.
-	newcomers  []*sighting
+	newcomers  []*fileStat
 	candidates []*candidate
-	growing    []*sighting
-	// absence is about a polled file that lacks the topic.
-	absence *fault.Error
+	growing    []*fileStat
+	// missingTopic is the error of a polled file that lacks the topic.
+	missingTopic *fault.Error
 }
 
 // survey returns an epoch without partitions, and the files that have rows for it.
 func (s *Stream) survey(ctx context.Context, from Offset) (*Epoch, []*candidate, error) {
-	// A source that has given files may be gone without having been mistyped.
+	// A source that once had files was not mistyped, so its absence needs no warning.
 	s.sources.missing = s.sources.missing || len(from.files) > 0
 	v, losses, err := s.match(ctx, from)
 	if err != nil {
@@ -42,7 +42,7 @@ func (s *Stream) survey(ctx context.Context, from Offset) (*Epoch, []*candidate,
 		}
 	}
 	for _, l := range losses {
-		if err := v.giveUp(l); err != nil {
+		if err := v.reportLoss(l); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -55,8 +55,8 @@ func (s *Stream) survey(ctx context.Context, from Offset) (*Epoch, []*candidate,
 	return v.epoch, polled, err
 }
 
-// match gives each partition its file, and returns those that have none. A file may have
-// moved since the listing, so a loss counts only if it outlasts another.
+// match gives each partition its file, and returns the partitions that have none. A file may
+// have moved since the listing, so it is lost only if a second listing lacks it too.
 func (s *Stream) match(ctx context.Context, from Offset) (*survey, []loss, error) {
 	written, suspected := map[string]bool{}, map[int]bool{}
 	for {
@@ -65,13 +65,13 @@ func (s *Stream) match(ctx context.Context, from Offset) (*survey, []loss, error
 			return nil, nil, err
 		}
 		maps.Copy(written, more)
-		v := &survey{Stream: s, epoch: &Epoch{stream: s, from: from}, written: written, taken: map[*sighting]*file{}, inodes: map[uint64]*file{}}
+		v := &survey{Stream: s, epoch: &Epoch{stream: s, from: from}, written: written, taken: map[*fileStat]*file{}, inodes: map[uint64]*file{}}
 		displaced, err := v.confirm(from)
 		if err != nil {
 			return nil, nil, err
 		}
 		v.findNewcomers()
-		losses, err := v.trace(ctx, displaced)
+		losses, err := v.findMoved(ctx, displaced)
 		for _, l := range losses {
 			if l.file.Gone.IsZero() && !suspected[l.id] {
 				suspected[l.id], s.sources.stale = true, true
@@ -90,7 +90,7 @@ func (v *survey) confirm(from Offset) (displaced []loss, _ error) {
 		seen := v.sources.byURI[string(f.URI)]
 		isSame := seen != nil && f.Gone.IsZero() && v.checked && !v.written[seen.uri] && f.Seen.Equal(seen.fingerprint)
 		if seen == nil && f.Gone.IsZero() && !storage.IsRemote(string(f.URI)) {
-			seen = &sighting{uri: string(f.URI), name: string(f.Name)} // It may have a name that no source covers.
+			seen = &fileStat{uri: string(f.URI), name: string(f.Name)} // It may have a name that no source covers.
 		}
 		switch {
 		case isSame:
@@ -113,7 +113,7 @@ func (v *survey) confirm(from Offset) (displaced []loss, _ error) {
 }
 
 // take gives a file to its partition.
-func (v *survey) take(id int, f *file, seen *sighting) {
+func (v *survey) take(id int, f *file, seen *fileStat) {
 	v.taken[seen] = f
 	moved := anyText(storage.Redact(seen.uri)) != f.URI || seen.inode != f.Inode || !f.Gone.IsZero()
 	if f.Skipped {
@@ -136,18 +136,18 @@ func (v *survey) take(id int, f *file, seen *sighting) {
 	}
 }
 
-// consider has a file polled if it may have something new.
-func (v *survey) consider(id int, f *file, seen *sighting) {
+// consider queues a file for polling if it may have new rows.
+func (v *survey) consider(id int, f *file, seen *fileStat) {
 	v.growing = append(v.growing, seen)
-	if f.Behind || !f.Seen.Equal(seen.fingerprint) || f.Unfinished && v.isOver(seen) {
-		v.candidates = append(v.candidates, &candidate{id: id, sighting: *seen, before: f})
+	if f.Behind || !f.Seen.Equal(seen.fingerprint) || f.Unfinished && v.waitIsOver(seen) {
+		v.candidates = append(v.candidates, &candidate{id: id, fileStat: *seen, before: f})
 	} else if f.Unfinished {
 		v.epoch.Unfinished = append(v.epoch.Unfinished, seen.name)
 	}
 }
 
-// isOver reports whether an unfinished end is no longer waited for.
-func (s *Stream) isOver(seen *sighting) bool {
+// waitIsOver reports whether an unfinished end is no longer waited for.
+func (s *Stream) waitIsOver(seen *fileStat) bool {
 	after := s.config.FinishedAfter
 	return !seen.isLocal() || after != nil && (*after == 0 || time.Since(seen.fingerprint.Modified) >= *after)
 }
@@ -165,7 +165,7 @@ func (v *survey) findNewcomers() {
 }
 
 // admit considers a file that no partition has.
-func (v *survey) admit(seen *sighting) {
+func (v *survey) admit(seen *fileStat) {
 	if v.taken[seen] != nil {
 		return
 	}

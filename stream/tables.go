@@ -55,7 +55,7 @@ func (v *survey) chooseTables() (tableChoice, error) {
 	case len(origins) > 1 && choice.name == "":
 		return choice, fault.New(fault.AmbiguousTopic, "the tables hold %d topics; choose one with --topic: %s", len(origins), suggest.List(origins, 8))
 	case len(origins) > 0 && !slices.Contains(origins, choice.name):
-		v.absence = fault.New(fault.TopicNotInFile, "no table holds the topic %s; they hold %s", choice.name, suggest.List(origins, 8))
+		v.missingTopic = fault.New(fault.TopicNotInFile, "no table holds the topic %s; they hold %s", choice.name, suggest.List(origins, 8))
 	}
 	return choice, nil
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/unspool/unspool/registry"
 )
 
-// A checkpoint of version 1 has no checksum, so its offset is held against itself and against
-// the files before it is relied on.
+// A checkpoint of version 1 has no checksum, so its offset is checked for consistency, and
+// against the files, before it is used.
 
 // checkDistinct finds a file that has two partitions, and so would give its rows twice.
 func (o Offset) checkDistinct() error {
@@ -34,7 +34,7 @@ func (o Offset) checkDistinct() error {
 // checkRows compares each growing file's next row with the count in its decoder's position.
 func (v *survey) checkRows(ctx context.Context) error {
 	var group errgroup.Group
-	group.SetLimit(cmp.Or(v.config.Options.Partitions, pollsAtOnce))
+	group.SetLimit(cmp.Or(v.config.Options.Partitions, maxConcurrentPolls))
 	for seen, f := range v.taken {
 		if f.State == nil || f.Behind || f.Row == 0 && f.Partition == nil {
 			continue

@@ -12,8 +12,8 @@ import (
 	"github.com/unspool/unspool/internal/storage"
 )
 
-// A watcher is a lister that has the system report changes in each local folder from just
-// before it is listed. Where that fails, the next listing finds them.
+// A watcher is a lister that subscribes to each local folder's changes just before it lists
+// the folder. If that fails, the next listing finds the changes.
 type watcher struct {
 	listing.Lister
 	ignore func(uri string) bool
@@ -24,8 +24,8 @@ type watcher struct {
 
 	mu      sync.Mutex
 	written map[string]bool
-	// reshaped is set if files may have come or gone.
-	reshaped bool
+	// relist is set if files may have come or gone.
+	relist bool
 }
 
 func newWatcher(lister listing.Lister, config Config) *watcher {
@@ -82,10 +82,10 @@ func (w *watcher) receive() {
 	}
 }
 
-func (w *watcher) note(path string, reshaped bool) {
+func (w *watcher) note(path string, relist bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.written[path], w.reshaped = true, w.reshaped || reshaped
+	w.written[path], w.relist = true, w.relist || relist
 	select {
 	case w.wake <- struct{}{}:
 	default:
@@ -93,15 +93,15 @@ func (w *watcher) note(path string, reshaped bool) {
 }
 
 // take returns what has happened since it was last called.
-func (w *watcher) take() (written map[string]bool, reshaped bool) {
+func (w *watcher) take() (written map[string]bool, relist bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	select {
 	case <-w.wake:
 	default:
 	}
-	written, reshaped, w.written, w.reshaped = w.written, w.reshaped, map[string]bool{}, false
-	return written, reshaped
+	written, relist, w.written, w.relist = w.written, w.relist, map[string]bool{}, false
+	return written, relist
 }
 
 func (w *watcher) stop() {
