@@ -70,7 +70,11 @@ func TestFileDefaults(t *testing.T) {
 
 func TestWriterRefusesMisuse(t *testing.T) {
 	batch := nestedBatch(i64, 5)
+	large := arrow.NewSchema([]arrow.Field{field("names", arrow.ListOf(arrow.BinaryTypes.LargeString))}, nil)
 	for _, f := range formats {
+		if _, err := New(io.Discard, f, large); !errors.Is(err, fault.OutputError) {
+			t.Errorf("%s, a large type: got %v", f, err)
+		}
 		w, err := New(io.Discard, f, batch.Schema())
 		check(t, err)
 		if err := w.Write(nestedBatch(str, 5)); !errors.Is(err, fault.OutputError) {

@@ -23,8 +23,8 @@ type Writer struct {
 	ended   bool
 }
 
-// New returns a writer for the schema of a read, or any other with the same kinds of
-// type: no dictionaries, unions, views or extensions.
+// New returns a writer for a schema. It refuses the types that no read gives: large, view,
+// dictionary, run-end, union and extension types.
 func New(w io.Writer, format Format, schema *arrow.Schema, options ...Option) (*Writer, error) {
 	newEncoder, ok := encoders[format]
 	if !ok {
@@ -35,6 +35,9 @@ func New(w io.Writer, format Format, schema *arrow.Schema, options ...Option) (*
 		apply(&o)
 	}
 	writer := &Writer{format: format, name: o.Name, fields: schema.Fields(), out: &buffer{w: w}}
+	if err := checkTypes(writer.fields); err != nil {
+		return nil, err
+	}
 	var err error
 	if writer.encoder, err = newEncoder(writer.out, schema, o); err != nil {
 		return nil, writer.flush(err)
@@ -107,4 +110,21 @@ func (w *Writer) flush(err error) error {
 
 func sameNameAndType(a, b arrow.Field) bool {
 	return a.Name == b.Name && (a.Type == b.Type || arrow.TypeEqual(a.Type, b.Type))
+}
+
+func checkTypes(fields []arrow.Field) error {
+	for _, f := range fields {
+		switch f.Type.ID() {
+		case arrow.LARGE_STRING, arrow.LARGE_BINARY, arrow.LARGE_LIST,
+			arrow.STRING_VIEW, arrow.BINARY_VIEW, arrow.LIST_VIEW, arrow.LARGE_LIST_VIEW,
+			arrow.DICTIONARY, arrow.RUN_END_ENCODED, arrow.SPARSE_UNION, arrow.DENSE_UNION, arrow.EXTENSION:
+			return fault.New(fault.OutputError, "field %q has the type %s, which cannot be written; cast it to a plain type", f.Name, f.Type)
+		}
+		if nested, ok := f.Type.(arrow.NestedType); ok {
+			if err := checkTypes(nested.Fields()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
