@@ -168,6 +168,9 @@ linters:
       # A method that implements an interface is documented by the interface.
       - linters: [revive]
         text: "exported method .*\\.(Error|String) should have comment"
+      # These stay public for released programs, and our own packages still need them.
+      - linters: [staticcheck]
+        text: "SA1019: .* is deprecated: Only for unspool's own packages"
 
 formatters:
   enable: [gofmt, goimports]
