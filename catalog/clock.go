@@ -241,10 +241,6 @@ func likeliestClock(fields []arrow.Field) scan.Clock {
 	if best != "" {
 		return fieldClock(best)
 	}
-	// A table that was made of ROS messages keeps their header.
-	if found := fieldpath.Lookup(fields, fieldpath.Path{"header", "stamp"}); len(found) == 2 && found[0].Type.ID() == arrow.STRUCT && core.IsClockType(found[1].Type) {
-		return fieldClock("header", "stamp")
-	}
 	return scan.Clock{Kind: scan.RowNumber}
 }
 

@@ -70,7 +70,7 @@ func (v *survey) hasLogs() bool {
 }
 
 func (c *candidate) findOrigin(ctx context.Context, lakes *lake.Finder) error {
-	if c.stretch == nil || !c.decoder.Table || len(c.stretch.Description.Topics) == 0 || c.stretch.Description.Topics[0].Err != nil {
+	if c.stretch == nil || !c.decoder.Table || len(c.stretch.Description.Topics) == 0 || c.stretch.Description.Topics[0].Schema == nil {
 		return nil
 	}
 	recorded, err := lakes.Recorded(ctx, c.uri, c.stretch.Description.Topics[0].Schema)

@@ -128,6 +128,7 @@ func syncBag(t *testing.T, splits int, memory int64, q catalog.Query) (string, i
 
 // joinedTicks returns each row's own tick and that of its column o, or -1.
 func joinedTicks(t *testing.T, path string) (rows [][2]int64) {
+	t.Helper()
 	table := get(pqarrow.ReadTable(t.Context(), bytes.NewReader(get(os.ReadFile(path))), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator))
 	defer table.Release()
 	batches := array.NewTableReader(table, 0)

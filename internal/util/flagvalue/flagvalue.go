@@ -58,14 +58,13 @@ func Choice[T any](target *T, values map[string]T) Value {
 
 // Texts collects one element from each use. An empty list leaves the target empty, not nil.
 func Texts(placeholder string, target *[]string) Value {
-	add := func(elements []string) error {
-		if *target == nil {
-			*target = []string{}
-		}
-		*target = append(*target, elements...)
+	v := Value{Placeholder: placeholder, Repeatable: true}
+	v.ParseList = func(elements []string) error {
+		*target = append(append([]string{}, *target...), elements...)
 		return nil
 	}
-	return Value{Placeholder: placeholder, Repeatable: true, ParseList: add, Parse: func(text string) error { return add([]string{text}) }}
+	v.Parse = func(text string) error { return v.ParseList([]string{text}) }
+	return v
 }
 
 // CommaList is like [Texts], but each use is a line of CSV.
