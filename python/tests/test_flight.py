@@ -19,6 +19,7 @@ SAMPLES = {
     "parquet": "examples/data/imu.parquet",
     "rosbag": "examples/data/drive.bag",
     "rosbag2": "plugins/rosbag2/testdata/plain.db3",
+    "tum": "plugins/testdata/poses.tum",
     "ulog": "plugins/ulog/testdata/flight.ulg",
 }
 SELECTIONS = [{}, {"start": "+1ms", "rows": "3:400", "meta": "_file"}, {"limit": 7, "time": "row"}, {"limit": 0}]
