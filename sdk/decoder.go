@@ -121,6 +121,9 @@ type Config struct {
 	// opened to show its topics' times. Topics may then make that many more reads of the
 	// source to set [Topic.ExactSpan].
 	SpanReads int
+	// Index is empty, or what an [Indexer] gave for the same bytes, options and build of the
+	// decoder. One that cannot be parsed, or does not fit the file, is to be ignored.
+	Index []byte
 	// OnWarning receives what Warn is given. It may be nil.
 	OnWarning func(*fault.Error)
 }
