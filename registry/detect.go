@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -13,8 +14,9 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-// Detect returns a file's format: by its first bytes, and then by its extension in
-// any letter case. Where several fit, the longest match wins, and then the decoder
+// Detect returns a file's format: by its magic bytes, then by a probe's claim, and then by its
+// extension in any letter case. A format whose probe declines the file is left out.
+// Where several fit, the longest match wins, and then the decoder
 // found first. If none does, the error is unsupported-format.
 func (r *Registry) Detect(ctx context.Context, uri string) (string, error) {
 	if s := r.stretches[uri]; s != nil {
@@ -24,23 +26,59 @@ func (r *Registry) Detect(ctx context.Context, uri string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var format string
-	var best [2]int
-	// An overridden bundled decoder still detects its format, in case the override is broken.
-	for _, l := range r.loadAll(ctx, time.Now().Add(-retryInterval)) {
-		if fit := matchLengths(l.Descriptor, file); slices.Compare(fit[:], best[:]) > 0 {
-			format, best = l.name, fit
-		}
-	}
+	format, declined, probeErr := r.bestFit(ctx, file)
 	switch {
 	case ctx.Err() != nil:
 		return "", fault.From(context.Cause(ctx), fault.Canceled)
 	case format != "":
 		return format, nil
-	case len(file.Head) == 0:
+	case probeErr != nil:
+		return "", probeErr
+	case len(file.Head) == 0 && declined == "":
 		return "", r.unsupported(ctx, "the file is empty, and no decoder knows its extension")
+	case declined != "":
+		return "", r.unsupported(ctx, "by its first bytes it is no "+declined+" file; --format "+declined+" reads it as one all the same")
 	}
 	return "", r.unsupported(ctx, "no decoder knows its first bytes or its extension; --format NAME chooses one")
+}
+
+// A fit says how well a format suits a file. Each part counts for more than the next.
+type fit struct{ magic, claim, extension int }
+
+func (f fit) beats(other fit) bool {
+	return cmp.Or(f.magic-other.magic, f.claim-other.claim, f.extension-other.extension) > 0
+}
+
+// bestFit also returns a format that would have fitted but for its probe, and the failure of a
+// probe. That leaves the file to magic bytes and extensions, so that it harms no other format.
+func (r *Registry) bestFit(ctx context.Context, file signature) (format, declined string, probeErr error) {
+	// An overridden bundled decoder still detects its format, in case the override is broken.
+	all := r.loadAll(ctx, time.Now().Add(-retryInterval))
+	slices.SortStableFunc(all, func(a, b *loaded) int { return fitOf(b.Descriptor, file).magic - fitOf(a.Descriptor, file).magic })
+	var best fit
+	refused := map[string]bool{}
+	for _, l := range all {
+		f := fitOf(l.Descriptor, file)
+		if f.magic < best.magic {
+			break // No probe can change the outcome.
+		}
+		verdict, err := r.probe(ctx, l, file)
+		switch {
+		case err != nil:
+			failure := fault.From(err, fault.PluginCrashed)
+			probeErr = fault.New(failure.Kind, "the probe of the format %s failed, and no other knows the file: %s", l.name, failure.Message)
+		case verdict == sdk.Mine:
+			f.claim = 1
+		case verdict == sdk.NotMine:
+			if refused[l.name] = true; f != (fit{}) {
+				declined = l.name
+			}
+		}
+		if !refused[l.name] && f.beats(best) {
+			format, best = l.name, f
+		}
+	}
+	return format, declined, probeErr
 }
 
 // A signature is what detection looks at: a file's name and first bytes.
@@ -48,7 +86,7 @@ type signature struct{ Name, Head []byte }
 
 // signatureOf caches the result on disk if it took a remote request or decompression.
 func (r *Registry) signatureOf(ctx context.Context, uri string) (a signature, err error) {
-	const keyPrefix = "appearance "
+	const keyPrefix = "signature "
 	if cache := r.descriptions.disk; cache.Folder != "" {
 		file, err := r.store.Identify(ctx, uri)
 		if err != nil || json.Unmarshal(cache.Get(keyPrefix+file.ID), &a) == nil {
@@ -60,26 +98,30 @@ func (r *Registry) signatureOf(ctx context.Context, uri string) (a signature, er
 		return a, err
 	}
 	defer object.Close() //nolint:errcheck // It was only read.
-	if a = (signature{[]byte(object.Name()), object.Head}); object.Costly() && object.Lasting {
+	head := make([]byte, min(object.Size(), sdk.ProbeBytes))
+	if err := sdk.ReadFull(object, head, 0); err != nil {
+		return a, err
+	}
+	if a = (signature{[]byte(object.Name()), head}); object.Costly() && object.Lasting {
 		data, _ := json.Marshal(a)
 		r.descriptions.disk.Put(keyPrefix+object.ID, data)
 	}
 	return a, nil
 }
 
-// matchLengths returns the lengths of the longest magic and extension that match.
-func matchLengths(d sdk.Descriptor, file signature) (fit [2]int) {
+// fitOf returns the lengths of the longest magic and extension that match.
+func fitOf(d sdk.Descriptor, file signature) (f fit) {
 	for _, magic := range d.Magic {
 		if seen := magic[:min(len(magic), storage.HeadBytes)]; bytes.HasPrefix(file.Head, []byte(seen)) {
-			fit[0] = max(fit[0], len(seen))
+			f.magic = max(f.magic, len(seen))
 		}
 	}
 	for _, extension := range d.Extensions {
 		if strings.HasSuffix(strings.ToLower(string(file.Name)), strings.ToLower(extension)) {
-			fit[1] = max(fit[1], len(extension))
+			f.extension = max(f.extension, len(extension))
 		}
 	}
-	return fit
+	return f
 }
 
 func (r *Registry) unsupported(ctx context.Context, cause string) error {

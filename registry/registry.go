@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -70,6 +71,8 @@ type Registry struct {
 	store        *storage.Store
 	descriptions descriptionCache
 	bytesRead    atomic.Int64
+	// hungProbes maps an entry to its hungProbe.
+	hungProbes sync.Map
 	// stretches is set only in a view from [Registry.Through], and is keyed by URI.
 	stretches map[string]*Stretch
 }

@@ -64,6 +64,8 @@ type Descriptor struct {
 	Extensions []string
 	// Magic lists the bytes that a file of this format may start with.
 	Magic []string
+	// Probe, which may be nil, can decline or claim a file by its name and first bytes.
+	Probe Probe `json:"-"`
 	// Table is set if a file has exactly one topic, which any name selects.
 	Table        bool
 	Options      []Option

@@ -28,7 +28,7 @@ func (s *server) Hello(context.Context, *wire.HelloRequest) (*wire.HelloResponse
 			Name: d.Name, Version: d.Version, Summary: d.Summary, Extensions: d.Extensions, Table: d.Table, OptionalSlash: d.OptionalSlash,
 			Magic:        each.Map(d.Magic, func(m string) []byte { return []byte(m) }),
 			Options:      each.Map(d.Options, func(o Option) *wire.Option { return &wire.Option{Name: o.Name, Help: o.Help, Kind: string(o.Kind)} }),
-			Capabilities: each.Map(d.Capabilities, func(c Capability) string { return string(c) }),
+			Capabilities: each.Map(announcedCapabilities(d), func(c Capability) string { return string(c) }),
 			Layout: &wire.Layout{
 				Sidecars: d.Layout.Sidecars, Scratch: d.Layout.Scratch,
 				Manifest: d.Layout.Manifest, ManifestKeys: d.Layout.ManifestKeys, Numbered: d.Layout.Numbered, PieceName: d.Layout.PieceName,

@@ -1224,6 +1224,121 @@ func (x *Clock) GetUnit() string {
 	return ""
 }
 
+type ProbeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The file's name, without its folder.
+	Name []byte `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its first 4096 bytes, or all of a shorter one.
+	Head          []byte `protobuf:"bytes,2,opt,name=head,proto3" json:"head,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProbeRequest) Reset() {
+	*x = ProbeRequest{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProbeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProbeRequest) ProtoMessage() {}
+
+func (x *ProbeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProbeRequest.ProtoReflect.Descriptor instead.
+func (*ProbeRequest) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ProbeRequest) GetName() []byte {
+	if x != nil {
+		return x.Name
+	}
+	return nil
+}
+
+func (x *ProbeRequest) GetHead() []byte {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
+// With neither verdict, the format's magic and extensions decide.
+type ProbeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Error         *Fault                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	Mine          bool                   `protobuf:"varint,2,opt,name=mine,proto3" json:"mine,omitempty"`
+	NotMine       bool                   `protobuf:"varint,3,opt,name=not_mine,json=notMine,proto3" json:"not_mine,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProbeResponse) Reset() {
+	*x = ProbeResponse{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProbeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProbeResponse) ProtoMessage() {}
+
+func (x *ProbeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProbeResponse.ProtoReflect.Descriptor instead.
+func (*ProbeResponse) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ProbeResponse) GetError() *Fault {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *ProbeResponse) GetMine() bool {
+	if x != nil {
+		return x.Mine
+	}
+	return false
+}
+
+func (x *ProbeResponse) GetNotMine() bool {
+	if x != nil {
+		return x.NotMine
+	}
+	return false
+}
+
 type ListTopicsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
@@ -1233,7 +1348,7 @@ type ListTopicsRequest struct {
 
 func (x *ListTopicsRequest) Reset() {
 	*x = ListTopicsRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[18]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1245,7 +1360,7 @@ func (x *ListTopicsRequest) String() string {
 func (*ListTopicsRequest) ProtoMessage() {}
 
 func (x *ListTopicsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[18]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1258,7 +1373,7 @@ func (x *ListTopicsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTopicsRequest.ProtoReflect.Descriptor instead.
 func (*ListTopicsRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{18}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListTopicsRequest) GetFile() *File {
@@ -1277,14 +1392,16 @@ type ListTopicsResponse struct {
 	// What concerns the whole file, such as a missing end.
 	Warnings []*Fault `protobuf:"bytes,4,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Where the listed rows of a growing file end.
-	Position      *Position `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
+	Position *Position `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
+	// The names of the siblings that the decoder has opened, or looked for in vain.
+	Siblings      [][]byte `protobuf:"bytes,6,rep,name=siblings,proto3" json:"siblings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListTopicsResponse) Reset() {
 	*x = ListTopicsResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[19]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1413,7 @@ func (x *ListTopicsResponse) String() string {
 func (*ListTopicsResponse) ProtoMessage() {}
 
 func (x *ListTopicsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[19]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1426,7 @@ func (x *ListTopicsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTopicsResponse.ProtoReflect.Descriptor instead.
 func (*ListTopicsResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{19}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListTopicsResponse) GetError() *Fault {
@@ -1347,6 +1464,13 @@ func (x *ListTopicsResponse) GetPosition() *Position {
 	return nil
 }
 
+func (x *ListTopicsResponse) GetSiblings() [][]byte {
+	if x != nil {
+		return x.Siblings
+	}
+	return nil
+}
+
 type Topic struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1374,7 +1498,7 @@ type Topic struct {
 
 func (x *Topic) Reset() {
 	*x = Topic{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[20]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1386,7 +1510,7 @@ func (x *Topic) String() string {
 func (*Topic) ProtoMessage() {}
 
 func (x *Topic) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[20]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1399,7 +1523,7 @@ func (x *Topic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Topic.ProtoReflect.Descriptor instead.
 func (*Topic) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{20}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Topic) GetName() string {
@@ -1506,7 +1630,7 @@ type ListSplitsRequest struct {
 
 func (x *ListSplitsRequest) Reset() {
 	*x = ListSplitsRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[21]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1518,7 +1642,7 @@ func (x *ListSplitsRequest) String() string {
 func (*ListSplitsRequest) ProtoMessage() {}
 
 func (x *ListSplitsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[21]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1531,7 +1655,7 @@ func (x *ListSplitsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSplitsRequest.ProtoReflect.Descriptor instead.
 func (*ListSplitsRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{21}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListSplitsRequest) GetFile() *File {
@@ -1573,7 +1697,7 @@ type ListSplitsResponse struct {
 
 func (x *ListSplitsResponse) Reset() {
 	*x = ListSplitsResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[22]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1585,7 +1709,7 @@ func (x *ListSplitsResponse) String() string {
 func (*ListSplitsResponse) ProtoMessage() {}
 
 func (x *ListSplitsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[22]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1598,7 +1722,7 @@ func (x *ListSplitsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSplitsResponse.ProtoReflect.Descriptor instead.
 func (*ListSplitsResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{22}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListSplitsResponse) GetError() *Fault {
@@ -1636,7 +1760,7 @@ type Split struct {
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[23]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1648,7 +1772,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[23]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1661,7 +1785,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{23}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Split) GetRows() *Range {
@@ -1712,7 +1836,7 @@ type Bounds struct {
 
 func (x *Bounds) Reset() {
 	*x = Bounds{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[24]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1724,7 +1848,7 @@ func (x *Bounds) String() string {
 func (*Bounds) ProtoMessage() {}
 
 func (x *Bounds) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[24]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1737,7 +1861,7 @@ func (x *Bounds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bounds.ProtoReflect.Descriptor instead.
 func (*Bounds) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{24}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Bounds) GetMin() *Value {
@@ -1784,7 +1908,7 @@ type Value struct {
 
 func (x *Value) Reset() {
 	*x = Value{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[25]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1796,7 +1920,7 @@ func (x *Value) String() string {
 func (*Value) ProtoMessage() {}
 
 func (x *Value) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[25]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1809,7 +1933,7 @@ func (x *Value) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Value.ProtoReflect.Descriptor instead.
 func (*Value) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{25}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Value) GetValue() isValue_Value {
@@ -1907,7 +2031,7 @@ type GetProgressRequest struct {
 
 func (x *GetProgressRequest) Reset() {
 	*x = GetProgressRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[26]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1919,7 +2043,7 @@ func (x *GetProgressRequest) String() string {
 func (*GetProgressRequest) ProtoMessage() {}
 
 func (x *GetProgressRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[26]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1932,7 +2056,7 @@ func (x *GetProgressRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProgressRequest.ProtoReflect.Descriptor instead.
 func (*GetProgressRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{26}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetProgressRequest) GetSourceId() string {
@@ -1952,7 +2076,7 @@ type GetProgressResponse struct {
 
 func (x *GetProgressResponse) Reset() {
 	*x = GetProgressResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[27]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1964,7 +2088,7 @@ func (x *GetProgressResponse) String() string {
 func (*GetProgressResponse) ProtoMessage() {}
 
 func (x *GetProgressResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[27]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1977,7 +2101,7 @@ func (x *GetProgressResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProgressResponse.ProtoReflect.Descriptor instead.
 func (*GetProgressResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{27}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetProgressResponse) GetMark() int64 {
@@ -2001,7 +2125,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[28]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2013,7 +2137,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[28]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2026,7 +2150,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{28}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ReadRequest) GetFile() *File {
@@ -2084,7 +2208,7 @@ type TopicRead struct {
 
 func (x *TopicRead) Reset() {
 	*x = TopicRead{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[29]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2096,7 +2220,7 @@ func (x *TopicRead) String() string {
 func (*TopicRead) ProtoMessage() {}
 
 func (x *TopicRead) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[29]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2109,7 +2233,7 @@ func (x *TopicRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TopicRead.ProtoReflect.Descriptor instead.
 func (*TopicRead) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{29}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *TopicRead) GetTopic() string {
@@ -2179,7 +2303,7 @@ type Credit struct {
 
 func (x *Credit) Reset() {
 	*x = Credit{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[30]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2191,7 +2315,7 @@ func (x *Credit) String() string {
 func (*Credit) ProtoMessage() {}
 
 func (x *Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[30]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2204,7 +2328,7 @@ func (x *Credit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credit.ProtoReflect.Descriptor instead.
 func (*Credit) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{30}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Credit) GetBytes() int64 {
@@ -2234,7 +2358,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[31]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2246,7 +2370,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[31]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2259,7 +2383,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{31}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Frame) GetTopic() uint32 {
@@ -2340,14 +2464,16 @@ type End struct {
 	Error     *Fault                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
 	BytesRead int64                  `protobuf:"varint,2,opt,name=bytes_read,json=bytesRead,proto3" json:"bytes_read,omitempty"`
 	// The rows of all batches that were sent.
-	Rows          uint64 `protobuf:"varint,3,opt,name=rows,proto3" json:"rows,omitempty"`
+	Rows uint64 `protobuf:"varint,3,opt,name=rows,proto3" json:"rows,omitempty"`
+	// The names of the siblings that the decoder has opened, or looked for in vain.
+	Siblings      [][]byte `protobuf:"bytes,4,rep,name=siblings,proto3" json:"siblings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2359,7 +2485,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2372,7 +2498,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{32}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *End) GetError() *Fault {
@@ -2396,6 +2522,13 @@ func (x *End) GetRows() uint64 {
 	return 0
 }
 
+func (x *End) GetSiblings() [][]byte {
+	if x != nil {
+		return x.Siblings
+	}
+	return nil
+}
+
 type ReadRangeRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	SourceId string                 `protobuf:"bytes,1,opt,name=source_id,json=sourceId,proto3" json:"source_id,omitempty"`
@@ -2408,7 +2541,7 @@ type ReadRangeRequest struct {
 
 func (x *ReadRangeRequest) Reset() {
 	*x = ReadRangeRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2420,7 +2553,7 @@ func (x *ReadRangeRequest) String() string {
 func (*ReadRangeRequest) ProtoMessage() {}
 
 func (x *ReadRangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2433,7 +2566,7 @@ func (x *ReadRangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRangeRequest.ProtoReflect.Descriptor instead.
 func (*ReadRangeRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{33}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ReadRangeRequest) GetSourceId() string {
@@ -2468,7 +2601,7 @@ type ReadRangeResponse struct {
 
 func (x *ReadRangeResponse) Reset() {
 	*x = ReadRangeResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2480,7 +2613,7 @@ func (x *ReadRangeResponse) String() string {
 func (*ReadRangeResponse) ProtoMessage() {}
 
 func (x *ReadRangeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2493,7 +2626,7 @@ func (x *ReadRangeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRangeResponse.ProtoReflect.Descriptor instead.
 func (*ReadRangeResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{34}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ReadRangeResponse) GetError() *Fault {
@@ -2521,7 +2654,7 @@ type SourceRequest struct {
 
 func (x *SourceRequest) Reset() {
 	*x = SourceRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2533,7 +2666,7 @@ func (x *SourceRequest) String() string {
 func (*SourceRequest) ProtoMessage() {}
 
 func (x *SourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2546,7 +2679,7 @@ func (x *SourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceRequest.ProtoReflect.Descriptor instead.
 func (*SourceRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{35}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *SourceRequest) GetSourceId() string {
@@ -2574,7 +2707,7 @@ type SourceResponse struct {
 
 func (x *SourceResponse) Reset() {
 	*x = SourceResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2586,7 +2719,7 @@ func (x *SourceResponse) String() string {
 func (*SourceResponse) ProtoMessage() {}
 
 func (x *SourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2599,7 +2732,7 @@ func (x *SourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceResponse.ProtoReflect.Descriptor instead.
 func (*SourceResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{36}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *SourceResponse) GetError() *Fault {
@@ -2714,16 +2847,24 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x05Clock\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
 	"\x05field\x18\x02 \x03(\tR\x05field\x12\x12\n" +
-	"\x04unit\x18\x03 \x01(\tR\x04unit\"@\n" +
+	"\x04unit\x18\x03 \x01(\tR\x04unit\"6\n" +
+	"\fProbeRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
+	"\x04head\x18\x02 \x01(\fR\x04head\"n\n" +
+	"\rProbeResponse\x12.\n" +
+	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x12\n" +
+	"\x04mine\x18\x02 \x01(\bR\x04mine\x12\x19\n" +
+	"\bnot_mine\x18\x03 \x01(\bR\anotMine\"@\n" +
 	"\x11ListTopicsRequest\x12+\n" +
-	"\x04file\x18\x01 \x01(\v2\x17.unspool.plugin.v1.FileR\x04file\"\x84\x02\n" +
+	"\x04file\x18\x01 \x01(\v2\x17.unspool.plugin.v1.FileR\x04file\"\xa0\x02\n" +
 	"\x12ListTopicsResponse\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x1d\n" +
 	"\n" +
 	"bytes_read\x18\x02 \x01(\x03R\tbytesRead\x120\n" +
 	"\x06topics\x18\x03 \x03(\v2\x18.unspool.plugin.v1.TopicR\x06topics\x124\n" +
 	"\bwarnings\x18\x04 \x03(\v2\x18.unspool.plugin.v1.FaultR\bwarnings\x127\n" +
-	"\bposition\x18\x05 \x01(\v2\x1b.unspool.plugin.v1.PositionR\bposition\"\xe4\x03\n" +
+	"\bposition\x18\x05 \x01(\v2\x1b.unspool.plugin.v1.PositionR\bposition\x12\x1a\n" +
+	"\bsiblings\x18\x06 \x03(\fR\bsiblings\"\xe4\x03\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1a\n" +
@@ -2802,12 +2943,13 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x03end\x18\x04 \x01(\v2\x16.unspool.plugin.v1.EndH\x00R\x03end\x12\x1d\n" +
 	"\n" +
 	"bytes_read\x18\x05 \x01(\x03R\tbytesReadB\t\n" +
-	"\acontent\"h\n" +
+	"\acontent\"\x84\x01\n" +
 	"\x03End\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x1d\n" +
 	"\n" +
 	"bytes_read\x18\x02 \x01(\x03R\tbytesRead\x12\x12\n" +
-	"\x04rows\x18\x03 \x01(\x04R\x04rows\"_\n" +
+	"\x04rows\x18\x03 \x01(\x04R\x04rows\x12\x1a\n" +
+	"\bsiblings\x18\x04 \x03(\fR\bsiblings\"_\n" +
 	"\x10ReadRangeRequest\x12\x1b\n" +
 	"\tsource_id\x18\x01 \x01(\tR\bsourceId\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
@@ -2820,14 +2962,15 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\fR\x04name\"s\n" +
 	"\x0eSourceResponse\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x121\n" +
-	"\x06source\x18\x02 \x01(\v2\x19.unspool.plugin.v1.SourceR\x06source2\xe9\x02\n" +
+	"\x06source\x18\x02 \x01(\v2\x19.unspool.plugin.v1.SourceR\x06source2\xb5\x03\n" +
 	"\aDecoder\x12J\n" +
 	"\x05Hello\x12\x1f.unspool.plugin.v1.HelloRequest\x1a .unspool.plugin.v1.HelloResponse\x12Y\n" +
 	"\n" +
 	"ListTopics\x12$.unspool.plugin.v1.ListTopicsRequest\x1a%.unspool.plugin.v1.ListTopicsResponse\x12Y\n" +
 	"\n" +
 	"ListSplits\x12$.unspool.plugin.v1.ListSplitsRequest\x1a%.unspool.plugin.v1.ListSplitsResponse\x12\\\n" +
-	"\vGetProgress\x12%.unspool.plugin.v1.GetProgressRequest\x1a&.unspool.plugin.v1.GetProgressResponse2\xd5\x02\n" +
+	"\vGetProgress\x12%.unspool.plugin.v1.GetProgressRequest\x1a&.unspool.plugin.v1.GetProgressResponse\x12J\n" +
+	"\x05Probe\x12\x1f.unspool.plugin.v1.ProbeRequest\x1a .unspool.plugin.v1.ProbeResponse2\xd5\x02\n" +
 	"\aSources\x12V\n" +
 	"\tReadRange\x12#.unspool.plugin.v1.ReadRangeRequest\x1a$.unspool.plugin.v1.ReadRangeResponse\x12N\n" +
 	"\aGetSize\x12 .unspool.plugin.v1.SourceRequest\x1a!.unspool.plugin.v1.SourceResponse\x12R\n" +
@@ -2846,7 +2989,7 @@ func file_unspool_plugin_v1_plugin_proto_rawDescGZIP() []byte {
 	return file_unspool_plugin_v1_plugin_proto_rawDescData
 }
 
-var file_unspool_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_unspool_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
 var file_unspool_plugin_v1_plugin_proto_goTypes = []any{
 	(*HelloRequest)(nil),        // 0: unspool.plugin.v1.HelloRequest
 	(*HelloResponse)(nil),       // 1: unspool.plugin.v1.HelloResponse
@@ -2866,26 +3009,28 @@ var file_unspool_plugin_v1_plugin_proto_goTypes = []any{
 	(*Mask)(nil),                // 15: unspool.plugin.v1.Mask
 	(*Window)(nil),              // 16: unspool.plugin.v1.Window
 	(*Clock)(nil),               // 17: unspool.plugin.v1.Clock
-	(*ListTopicsRequest)(nil),   // 18: unspool.plugin.v1.ListTopicsRequest
-	(*ListTopicsResponse)(nil),  // 19: unspool.plugin.v1.ListTopicsResponse
-	(*Topic)(nil),               // 20: unspool.plugin.v1.Topic
-	(*ListSplitsRequest)(nil),   // 21: unspool.plugin.v1.ListSplitsRequest
-	(*ListSplitsResponse)(nil),  // 22: unspool.plugin.v1.ListSplitsResponse
-	(*Split)(nil),               // 23: unspool.plugin.v1.Split
-	(*Bounds)(nil),              // 24: unspool.plugin.v1.Bounds
-	(*Value)(nil),               // 25: unspool.plugin.v1.Value
-	(*GetProgressRequest)(nil),  // 26: unspool.plugin.v1.GetProgressRequest
-	(*GetProgressResponse)(nil), // 27: unspool.plugin.v1.GetProgressResponse
-	(*ReadRequest)(nil),         // 28: unspool.plugin.v1.ReadRequest
-	(*TopicRead)(nil),           // 29: unspool.plugin.v1.TopicRead
-	(*Credit)(nil),              // 30: unspool.plugin.v1.Credit
-	(*Frame)(nil),               // 31: unspool.plugin.v1.Frame
-	(*End)(nil),                 // 32: unspool.plugin.v1.End
-	(*ReadRangeRequest)(nil),    // 33: unspool.plugin.v1.ReadRangeRequest
-	(*ReadRangeResponse)(nil),   // 34: unspool.plugin.v1.ReadRangeResponse
-	(*SourceRequest)(nil),       // 35: unspool.plugin.v1.SourceRequest
-	(*SourceResponse)(nil),      // 36: unspool.plugin.v1.SourceResponse
-	nil,                         // 37: unspool.plugin.v1.File.OptionsEntry
+	(*ProbeRequest)(nil),        // 18: unspool.plugin.v1.ProbeRequest
+	(*ProbeResponse)(nil),       // 19: unspool.plugin.v1.ProbeResponse
+	(*ListTopicsRequest)(nil),   // 20: unspool.plugin.v1.ListTopicsRequest
+	(*ListTopicsResponse)(nil),  // 21: unspool.plugin.v1.ListTopicsResponse
+	(*Topic)(nil),               // 22: unspool.plugin.v1.Topic
+	(*ListSplitsRequest)(nil),   // 23: unspool.plugin.v1.ListSplitsRequest
+	(*ListSplitsResponse)(nil),  // 24: unspool.plugin.v1.ListSplitsResponse
+	(*Split)(nil),               // 25: unspool.plugin.v1.Split
+	(*Bounds)(nil),              // 26: unspool.plugin.v1.Bounds
+	(*Value)(nil),               // 27: unspool.plugin.v1.Value
+	(*GetProgressRequest)(nil),  // 28: unspool.plugin.v1.GetProgressRequest
+	(*GetProgressResponse)(nil), // 29: unspool.plugin.v1.GetProgressResponse
+	(*ReadRequest)(nil),         // 30: unspool.plugin.v1.ReadRequest
+	(*TopicRead)(nil),           // 31: unspool.plugin.v1.TopicRead
+	(*Credit)(nil),              // 32: unspool.plugin.v1.Credit
+	(*Frame)(nil),               // 33: unspool.plugin.v1.Frame
+	(*End)(nil),                 // 34: unspool.plugin.v1.End
+	(*ReadRangeRequest)(nil),    // 35: unspool.plugin.v1.ReadRangeRequest
+	(*ReadRangeResponse)(nil),   // 36: unspool.plugin.v1.ReadRangeResponse
+	(*SourceRequest)(nil),       // 37: unspool.plugin.v1.SourceRequest
+	(*SourceResponse)(nil),      // 38: unspool.plugin.v1.SourceResponse
+	nil,                         // 39: unspool.plugin.v1.File.OptionsEntry
 }
 var file_unspool_plugin_v1_plugin_proto_depIdxs = []int32{
 	3,  // 0: unspool.plugin.v1.HelloResponse.format:type_name -> unspool.plugin.v1.FormatDescriptor
@@ -2893,66 +3038,69 @@ var file_unspool_plugin_v1_plugin_proto_depIdxs = []int32{
 	5,  // 2: unspool.plugin.v1.FormatDescriptor.options:type_name -> unspool.plugin.v1.Option
 	4,  // 3: unspool.plugin.v1.FormatDescriptor.layout:type_name -> unspool.plugin.v1.Layout
 	9,  // 4: unspool.plugin.v1.File.source:type_name -> unspool.plugin.v1.Source
-	37, // 5: unspool.plugin.v1.File.options:type_name -> unspool.plugin.v1.File.OptionsEntry
+	39, // 5: unspool.plugin.v1.File.options:type_name -> unspool.plugin.v1.File.OptionsEntry
 	11, // 6: unspool.plugin.v1.File.limits:type_name -> unspool.plugin.v1.Limits
 	14, // 7: unspool.plugin.v1.Position.witness:type_name -> unspool.plugin.v1.Range
 	2,  // 8: unspool.plugin.v1.Source.host:type_name -> unspool.plugin.v1.Address
 	10, // 9: unspool.plugin.v1.Source.beneath:type_name -> unspool.plugin.v1.Beneath
 	12, // 10: unspool.plugin.v1.Selection.paths:type_name -> unspool.plugin.v1.Path
-	7,  // 11: unspool.plugin.v1.ListTopicsRequest.file:type_name -> unspool.plugin.v1.File
-	6,  // 12: unspool.plugin.v1.ListTopicsResponse.error:type_name -> unspool.plugin.v1.Fault
-	20, // 13: unspool.plugin.v1.ListTopicsResponse.topics:type_name -> unspool.plugin.v1.Topic
-	6,  // 14: unspool.plugin.v1.ListTopicsResponse.warnings:type_name -> unspool.plugin.v1.Fault
-	8,  // 15: unspool.plugin.v1.ListTopicsResponse.position:type_name -> unspool.plugin.v1.Position
-	6,  // 16: unspool.plugin.v1.Topic.error:type_name -> unspool.plugin.v1.Fault
-	16, // 17: unspool.plugin.v1.Topic.log_span:type_name -> unspool.plugin.v1.Window
-	17, // 18: unspool.plugin.v1.Topic.clock:type_name -> unspool.plugin.v1.Clock
-	7,  // 19: unspool.plugin.v1.ListSplitsRequest.file:type_name -> unspool.plugin.v1.File
-	13, // 20: unspool.plugin.v1.ListSplitsRequest.fields:type_name -> unspool.plugin.v1.Selection
-	12, // 21: unspool.plugin.v1.ListSplitsRequest.columns:type_name -> unspool.plugin.v1.Path
-	6,  // 22: unspool.plugin.v1.ListSplitsResponse.error:type_name -> unspool.plugin.v1.Fault
-	23, // 23: unspool.plugin.v1.ListSplitsResponse.splits:type_name -> unspool.plugin.v1.Split
-	14, // 24: unspool.plugin.v1.Split.rows:type_name -> unspool.plugin.v1.Range
-	14, // 25: unspool.plugin.v1.Split.bytes:type_name -> unspool.plugin.v1.Range
-	16, // 26: unspool.plugin.v1.Split.log_time:type_name -> unspool.plugin.v1.Window
-	16, // 27: unspool.plugin.v1.Split.publish_time:type_name -> unspool.plugin.v1.Window
-	24, // 28: unspool.plugin.v1.Split.columns:type_name -> unspool.plugin.v1.Bounds
-	25, // 29: unspool.plugin.v1.Bounds.min:type_name -> unspool.plugin.v1.Value
-	25, // 30: unspool.plugin.v1.Bounds.max:type_name -> unspool.plugin.v1.Value
-	7,  // 31: unspool.plugin.v1.ReadRequest.file:type_name -> unspool.plugin.v1.File
-	29, // 32: unspool.plugin.v1.ReadRequest.topics:type_name -> unspool.plugin.v1.TopicRead
-	30, // 33: unspool.plugin.v1.ReadRequest.credit:type_name -> unspool.plugin.v1.Credit
-	13, // 34: unspool.plugin.v1.TopicRead.fields:type_name -> unspool.plugin.v1.Selection
-	15, // 35: unspool.plugin.v1.TopicRead.rows:type_name -> unspool.plugin.v1.Mask
-	17, // 36: unspool.plugin.v1.TopicRead.clock:type_name -> unspool.plugin.v1.Clock
-	16, // 37: unspool.plugin.v1.TopicRead.window:type_name -> unspool.plugin.v1.Window
-	6,  // 38: unspool.plugin.v1.Frame.warning:type_name -> unspool.plugin.v1.Fault
-	32, // 39: unspool.plugin.v1.Frame.end:type_name -> unspool.plugin.v1.End
-	6,  // 40: unspool.plugin.v1.End.error:type_name -> unspool.plugin.v1.Fault
-	6,  // 41: unspool.plugin.v1.ReadRangeResponse.error:type_name -> unspool.plugin.v1.Fault
-	6,  // 42: unspool.plugin.v1.SourceResponse.error:type_name -> unspool.plugin.v1.Fault
-	9,  // 43: unspool.plugin.v1.SourceResponse.source:type_name -> unspool.plugin.v1.Source
-	0,  // 44: unspool.plugin.v1.Decoder.Hello:input_type -> unspool.plugin.v1.HelloRequest
-	18, // 45: unspool.plugin.v1.Decoder.ListTopics:input_type -> unspool.plugin.v1.ListTopicsRequest
-	21, // 46: unspool.plugin.v1.Decoder.ListSplits:input_type -> unspool.plugin.v1.ListSplitsRequest
-	26, // 47: unspool.plugin.v1.Decoder.GetProgress:input_type -> unspool.plugin.v1.GetProgressRequest
-	33, // 48: unspool.plugin.v1.Sources.ReadRange:input_type -> unspool.plugin.v1.ReadRangeRequest
-	35, // 49: unspool.plugin.v1.Sources.GetSize:input_type -> unspool.plugin.v1.SourceRequest
-	35, // 50: unspool.plugin.v1.Sources.OpenSibling:input_type -> unspool.plugin.v1.SourceRequest
-	35, // 51: unspool.plugin.v1.Sources.GetPath:input_type -> unspool.plugin.v1.SourceRequest
-	1,  // 52: unspool.plugin.v1.Decoder.Hello:output_type -> unspool.plugin.v1.HelloResponse
-	19, // 53: unspool.plugin.v1.Decoder.ListTopics:output_type -> unspool.plugin.v1.ListTopicsResponse
-	22, // 54: unspool.plugin.v1.Decoder.ListSplits:output_type -> unspool.plugin.v1.ListSplitsResponse
-	27, // 55: unspool.plugin.v1.Decoder.GetProgress:output_type -> unspool.plugin.v1.GetProgressResponse
-	34, // 56: unspool.plugin.v1.Sources.ReadRange:output_type -> unspool.plugin.v1.ReadRangeResponse
-	36, // 57: unspool.plugin.v1.Sources.GetSize:output_type -> unspool.plugin.v1.SourceResponse
-	36, // 58: unspool.plugin.v1.Sources.OpenSibling:output_type -> unspool.plugin.v1.SourceResponse
-	36, // 59: unspool.plugin.v1.Sources.GetPath:output_type -> unspool.plugin.v1.SourceResponse
-	52, // [52:60] is the sub-list for method output_type
-	44, // [44:52] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	6,  // 11: unspool.plugin.v1.ProbeResponse.error:type_name -> unspool.plugin.v1.Fault
+	7,  // 12: unspool.plugin.v1.ListTopicsRequest.file:type_name -> unspool.plugin.v1.File
+	6,  // 13: unspool.plugin.v1.ListTopicsResponse.error:type_name -> unspool.plugin.v1.Fault
+	22, // 14: unspool.plugin.v1.ListTopicsResponse.topics:type_name -> unspool.plugin.v1.Topic
+	6,  // 15: unspool.plugin.v1.ListTopicsResponse.warnings:type_name -> unspool.plugin.v1.Fault
+	8,  // 16: unspool.plugin.v1.ListTopicsResponse.position:type_name -> unspool.plugin.v1.Position
+	6,  // 17: unspool.plugin.v1.Topic.error:type_name -> unspool.plugin.v1.Fault
+	16, // 18: unspool.plugin.v1.Topic.log_span:type_name -> unspool.plugin.v1.Window
+	17, // 19: unspool.plugin.v1.Topic.clock:type_name -> unspool.plugin.v1.Clock
+	7,  // 20: unspool.plugin.v1.ListSplitsRequest.file:type_name -> unspool.plugin.v1.File
+	13, // 21: unspool.plugin.v1.ListSplitsRequest.fields:type_name -> unspool.plugin.v1.Selection
+	12, // 22: unspool.plugin.v1.ListSplitsRequest.columns:type_name -> unspool.plugin.v1.Path
+	6,  // 23: unspool.plugin.v1.ListSplitsResponse.error:type_name -> unspool.plugin.v1.Fault
+	25, // 24: unspool.plugin.v1.ListSplitsResponse.splits:type_name -> unspool.plugin.v1.Split
+	14, // 25: unspool.plugin.v1.Split.rows:type_name -> unspool.plugin.v1.Range
+	14, // 26: unspool.plugin.v1.Split.bytes:type_name -> unspool.plugin.v1.Range
+	16, // 27: unspool.plugin.v1.Split.log_time:type_name -> unspool.plugin.v1.Window
+	16, // 28: unspool.plugin.v1.Split.publish_time:type_name -> unspool.plugin.v1.Window
+	26, // 29: unspool.plugin.v1.Split.columns:type_name -> unspool.plugin.v1.Bounds
+	27, // 30: unspool.plugin.v1.Bounds.min:type_name -> unspool.plugin.v1.Value
+	27, // 31: unspool.plugin.v1.Bounds.max:type_name -> unspool.plugin.v1.Value
+	7,  // 32: unspool.plugin.v1.ReadRequest.file:type_name -> unspool.plugin.v1.File
+	31, // 33: unspool.plugin.v1.ReadRequest.topics:type_name -> unspool.plugin.v1.TopicRead
+	32, // 34: unspool.plugin.v1.ReadRequest.credit:type_name -> unspool.plugin.v1.Credit
+	13, // 35: unspool.plugin.v1.TopicRead.fields:type_name -> unspool.plugin.v1.Selection
+	15, // 36: unspool.plugin.v1.TopicRead.rows:type_name -> unspool.plugin.v1.Mask
+	17, // 37: unspool.plugin.v1.TopicRead.clock:type_name -> unspool.plugin.v1.Clock
+	16, // 38: unspool.plugin.v1.TopicRead.window:type_name -> unspool.plugin.v1.Window
+	6,  // 39: unspool.plugin.v1.Frame.warning:type_name -> unspool.plugin.v1.Fault
+	34, // 40: unspool.plugin.v1.Frame.end:type_name -> unspool.plugin.v1.End
+	6,  // 41: unspool.plugin.v1.End.error:type_name -> unspool.plugin.v1.Fault
+	6,  // 42: unspool.plugin.v1.ReadRangeResponse.error:type_name -> unspool.plugin.v1.Fault
+	6,  // 43: unspool.plugin.v1.SourceResponse.error:type_name -> unspool.plugin.v1.Fault
+	9,  // 44: unspool.plugin.v1.SourceResponse.source:type_name -> unspool.plugin.v1.Source
+	0,  // 45: unspool.plugin.v1.Decoder.Hello:input_type -> unspool.plugin.v1.HelloRequest
+	20, // 46: unspool.plugin.v1.Decoder.ListTopics:input_type -> unspool.plugin.v1.ListTopicsRequest
+	23, // 47: unspool.plugin.v1.Decoder.ListSplits:input_type -> unspool.plugin.v1.ListSplitsRequest
+	28, // 48: unspool.plugin.v1.Decoder.GetProgress:input_type -> unspool.plugin.v1.GetProgressRequest
+	18, // 49: unspool.plugin.v1.Decoder.Probe:input_type -> unspool.plugin.v1.ProbeRequest
+	35, // 50: unspool.plugin.v1.Sources.ReadRange:input_type -> unspool.plugin.v1.ReadRangeRequest
+	37, // 51: unspool.plugin.v1.Sources.GetSize:input_type -> unspool.plugin.v1.SourceRequest
+	37, // 52: unspool.plugin.v1.Sources.OpenSibling:input_type -> unspool.plugin.v1.SourceRequest
+	37, // 53: unspool.plugin.v1.Sources.GetPath:input_type -> unspool.plugin.v1.SourceRequest
+	1,  // 54: unspool.plugin.v1.Decoder.Hello:output_type -> unspool.plugin.v1.HelloResponse
+	21, // 55: unspool.plugin.v1.Decoder.ListTopics:output_type -> unspool.plugin.v1.ListTopicsResponse
+	24, // 56: unspool.plugin.v1.Decoder.ListSplits:output_type -> unspool.plugin.v1.ListSplitsResponse
+	29, // 57: unspool.plugin.v1.Decoder.GetProgress:output_type -> unspool.plugin.v1.GetProgressResponse
+	19, // 58: unspool.plugin.v1.Decoder.Probe:output_type -> unspool.plugin.v1.ProbeResponse
+	36, // 59: unspool.plugin.v1.Sources.ReadRange:output_type -> unspool.plugin.v1.ReadRangeResponse
+	38, // 60: unspool.plugin.v1.Sources.GetSize:output_type -> unspool.plugin.v1.SourceResponse
+	38, // 61: unspool.plugin.v1.Sources.OpenSibling:output_type -> unspool.plugin.v1.SourceResponse
+	38, // 62: unspool.plugin.v1.Sources.GetPath:output_type -> unspool.plugin.v1.SourceResponse
+	54, // [54:63] is the sub-list for method output_type
+	45, // [45:54] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_unspool_plugin_v1_plugin_proto_init() }
@@ -2961,15 +3109,15 @@ func file_unspool_plugin_v1_plugin_proto_init() {
 		return
 	}
 	file_unspool_plugin_v1_plugin_proto_msgTypes[6].OneofWrappers = []any{}
-	file_unspool_plugin_v1_plugin_proto_msgTypes[20].OneofWrappers = []any{}
-	file_unspool_plugin_v1_plugin_proto_msgTypes[25].OneofWrappers = []any{
+	file_unspool_plugin_v1_plugin_proto_msgTypes[22].OneofWrappers = []any{}
+	file_unspool_plugin_v1_plugin_proto_msgTypes[27].OneofWrappers = []any{
 		(*Value_Signed)(nil),
 		(*Value_Unsigned)(nil),
 		(*Value_Real)(nil),
 		(*Value_Truth)(nil),
 		(*Value_Text)(nil),
 	}
-	file_unspool_plugin_v1_plugin_proto_msgTypes[31].OneofWrappers = []any{
+	file_unspool_plugin_v1_plugin_proto_msgTypes[33].OneofWrappers = []any{
 		(*Frame_ArrowBytes)(nil),
 		(*Frame_Warning)(nil),
 		(*Frame_End)(nil),
@@ -2980,7 +3128,7 @@ func file_unspool_plugin_v1_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_unspool_plugin_v1_plugin_proto_rawDesc), len(file_unspool_plugin_v1_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   38,
+			NumMessages:   40,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

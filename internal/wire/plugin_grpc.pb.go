@@ -29,6 +29,7 @@ const (
 	Decoder_ListTopics_FullMethodName  = "/unspool.plugin.v1.Decoder/ListTopics"
 	Decoder_ListSplits_FullMethodName  = "/unspool.plugin.v1.Decoder/ListSplits"
 	Decoder_GetProgress_FullMethodName = "/unspool.plugin.v1.Decoder/GetProgress"
+	Decoder_Probe_FullMethodName       = "/unspool.plugin.v1.Decoder/Probe"
 )
 
 // DecoderClient is the client API for Decoder service.
@@ -44,6 +45,8 @@ type DecoderClient interface {
 	ListSplits(ctx context.Context, in *ListSplitsRequest, opts ...grpc.CallOption) (*ListSplitsResponse, error)
 	// Called when another call has been silent for long, to tell slow from hung.
 	GetProgress(ctx context.Context, in *GetProgressRequest, opts ...grpc.CallOption) (*GetProgressResponse, error)
+	// Called only if the descriptor has the capability "probe".
+	Probe(ctx context.Context, in *ProbeRequest, opts ...grpc.CallOption) (*ProbeResponse, error)
 }
 
 type decoderClient struct {
@@ -94,6 +97,16 @@ func (c *decoderClient) GetProgress(ctx context.Context, in *GetProgressRequest,
 	return out, nil
 }
 
+func (c *decoderClient) Probe(ctx context.Context, in *ProbeRequest, opts ...grpc.CallOption) (*ProbeResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ProbeResponse)
+	err := c.cc.Invoke(ctx, Decoder_Probe_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DecoderServer is the server API for Decoder service.
 // All implementations must embed UnimplementedDecoderServer
 // for forward compatibility.
@@ -107,6 +120,8 @@ type DecoderServer interface {
 	ListSplits(context.Context, *ListSplitsRequest) (*ListSplitsResponse, error)
 	// Called when another call has been silent for long, to tell slow from hung.
 	GetProgress(context.Context, *GetProgressRequest) (*GetProgressResponse, error)
+	// Called only if the descriptor has the capability "probe".
+	Probe(context.Context, *ProbeRequest) (*ProbeResponse, error)
 	mustEmbedUnimplementedDecoderServer()
 }
 
@@ -128,6 +143,9 @@ func (UnimplementedDecoderServer) ListSplits(context.Context, *ListSplitsRequest
 }
 func (UnimplementedDecoderServer) GetProgress(context.Context, *GetProgressRequest) (*GetProgressResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetProgress not implemented")
+}
+func (UnimplementedDecoderServer) Probe(context.Context, *ProbeRequest) (*ProbeResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Probe not implemented")
 }
 func (UnimplementedDecoderServer) mustEmbedUnimplementedDecoderServer() {}
 func (UnimplementedDecoderServer) testEmbeddedByValue()                 {}
@@ -222,6 +240,24 @@ func _Decoder_GetProgress_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Decoder_Probe_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ProbeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DecoderServer).Probe(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Decoder_Probe_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DecoderServer).Probe(ctx, req.(*ProbeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Decoder_ServiceDesc is the grpc.ServiceDesc for Decoder service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -244,6 +280,10 @@ var Decoder_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetProgress",
 			Handler:    _Decoder_GetProgress_Handler,
+		},
+		{
+			MethodName: "Probe",
+			Handler:    _Decoder_Probe_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
