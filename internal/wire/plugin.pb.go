@@ -546,7 +546,13 @@ type File struct {
 	From []byte `protobuf:"bytes,6,opt,name=from,proto3" json:"from,omitempty"`
 	// Set only if the descriptor has the capability "exact-spans". The plugin may make this
 	// many more reads of the source to make each Topic.log_span exact.
-	SpanReads     int64 `protobuf:"varint,7,opt,name=span_reads,json=spanReads,proto3" json:"span_reads,omitempty"`
+	SpanReads int64 `protobuf:"varint,7,opt,name=span_reads,json=spanReads,proto3" json:"span_reads,omitempty"`
+	// Set only if the descriptor has the capability "index". The host has what
+	// ListTopicsResponse.index held for this file. A plugin that does not have the file open
+	// may fail the call with the kind "index-wanted", and gets it again with `index`.
+	IndexOffered bool `protobuf:"varint,8,opt,name=index_offered,json=indexOffered,proto3" json:"index_offered,omitempty"`
+	// This and index_offered do not count when File messages are compared.
+	Index         []byte `protobuf:"bytes,9,opt,name=index,proto3" json:"index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -628,6 +634,20 @@ func (x *File) GetSpanReads() int64 {
 		return x.SpanReads
 	}
 	return 0
+}
+
+func (x *File) GetIndexOffered() bool {
+	if x != nil {
+		return x.IndexOffered
+	}
+	return false
+}
+
+func (x *File) GetIndex() []byte {
+	if x != nil {
+		return x.Index
+	}
+	return nil
 }
 
 // How far a growing file has been read.
@@ -1340,8 +1360,10 @@ func (x *ProbeResponse) GetNotMine() bool {
 }
 
 type ListTopicsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	File          *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	File  *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	// The host would keep an index of the file.
+	WantsIndex    bool `protobuf:"varint,2,opt,name=wants_index,json=wantsIndex,proto3" json:"wants_index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1383,6 +1405,13 @@ func (x *ListTopicsRequest) GetFile() *File {
 	return nil
 }
 
+func (x *ListTopicsRequest) GetWantsIndex() bool {
+	if x != nil {
+		return x.WantsIndex
+	}
+	return false
+}
+
 type ListTopicsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Error *Fault                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
@@ -1394,7 +1423,10 @@ type ListTopicsResponse struct {
 	// Where the listed rows of a growing file end.
 	Position *Position `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
 	// The names of the siblings that the decoder has opened, or looked for in vain.
-	Siblings      [][]byte `protobuf:"bytes,6,rep,name=siblings,proto3" json:"siblings,omitempty"`
+	Siblings [][]byte `protobuf:"bytes,6,rep,name=siblings,proto3" json:"siblings,omitempty"`
+	// If it is wanted: what spares a later open its pass over the file, in a layout and version
+	// of the plugin's own. At most 64 MiB.
+	Index         []byte `protobuf:"bytes,7,opt,name=index,proto3" json:"index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1467,6 +1499,13 @@ func (x *ListTopicsResponse) GetPosition() *Position {
 func (x *ListTopicsResponse) GetSiblings() [][]byte {
 	if x != nil {
 		return x.Siblings
+	}
+	return nil
+}
+
+func (x *ListTopicsResponse) GetIndex() []byte {
+	if x != nil {
+		return x.Index
 	}
 	return nil
 }
@@ -2797,7 +2836,7 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\n" +
 	"row_number\x18\x05 \x01(\x04H\x01R\trowNumber\x88\x01\x01B\t\n" +
 	"\a_offsetB\r\n" +
-	"\v_row_number\"\xd2\x02\n" +
+	"\v_row_number\"\x8d\x03\n" +
 	"\x04File\x121\n" +
 	"\x06source\x18\x01 \x01(\v2\x19.unspool.plugin.v1.SourceR\x06source\x12>\n" +
 	"\aoptions\x18\x02 \x03(\v2$.unspool.plugin.v1.File.OptionsEntryR\aoptions\x121\n" +
@@ -2806,7 +2845,9 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\agrowing\x18\x05 \x01(\bR\agrowing\x12\x12\n" +
 	"\x04from\x18\x06 \x01(\fR\x04from\x12\x1d\n" +
 	"\n" +
-	"span_reads\x18\a \x01(\x03R\tspanReads\x1a:\n" +
+	"span_reads\x18\a \x01(\x03R\tspanReads\x12#\n" +
+	"\rindex_offered\x18\b \x01(\bR\findexOffered\x12\x14\n" +
+	"\x05index\x18\t \x01(\fR\x05index\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x84\x01\n" +
@@ -2854,9 +2895,11 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\rProbeResponse\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x12\n" +
 	"\x04mine\x18\x02 \x01(\bR\x04mine\x12\x19\n" +
-	"\bnot_mine\x18\x03 \x01(\bR\anotMine\"@\n" +
+	"\bnot_mine\x18\x03 \x01(\bR\anotMine\"a\n" +
 	"\x11ListTopicsRequest\x12+\n" +
-	"\x04file\x18\x01 \x01(\v2\x17.unspool.plugin.v1.FileR\x04file\"\xa0\x02\n" +
+	"\x04file\x18\x01 \x01(\v2\x17.unspool.plugin.v1.FileR\x04file\x12\x1f\n" +
+	"\vwants_index\x18\x02 \x01(\bR\n" +
+	"wantsIndex\"\xb6\x02\n" +
 	"\x12ListTopicsResponse\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x1d\n" +
 	"\n" +
@@ -2864,7 +2907,8 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x06topics\x18\x03 \x03(\v2\x18.unspool.plugin.v1.TopicR\x06topics\x124\n" +
 	"\bwarnings\x18\x04 \x03(\v2\x18.unspool.plugin.v1.FaultR\bwarnings\x127\n" +
 	"\bposition\x18\x05 \x01(\v2\x1b.unspool.plugin.v1.PositionR\bposition\x12\x1a\n" +
-	"\bsiblings\x18\x06 \x03(\fR\bsiblings\"\xe4\x03\n" +
+	"\bsiblings\x18\x06 \x03(\fR\bsiblings\x12\x14\n" +
+	"\x05index\x18\a \x01(\fR\x05index\"\xe4\x03\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1a\n" +
