@@ -126,6 +126,9 @@ type Config struct {
 	// Index is empty, or what an [Indexer] gave for the same bytes, options and build of the
 	// decoder. One that cannot be parsed, or does not fit the file, is to be ignored.
 	Index []byte
+	// AllChannels asks for [Topic.Channels] of every topic. Otherwise only those with an Err
+	// need them.
+	AllChannels bool
 	// OnWarning receives what Warn is given. It may be nil.
 	OnWarning func(*fault.Error)
 }
@@ -165,6 +168,10 @@ type Topic struct {
 	// RecordingStart is the log time at which the file says that recording began, or nil.
 	// A time such as +1s counts from it, and not from the earliest row, which may be stale.
 	RecordingStart *int64
+	// Channels, if there are any, offer the topic's payloads: [Request.Payloads] and splits
+	// may then be asked for in spite of Err. If Err is unsupported-encoding, the host has the
+	// payloads decoded by the plugin that Encoding names; see [ServeEncoding].
+	Channels []Channel
 }
 
 // A Request asks for rows of one topic. The zero value of each hint asks for
@@ -185,6 +192,9 @@ type Request struct {
 	// LogTime and PublishTime ask for those columns in each batch. Unlike the rest,
 	// they bind the decoder, and are set only if the topic has them.
 	LogTime, PublishTime bool
+	// Payloads asks for the columns of [PayloadSchema] in place of the topic's own. It binds
+	// the decoder too, and is set only for a topic with Channels. Fields is then of those columns.
+	Payloads bool
 	// BatchBytes is the size to aim for; see [Request.BatchSize].
 	BatchBytes int
 	// Workers is how many goroutines [InOrder] uses; zero is one per processor.

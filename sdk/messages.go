@@ -19,6 +19,9 @@ type Message struct {
 	// Offset is where in the file the message, or the chunk that holds it, starts.
 	Offset int64
 	Data   []byte
+	// Channel is a [Channel.ID], and Sequence the writer's counter or zero. Only a request for
+	// payloads uses them.
+	Channel, Sequence uint32
 }
 
 // A MessageWriter turns encoded messages into batches. It leaves out those that
@@ -45,8 +48,11 @@ const messagesPerStep = 256
 
 // NewMessageWriter returns a writer for a program compiled for req.Fields. After
 // a Flush it can serve another job of the same read, which saves regrowing its
-// buffers.
+// buffers. A request for payloads needs no program.
 func NewMessageWriter(req *Request, program codec.Program) *MessageWriter {
+	if req.Payloads {
+		program = payloadProgram{arrow.NewSchema(req.Fields.Apply(PayloadSchema().Fields()), nil)}
+	}
 	return &MessageWriter{
 		req:         req,
 		program:     program,
@@ -127,6 +133,9 @@ func (w *MessageWriter) appendRowsAndTimes(messages []*Message) {
 	rows := column.Extend[uint64](w.rows, len(messages))
 	for i, m := range messages {
 		rows[i] = m.Row
+	}
+	if p, ok := w.program.(payloadProgram); ok {
+		p.appendOrigins(w.values, messages)
 	}
 	if w.req.LogTime {
 		times := column.Extend[int64](w.logTime, len(messages))

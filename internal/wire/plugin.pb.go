@@ -552,7 +552,9 @@ type File struct {
 	// may fail the call with the kind "index-wanted", and gets it again with `index`.
 	IndexOffered bool `protobuf:"varint,8,opt,name=index_offered,json=indexOffered,proto3" json:"index_offered,omitempty"`
 	// This and index_offered do not count when File messages are compared.
-	Index         []byte `protobuf:"bytes,9,opt,name=index,proto3" json:"index,omitempty"`
+	Index []byte `protobuf:"bytes,9,opt,name=index,proto3" json:"index,omitempty"`
+	// Asks for Topic.channels of every topic. Otherwise only those with an error need them.
+	AllChannels   bool `protobuf:"varint,10,opt,name=all_channels,json=allChannels,proto3" json:"all_channels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -648,6 +650,13 @@ func (x *File) GetIndex() []byte {
 		return x.Index
 	}
 	return nil
+}
+
+func (x *File) GetAllChannels() bool {
+	if x != nil {
+		return x.AllChannels
+	}
+	return false
 }
 
 // How far a growing file has been read.
@@ -1531,8 +1540,10 @@ type Topic struct {
 	ExactSpan bool `protobuf:"varint,12,opt,name=exact_span,json=exactSpan,proto3" json:"exact_span,omitempty"`
 	// The log time at which the file says that recording began.
 	RecordingStart *int64 `protobuf:"varint,13,opt,name=recording_start,json=recordingStart,proto3,oneof" json:"recording_start,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Set if the topic's payloads can be read, as they then can in spite of an error.
+	Channels      []*Channel `protobuf:"bytes,14,rep,name=channels,proto3" json:"channels,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Topic) Reset() {
@@ -1656,6 +1667,299 @@ func (x *Topic) GetRecordingStart() int64 {
 	return 0
 }
 
+func (x *Topic) GetChannels() []*Channel {
+	if x != nil {
+		return x.Channels
+	}
+	return nil
+}
+
+// What a log stores about the payloads from one of a topic's writers.
+type Channel struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Id              uint32                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Topic           string                 `protobuf:"bytes,2,opt,name=topic,proto3" json:"topic,omitempty"`
+	MessageEncoding string                 `protobuf:"bytes,3,opt,name=message_encoding,json=messageEncoding,proto3" json:"message_encoding,omitempty"`
+	SchemaName      string                 `protobuf:"bytes,4,opt,name=schema_name,json=schemaName,proto3" json:"schema_name,omitempty"`
+	SchemaEncoding  string                 `protobuf:"bytes,5,opt,name=schema_encoding,json=schemaEncoding,proto3" json:"schema_encoding,omitempty"`
+	Schema          []byte                 `protobuf:"bytes,6,opt,name=schema,proto3" json:"schema,omitempty"`
+	Metadata        map[string]string      `protobuf:"bytes,7,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Channel) Reset() {
+	*x = Channel{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Channel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Channel) ProtoMessage() {}
+
+func (x *Channel) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Channel.ProtoReflect.Descriptor instead.
+func (*Channel) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Channel) GetId() uint32 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Channel) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *Channel) GetMessageEncoding() string {
+	if x != nil {
+		return x.MessageEncoding
+	}
+	return ""
+}
+
+func (x *Channel) GetSchemaName() string {
+	if x != nil {
+		return x.SchemaName
+	}
+	return ""
+}
+
+func (x *Channel) GetSchemaEncoding() string {
+	if x != nil {
+		return x.SchemaEncoding
+	}
+	return ""
+}
+
+func (x *Channel) GetSchema() []byte {
+	if x != nil {
+		return x.Schema
+	}
+	return nil
+}
+
+func (x *Channel) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+type ParseSchemaRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Channel *Channel               `protobuf:"bytes,1,opt,name=channel,proto3" json:"channel,omitempty"`
+	Limits  *Limits                `protobuf:"bytes,2,opt,name=limits,proto3" json:"limits,omitempty"`
+	// Set if the plugin has asked for a sample: the topic's first payloads, which may be none.
+	Sampled       bool     `protobuf:"varint,3,opt,name=sampled,proto3" json:"sampled,omitempty"`
+	Sample        [][]byte `protobuf:"bytes,4,rep,name=sample,proto3" json:"sample,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ParseSchemaRequest) Reset() {
+	*x = ParseSchemaRequest{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ParseSchemaRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ParseSchemaRequest) ProtoMessage() {}
+
+func (x *ParseSchemaRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ParseSchemaRequest.ProtoReflect.Descriptor instead.
+func (*ParseSchemaRequest) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *ParseSchemaRequest) GetChannel() *Channel {
+	if x != nil {
+		return x.Channel
+	}
+	return nil
+}
+
+func (x *ParseSchemaRequest) GetLimits() *Limits {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+func (x *ParseSchemaRequest) GetSampled() bool {
+	if x != nil {
+		return x.Sampled
+	}
+	return false
+}
+
+func (x *ParseSchemaRequest) GetSample() [][]byte {
+	if x != nil {
+		return x.Sample
+	}
+	return nil
+}
+
+type ParseSchemaResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Error *Fault                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	// The fields of a decoded payload, as in Topic.
+	Schema []byte `protobuf:"bytes,2,opt,name=schema,proto3" json:"schema,omitempty"`
+	// In place of the schema: the host is to ask again with a sample.
+	WantsSample   bool `protobuf:"varint,3,opt,name=wants_sample,json=wantsSample,proto3" json:"wants_sample,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ParseSchemaResponse) Reset() {
+	*x = ParseSchemaResponse{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ParseSchemaResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ParseSchemaResponse) ProtoMessage() {}
+
+func (x *ParseSchemaResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ParseSchemaResponse.ProtoReflect.Descriptor instead.
+func (*ParseSchemaResponse) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *ParseSchemaResponse) GetError() *Fault {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *ParseSchemaResponse) GetSchema() []byte {
+	if x != nil {
+		return x.Schema
+	}
+	return nil
+}
+
+func (x *ParseSchemaResponse) GetWantsSample() bool {
+	if x != nil {
+		return x.WantsSample
+	}
+	return false
+}
+
+type Decoding struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Those that the batch's column `channel` may name.
+	Channels []*Channel `protobuf:"bytes,1,rep,name=channels,proto3" json:"channels,omitempty"`
+	Limits   *Limits    `protobuf:"bytes,2,opt,name=limits,proto3" json:"limits,omitempty"`
+	// What ParseSchema gave for them.
+	Schema        []byte `protobuf:"bytes,3,opt,name=schema,proto3" json:"schema,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Decoding) Reset() {
+	*x = Decoding{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Decoding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Decoding) ProtoMessage() {}
+
+func (x *Decoding) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Decoding.ProtoReflect.Descriptor instead.
+func (*Decoding) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *Decoding) GetChannels() []*Channel {
+	if x != nil {
+		return x.Channels
+	}
+	return nil
+}
+
+func (x *Decoding) GetLimits() *Limits {
+	if x != nil {
+		return x.Limits
+	}
+	return nil
+}
+
+func (x *Decoding) GetSchema() []byte {
+	if x != nil {
+		return x.Schema
+	}
+	return nil
+}
+
 type ListSplitsRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	File   *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
@@ -1669,7 +1973,7 @@ type ListSplitsRequest struct {
 
 func (x *ListSplitsRequest) Reset() {
 	*x = ListSplitsRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[23]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1681,7 +1985,7 @@ func (x *ListSplitsRequest) String() string {
 func (*ListSplitsRequest) ProtoMessage() {}
 
 func (x *ListSplitsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[23]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1694,7 +1998,7 @@ func (x *ListSplitsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSplitsRequest.ProtoReflect.Descriptor instead.
 func (*ListSplitsRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{23}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListSplitsRequest) GetFile() *File {
@@ -1736,7 +2040,7 @@ type ListSplitsResponse struct {
 
 func (x *ListSplitsResponse) Reset() {
 	*x = ListSplitsResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[24]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1748,7 +2052,7 @@ func (x *ListSplitsResponse) String() string {
 func (*ListSplitsResponse) ProtoMessage() {}
 
 func (x *ListSplitsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[24]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1761,7 +2065,7 @@ func (x *ListSplitsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSplitsResponse.ProtoReflect.Descriptor instead.
 func (*ListSplitsResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{24}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListSplitsResponse) GetError() *Fault {
@@ -1799,7 +2103,7 @@ type Split struct {
 
 func (x *Split) Reset() {
 	*x = Split{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[25]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1811,7 +2115,7 @@ func (x *Split) String() string {
 func (*Split) ProtoMessage() {}
 
 func (x *Split) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[25]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1824,7 +2128,7 @@ func (x *Split) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Split.ProtoReflect.Descriptor instead.
 func (*Split) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{25}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Split) GetRows() *Range {
@@ -1875,7 +2179,7 @@ type Bounds struct {
 
 func (x *Bounds) Reset() {
 	*x = Bounds{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[26]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1887,7 +2191,7 @@ func (x *Bounds) String() string {
 func (*Bounds) ProtoMessage() {}
 
 func (x *Bounds) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[26]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1900,7 +2204,7 @@ func (x *Bounds) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bounds.ProtoReflect.Descriptor instead.
 func (*Bounds) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{26}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Bounds) GetMin() *Value {
@@ -1947,7 +2251,7 @@ type Value struct {
 
 func (x *Value) Reset() {
 	*x = Value{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[27]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1959,7 +2263,7 @@ func (x *Value) String() string {
 func (*Value) ProtoMessage() {}
 
 func (x *Value) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[27]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1972,7 +2276,7 @@ func (x *Value) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Value.ProtoReflect.Descriptor instead.
 func (*Value) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{27}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Value) GetValue() isValue_Value {
@@ -2070,7 +2374,7 @@ type GetProgressRequest struct {
 
 func (x *GetProgressRequest) Reset() {
 	*x = GetProgressRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[28]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2082,7 +2386,7 @@ func (x *GetProgressRequest) String() string {
 func (*GetProgressRequest) ProtoMessage() {}
 
 func (x *GetProgressRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[28]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2095,7 +2399,7 @@ func (x *GetProgressRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProgressRequest.ProtoReflect.Descriptor instead.
 func (*GetProgressRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{28}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetProgressRequest) GetSourceId() string {
@@ -2115,7 +2419,7 @@ type GetProgressResponse struct {
 
 func (x *GetProgressResponse) Reset() {
 	*x = GetProgressResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[29]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2127,7 +2431,7 @@ func (x *GetProgressResponse) String() string {
 func (*GetProgressResponse) ProtoMessage() {}
 
 func (x *GetProgressResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[29]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2140,7 +2444,7 @@ func (x *GetProgressResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProgressResponse.ProtoReflect.Descriptor instead.
 func (*GetProgressResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{29}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetProgressResponse) GetMark() int64 {
@@ -2152,19 +2456,22 @@ func (x *GetProgressResponse) GetMark() int64 {
 
 // The first message from the host on a data connection.
 type ReadRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	File          *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
-	Topics        []*TopicRead           `protobuf:"bytes,2,rep,name=topics,proto3" json:"topics,omitempty"`
-	BatchBytes    int64                  `protobuf:"varint,3,opt,name=batch_bytes,json=batchBytes,proto3" json:"batch_bytes,omitempty"`
-	Workers       int64                  `protobuf:"varint,4,opt,name=workers,proto3" json:"workers,omitempty"`
-	Credit        *Credit                `protobuf:"bytes,5,opt,name=credit,proto3" json:"credit,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	File       *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Topics     []*TopicRead           `protobuf:"bytes,2,rep,name=topics,proto3" json:"topics,omitempty"`
+	BatchBytes int64                  `protobuf:"varint,3,opt,name=batch_bytes,json=batchBytes,proto3" json:"batch_bytes,omitempty"`
+	Workers    int64                  `protobuf:"varint,4,opt,name=workers,proto3" json:"workers,omitempty"`
+	Credit     *Credit                `protobuf:"bytes,5,opt,name=credit,proto3" json:"credit,omitempty"`
+	// Set in place of `file`, for an encoding. Two frames follow the request, with the Arrow
+	// schema and one batch of the payloads of its one topic.
+	Decoding      *Decoding `protobuf:"bytes,6,opt,name=decoding,proto3" json:"decoding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[30]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2176,7 +2483,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[30]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2189,7 +2496,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{30}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ReadRequest) GetFile() *File {
@@ -2227,6 +2534,13 @@ func (x *ReadRequest) GetCredit() *Credit {
 	return nil
 }
 
+func (x *ReadRequest) GetDecoding() *Decoding {
+	if x != nil {
+		return x.Decoding
+	}
+	return nil
+}
+
 type TopicRead struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Topic string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
@@ -2240,14 +2554,16 @@ type TopicRead struct {
 	LogTime     bool `protobuf:"varint,6,opt,name=log_time,json=logTime,proto3" json:"log_time,omitempty"`
 	PublishTime bool `protobuf:"varint,7,opt,name=publish_time,json=publishTime,proto3" json:"publish_time,omitempty"`
 	// A further hint: a condition as docs/filters.md describes it for plans.
-	Filter        string `protobuf:"bytes,8,opt,name=filter,proto3" json:"filter,omitempty"`
+	Filter string `protobuf:"bytes,8,opt,name=filter,proto3" json:"filter,omitempty"`
+	// A demand for the columns data, channel and sequence in place of the topic's own.
+	Payloads      bool `protobuf:"varint,9,opt,name=payloads,proto3" json:"payloads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TopicRead) Reset() {
 	*x = TopicRead{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[31]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2259,7 +2575,7 @@ func (x *TopicRead) String() string {
 func (*TopicRead) ProtoMessage() {}
 
 func (x *TopicRead) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[31]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2272,7 +2588,7 @@ func (x *TopicRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TopicRead.ProtoReflect.Descriptor instead.
 func (*TopicRead) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{31}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *TopicRead) GetTopic() string {
@@ -2331,6 +2647,13 @@ func (x *TopicRead) GetFilter() string {
 	return ""
 }
 
+func (x *TopicRead) GetPayloads() bool {
+	if x != nil {
+		return x.Payloads
+	}
+	return false
+}
+
 // Every later message from the host on a data connection.
 type Credit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2342,7 +2665,7 @@ type Credit struct {
 
 func (x *Credit) Reset() {
 	*x = Credit{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2354,7 +2677,7 @@ func (x *Credit) String() string {
 func (*Credit) ProtoMessage() {}
 
 func (x *Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2367,7 +2690,7 @@ func (x *Credit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credit.ProtoReflect.Descriptor instead.
 func (*Credit) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{32}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Credit) GetBytes() int64 {
@@ -2397,7 +2720,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2409,7 +2732,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2422,7 +2745,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{33}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Frame) GetTopic() uint32 {
@@ -2512,7 +2835,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2524,7 +2847,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2537,7 +2860,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{34}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *End) GetError() *Fault {
@@ -2580,7 +2903,7 @@ type ReadRangeRequest struct {
 
 func (x *ReadRangeRequest) Reset() {
 	*x = ReadRangeRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2592,7 +2915,7 @@ func (x *ReadRangeRequest) String() string {
 func (*ReadRangeRequest) ProtoMessage() {}
 
 func (x *ReadRangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2605,7 +2928,7 @@ func (x *ReadRangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRangeRequest.ProtoReflect.Descriptor instead.
 func (*ReadRangeRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{35}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ReadRangeRequest) GetSourceId() string {
@@ -2640,7 +2963,7 @@ type ReadRangeResponse struct {
 
 func (x *ReadRangeResponse) Reset() {
 	*x = ReadRangeResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2652,7 +2975,7 @@ func (x *ReadRangeResponse) String() string {
 func (*ReadRangeResponse) ProtoMessage() {}
 
 func (x *ReadRangeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2665,7 +2988,7 @@ func (x *ReadRangeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRangeResponse.ProtoReflect.Descriptor instead.
 func (*ReadRangeResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{36}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ReadRangeResponse) GetError() *Fault {
@@ -2693,7 +3016,7 @@ type SourceRequest struct {
 
 func (x *SourceRequest) Reset() {
 	*x = SourceRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[37]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2705,7 +3028,7 @@ func (x *SourceRequest) String() string {
 func (*SourceRequest) ProtoMessage() {}
 
 func (x *SourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[37]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2718,7 +3041,7 @@ func (x *SourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceRequest.ProtoReflect.Descriptor instead.
 func (*SourceRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{37}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *SourceRequest) GetSourceId() string {
@@ -2746,7 +3069,7 @@ type SourceResponse struct {
 
 func (x *SourceResponse) Reset() {
 	*x = SourceResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[38]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2758,7 +3081,7 @@ func (x *SourceResponse) String() string {
 func (*SourceResponse) ProtoMessage() {}
 
 func (x *SourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[38]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2771,7 +3094,7 @@ func (x *SourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceResponse.ProtoReflect.Descriptor instead.
 func (*SourceResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{38}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *SourceResponse) GetError() *Fault {
@@ -2836,7 +3159,7 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\n" +
 	"row_number\x18\x05 \x01(\x04H\x01R\trowNumber\x88\x01\x01B\t\n" +
 	"\a_offsetB\r\n" +
-	"\v_row_number\"\x8d\x03\n" +
+	"\v_row_number\"\xb0\x03\n" +
 	"\x04File\x121\n" +
 	"\x06source\x18\x01 \x01(\v2\x19.unspool.plugin.v1.SourceR\x06source\x12>\n" +
 	"\aoptions\x18\x02 \x03(\v2$.unspool.plugin.v1.File.OptionsEntryR\aoptions\x121\n" +
@@ -2847,7 +3170,9 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\n" +
 	"span_reads\x18\a \x01(\x03R\tspanReads\x12#\n" +
 	"\rindex_offered\x18\b \x01(\bR\findexOffered\x12\x14\n" +
-	"\x05index\x18\t \x01(\fR\x05index\x1a:\n" +
+	"\x05index\x18\t \x01(\fR\x05index\x12!\n" +
+	"\fall_channels\x18\n" +
+	" \x01(\bR\vallChannels\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x84\x01\n" +
@@ -2908,7 +3233,7 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\bwarnings\x18\x04 \x03(\v2\x18.unspool.plugin.v1.FaultR\bwarnings\x127\n" +
 	"\bposition\x18\x05 \x01(\v2\x1b.unspool.plugin.v1.PositionR\bposition\x12\x1a\n" +
 	"\bsiblings\x18\x06 \x03(\fR\bsiblings\x12\x14\n" +
-	"\x05index\x18\a \x01(\fR\x05index\"\xe4\x03\n" +
+	"\x05index\x18\a \x01(\fR\x05index\"\x9c\x04\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1a\n" +
@@ -2925,9 +3250,35 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\bvolatile\x18\v \x01(\bR\bvolatile\x12\x1d\n" +
 	"\n" +
 	"exact_span\x18\f \x01(\bR\texactSpan\x12,\n" +
-	"\x0frecording_start\x18\r \x01(\x03H\x01R\x0erecordingStart\x88\x01\x01B\a\n" +
+	"\x0frecording_start\x18\r \x01(\x03H\x01R\x0erecordingStart\x88\x01\x01\x126\n" +
+	"\bchannels\x18\x0e \x03(\v2\x1a.unspool.plugin.v1.ChannelR\bchannelsB\a\n" +
 	"\x05_rowsB\x12\n" +
-	"\x10_recording_start\"\xbf\x01\n" +
+	"\x10_recording_start\"\xbf\x02\n" +
+	"\aChannel\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\rR\x02id\x12\x14\n" +
+	"\x05topic\x18\x02 \x01(\tR\x05topic\x12)\n" +
+	"\x10message_encoding\x18\x03 \x01(\tR\x0fmessageEncoding\x12\x1f\n" +
+	"\vschema_name\x18\x04 \x01(\tR\n" +
+	"schemaName\x12'\n" +
+	"\x0fschema_encoding\x18\x05 \x01(\tR\x0eschemaEncoding\x12\x16\n" +
+	"\x06schema\x18\x06 \x01(\fR\x06schema\x12D\n" +
+	"\bmetadata\x18\a \x03(\v2(.unspool.plugin.v1.Channel.MetadataEntryR\bmetadata\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaf\x01\n" +
+	"\x12ParseSchemaRequest\x124\n" +
+	"\achannel\x18\x01 \x01(\v2\x1a.unspool.plugin.v1.ChannelR\achannel\x121\n" +
+	"\x06limits\x18\x02 \x01(\v2\x19.unspool.plugin.v1.LimitsR\x06limits\x12\x18\n" +
+	"\asampled\x18\x03 \x01(\bR\asampled\x12\x16\n" +
+	"\x06sample\x18\x04 \x03(\fR\x06sample\"\x80\x01\n" +
+	"\x13ParseSchemaResponse\x12.\n" +
+	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x16\n" +
+	"\x06schema\x18\x02 \x01(\fR\x06schema\x12!\n" +
+	"\fwants_sample\x18\x03 \x01(\bR\vwantsSample\"\x8d\x01\n" +
+	"\bDecoding\x126\n" +
+	"\bchannels\x18\x01 \x03(\v2\x1a.unspool.plugin.v1.ChannelR\bchannels\x121\n" +
+	"\x06limits\x18\x02 \x01(\v2\x19.unspool.plugin.v1.LimitsR\x06limits\x12\x16\n" +
+	"\x06schema\x18\x03 \x01(\fR\x06schema\"\xbf\x01\n" +
 	"\x11ListSplitsRequest\x12+\n" +
 	"\x04file\x18\x01 \x01(\v2\x17.unspool.plugin.v1.FileR\x04file\x12\x14\n" +
 	"\x05topic\x18\x02 \x01(\tR\x05topic\x124\n" +
@@ -2960,14 +3311,15 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x12GetProgressRequest\x12\x1b\n" +
 	"\tsource_id\x18\x01 \x01(\tR\bsourceId\")\n" +
 	"\x13GetProgressResponse\x12\x12\n" +
-	"\x04mark\x18\x01 \x01(\x03R\x04mark\"\xde\x01\n" +
+	"\x04mark\x18\x01 \x01(\x03R\x04mark\"\x97\x02\n" +
 	"\vReadRequest\x12+\n" +
 	"\x04file\x18\x01 \x01(\v2\x17.unspool.plugin.v1.FileR\x04file\x124\n" +
 	"\x06topics\x18\x02 \x03(\v2\x1c.unspool.plugin.v1.TopicReadR\x06topics\x12\x1f\n" +
 	"\vbatch_bytes\x18\x03 \x01(\x03R\n" +
 	"batchBytes\x12\x18\n" +
 	"\aworkers\x18\x04 \x01(\x03R\aworkers\x121\n" +
-	"\x06credit\x18\x05 \x01(\v2\x19.unspool.plugin.v1.CreditR\x06credit\"\xbd\x02\n" +
+	"\x06credit\x18\x05 \x01(\v2\x19.unspool.plugin.v1.CreditR\x06credit\x127\n" +
+	"\bdecoding\x18\x06 \x01(\v2\x1b.unspool.plugin.v1.DecodingR\bdecoding\"\xd9\x02\n" +
 	"\tTopicRead\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\tR\x05topic\x124\n" +
 	"\x06fields\x18\x02 \x01(\v2\x1c.unspool.plugin.v1.SelectionR\x06fields\x12+\n" +
@@ -2976,7 +3328,8 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x06window\x18\x05 \x01(\v2\x19.unspool.plugin.v1.WindowR\x06window\x12\x19\n" +
 	"\blog_time\x18\x06 \x01(\bR\alogTime\x12!\n" +
 	"\fpublish_time\x18\a \x01(\bR\vpublishTime\x12\x16\n" +
-	"\x06filter\x18\b \x01(\tR\x06filter\"\x1e\n" +
+	"\x06filter\x18\b \x01(\tR\x06filter\x12\x1a\n" +
+	"\bpayloads\x18\t \x01(\bR\bpayloads\"\x1e\n" +
 	"\x06Credit\x12\x14\n" +
 	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\"\xcc\x01\n" +
 	"\x05Frame\x12\x14\n" +
@@ -3006,7 +3359,7 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\fR\x04name\"s\n" +
 	"\x0eSourceResponse\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x121\n" +
-	"\x06source\x18\x02 \x01(\v2\x19.unspool.plugin.v1.SourceR\x06source2\xb5\x03\n" +
+	"\x06source\x18\x02 \x01(\v2\x19.unspool.plugin.v1.SourceR\x06source2\x93\x04\n" +
 	"\aDecoder\x12J\n" +
 	"\x05Hello\x12\x1f.unspool.plugin.v1.HelloRequest\x1a .unspool.plugin.v1.HelloResponse\x12Y\n" +
 	"\n" +
@@ -3014,7 +3367,8 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\n" +
 	"ListSplits\x12$.unspool.plugin.v1.ListSplitsRequest\x1a%.unspool.plugin.v1.ListSplitsResponse\x12\\\n" +
 	"\vGetProgress\x12%.unspool.plugin.v1.GetProgressRequest\x1a&.unspool.plugin.v1.GetProgressResponse\x12J\n" +
-	"\x05Probe\x12\x1f.unspool.plugin.v1.ProbeRequest\x1a .unspool.plugin.v1.ProbeResponse2\xd5\x02\n" +
+	"\x05Probe\x12\x1f.unspool.plugin.v1.ProbeRequest\x1a .unspool.plugin.v1.ProbeResponse\x12\\\n" +
+	"\vParseSchema\x12%.unspool.plugin.v1.ParseSchemaRequest\x1a&.unspool.plugin.v1.ParseSchemaResponse2\xd5\x02\n" +
 	"\aSources\x12V\n" +
 	"\tReadRange\x12#.unspool.plugin.v1.ReadRangeRequest\x1a$.unspool.plugin.v1.ReadRangeResponse\x12N\n" +
 	"\aGetSize\x12 .unspool.plugin.v1.SourceRequest\x1a!.unspool.plugin.v1.SourceResponse\x12R\n" +
@@ -3033,7 +3387,7 @@ func file_unspool_plugin_v1_plugin_proto_rawDescGZIP() []byte {
 	return file_unspool_plugin_v1_plugin_proto_rawDescData
 }
 
-var file_unspool_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_unspool_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_unspool_plugin_v1_plugin_proto_goTypes = []any{
 	(*HelloRequest)(nil),        // 0: unspool.plugin.v1.HelloRequest
 	(*HelloResponse)(nil),       // 1: unspool.plugin.v1.HelloResponse
@@ -3058,23 +3412,28 @@ var file_unspool_plugin_v1_plugin_proto_goTypes = []any{
 	(*ListTopicsRequest)(nil),   // 20: unspool.plugin.v1.ListTopicsRequest
 	(*ListTopicsResponse)(nil),  // 21: unspool.plugin.v1.ListTopicsResponse
 	(*Topic)(nil),               // 22: unspool.plugin.v1.Topic
-	(*ListSplitsRequest)(nil),   // 23: unspool.plugin.v1.ListSplitsRequest
-	(*ListSplitsResponse)(nil),  // 24: unspool.plugin.v1.ListSplitsResponse
-	(*Split)(nil),               // 25: unspool.plugin.v1.Split
-	(*Bounds)(nil),              // 26: unspool.plugin.v1.Bounds
-	(*Value)(nil),               // 27: unspool.plugin.v1.Value
-	(*GetProgressRequest)(nil),  // 28: unspool.plugin.v1.GetProgressRequest
-	(*GetProgressResponse)(nil), // 29: unspool.plugin.v1.GetProgressResponse
-	(*ReadRequest)(nil),         // 30: unspool.plugin.v1.ReadRequest
-	(*TopicRead)(nil),           // 31: unspool.plugin.v1.TopicRead
-	(*Credit)(nil),              // 32: unspool.plugin.v1.Credit
-	(*Frame)(nil),               // 33: unspool.plugin.v1.Frame
-	(*End)(nil),                 // 34: unspool.plugin.v1.End
-	(*ReadRangeRequest)(nil),    // 35: unspool.plugin.v1.ReadRangeRequest
-	(*ReadRangeResponse)(nil),   // 36: unspool.plugin.v1.ReadRangeResponse
-	(*SourceRequest)(nil),       // 37: unspool.plugin.v1.SourceRequest
-	(*SourceResponse)(nil),      // 38: unspool.plugin.v1.SourceResponse
-	nil,                         // 39: unspool.plugin.v1.File.OptionsEntry
+	(*Channel)(nil),             // 23: unspool.plugin.v1.Channel
+	(*ParseSchemaRequest)(nil),  // 24: unspool.plugin.v1.ParseSchemaRequest
+	(*ParseSchemaResponse)(nil), // 25: unspool.plugin.v1.ParseSchemaResponse
+	(*Decoding)(nil),            // 26: unspool.plugin.v1.Decoding
+	(*ListSplitsRequest)(nil),   // 27: unspool.plugin.v1.ListSplitsRequest
+	(*ListSplitsResponse)(nil),  // 28: unspool.plugin.v1.ListSplitsResponse
+	(*Split)(nil),               // 29: unspool.plugin.v1.Split
+	(*Bounds)(nil),              // 30: unspool.plugin.v1.Bounds
+	(*Value)(nil),               // 31: unspool.plugin.v1.Value
+	(*GetProgressRequest)(nil),  // 32: unspool.plugin.v1.GetProgressRequest
+	(*GetProgressResponse)(nil), // 33: unspool.plugin.v1.GetProgressResponse
+	(*ReadRequest)(nil),         // 34: unspool.plugin.v1.ReadRequest
+	(*TopicRead)(nil),           // 35: unspool.plugin.v1.TopicRead
+	(*Credit)(nil),              // 36: unspool.plugin.v1.Credit
+	(*Frame)(nil),               // 37: unspool.plugin.v1.Frame
+	(*End)(nil),                 // 38: unspool.plugin.v1.End
+	(*ReadRangeRequest)(nil),    // 39: unspool.plugin.v1.ReadRangeRequest
+	(*ReadRangeResponse)(nil),   // 40: unspool.plugin.v1.ReadRangeResponse
+	(*SourceRequest)(nil),       // 41: unspool.plugin.v1.SourceRequest
+	(*SourceResponse)(nil),      // 42: unspool.plugin.v1.SourceResponse
+	nil,                         // 43: unspool.plugin.v1.File.OptionsEntry
+	nil,                         // 44: unspool.plugin.v1.Channel.MetadataEntry
 }
 var file_unspool_plugin_v1_plugin_proto_depIdxs = []int32{
 	3,  // 0: unspool.plugin.v1.HelloResponse.format:type_name -> unspool.plugin.v1.FormatDescriptor
@@ -3082,7 +3441,7 @@ var file_unspool_plugin_v1_plugin_proto_depIdxs = []int32{
 	5,  // 2: unspool.plugin.v1.FormatDescriptor.options:type_name -> unspool.plugin.v1.Option
 	4,  // 3: unspool.plugin.v1.FormatDescriptor.layout:type_name -> unspool.plugin.v1.Layout
 	9,  // 4: unspool.plugin.v1.File.source:type_name -> unspool.plugin.v1.Source
-	39, // 5: unspool.plugin.v1.File.options:type_name -> unspool.plugin.v1.File.OptionsEntry
+	43, // 5: unspool.plugin.v1.File.options:type_name -> unspool.plugin.v1.File.OptionsEntry
 	11, // 6: unspool.plugin.v1.File.limits:type_name -> unspool.plugin.v1.Limits
 	14, // 7: unspool.plugin.v1.Position.witness:type_name -> unspool.plugin.v1.Range
 	2,  // 8: unspool.plugin.v1.Source.host:type_name -> unspool.plugin.v1.Address
@@ -3097,54 +3456,64 @@ var file_unspool_plugin_v1_plugin_proto_depIdxs = []int32{
 	6,  // 17: unspool.plugin.v1.Topic.error:type_name -> unspool.plugin.v1.Fault
 	16, // 18: unspool.plugin.v1.Topic.log_span:type_name -> unspool.plugin.v1.Window
 	17, // 19: unspool.plugin.v1.Topic.clock:type_name -> unspool.plugin.v1.Clock
-	7,  // 20: unspool.plugin.v1.ListSplitsRequest.file:type_name -> unspool.plugin.v1.File
-	13, // 21: unspool.plugin.v1.ListSplitsRequest.fields:type_name -> unspool.plugin.v1.Selection
-	12, // 22: unspool.plugin.v1.ListSplitsRequest.columns:type_name -> unspool.plugin.v1.Path
-	6,  // 23: unspool.plugin.v1.ListSplitsResponse.error:type_name -> unspool.plugin.v1.Fault
-	25, // 24: unspool.plugin.v1.ListSplitsResponse.splits:type_name -> unspool.plugin.v1.Split
-	14, // 25: unspool.plugin.v1.Split.rows:type_name -> unspool.plugin.v1.Range
-	14, // 26: unspool.plugin.v1.Split.bytes:type_name -> unspool.plugin.v1.Range
-	16, // 27: unspool.plugin.v1.Split.log_time:type_name -> unspool.plugin.v1.Window
-	16, // 28: unspool.plugin.v1.Split.publish_time:type_name -> unspool.plugin.v1.Window
-	26, // 29: unspool.plugin.v1.Split.columns:type_name -> unspool.plugin.v1.Bounds
-	27, // 30: unspool.plugin.v1.Bounds.min:type_name -> unspool.plugin.v1.Value
-	27, // 31: unspool.plugin.v1.Bounds.max:type_name -> unspool.plugin.v1.Value
-	7,  // 32: unspool.plugin.v1.ReadRequest.file:type_name -> unspool.plugin.v1.File
-	31, // 33: unspool.plugin.v1.ReadRequest.topics:type_name -> unspool.plugin.v1.TopicRead
-	32, // 34: unspool.plugin.v1.ReadRequest.credit:type_name -> unspool.plugin.v1.Credit
-	13, // 35: unspool.plugin.v1.TopicRead.fields:type_name -> unspool.plugin.v1.Selection
-	15, // 36: unspool.plugin.v1.TopicRead.rows:type_name -> unspool.plugin.v1.Mask
-	17, // 37: unspool.plugin.v1.TopicRead.clock:type_name -> unspool.plugin.v1.Clock
-	16, // 38: unspool.plugin.v1.TopicRead.window:type_name -> unspool.plugin.v1.Window
-	6,  // 39: unspool.plugin.v1.Frame.warning:type_name -> unspool.plugin.v1.Fault
-	34, // 40: unspool.plugin.v1.Frame.end:type_name -> unspool.plugin.v1.End
-	6,  // 41: unspool.plugin.v1.End.error:type_name -> unspool.plugin.v1.Fault
-	6,  // 42: unspool.plugin.v1.ReadRangeResponse.error:type_name -> unspool.plugin.v1.Fault
-	6,  // 43: unspool.plugin.v1.SourceResponse.error:type_name -> unspool.plugin.v1.Fault
-	9,  // 44: unspool.plugin.v1.SourceResponse.source:type_name -> unspool.plugin.v1.Source
-	0,  // 45: unspool.plugin.v1.Decoder.Hello:input_type -> unspool.plugin.v1.HelloRequest
-	20, // 46: unspool.plugin.v1.Decoder.ListTopics:input_type -> unspool.plugin.v1.ListTopicsRequest
-	23, // 47: unspool.plugin.v1.Decoder.ListSplits:input_type -> unspool.plugin.v1.ListSplitsRequest
-	28, // 48: unspool.plugin.v1.Decoder.GetProgress:input_type -> unspool.plugin.v1.GetProgressRequest
-	18, // 49: unspool.plugin.v1.Decoder.Probe:input_type -> unspool.plugin.v1.ProbeRequest
-	35, // 50: unspool.plugin.v1.Sources.ReadRange:input_type -> unspool.plugin.v1.ReadRangeRequest
-	37, // 51: unspool.plugin.v1.Sources.GetSize:input_type -> unspool.plugin.v1.SourceRequest
-	37, // 52: unspool.plugin.v1.Sources.OpenSibling:input_type -> unspool.plugin.v1.SourceRequest
-	37, // 53: unspool.plugin.v1.Sources.GetPath:input_type -> unspool.plugin.v1.SourceRequest
-	1,  // 54: unspool.plugin.v1.Decoder.Hello:output_type -> unspool.plugin.v1.HelloResponse
-	21, // 55: unspool.plugin.v1.Decoder.ListTopics:output_type -> unspool.plugin.v1.ListTopicsResponse
-	24, // 56: unspool.plugin.v1.Decoder.ListSplits:output_type -> unspool.plugin.v1.ListSplitsResponse
-	29, // 57: unspool.plugin.v1.Decoder.GetProgress:output_type -> unspool.plugin.v1.GetProgressResponse
-	19, // 58: unspool.plugin.v1.Decoder.Probe:output_type -> unspool.plugin.v1.ProbeResponse
-	36, // 59: unspool.plugin.v1.Sources.ReadRange:output_type -> unspool.plugin.v1.ReadRangeResponse
-	38, // 60: unspool.plugin.v1.Sources.GetSize:output_type -> unspool.plugin.v1.SourceResponse
-	38, // 61: unspool.plugin.v1.Sources.OpenSibling:output_type -> unspool.plugin.v1.SourceResponse
-	38, // 62: unspool.plugin.v1.Sources.GetPath:output_type -> unspool.plugin.v1.SourceResponse
-	54, // [54:63] is the sub-list for method output_type
-	45, // [45:54] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	23, // 20: unspool.plugin.v1.Topic.channels:type_name -> unspool.plugin.v1.Channel
+	44, // 21: unspool.plugin.v1.Channel.metadata:type_name -> unspool.plugin.v1.Channel.MetadataEntry
+	23, // 22: unspool.plugin.v1.ParseSchemaRequest.channel:type_name -> unspool.plugin.v1.Channel
+	11, // 23: unspool.plugin.v1.ParseSchemaRequest.limits:type_name -> unspool.plugin.v1.Limits
+	6,  // 24: unspool.plugin.v1.ParseSchemaResponse.error:type_name -> unspool.plugin.v1.Fault
+	23, // 25: unspool.plugin.v1.Decoding.channels:type_name -> unspool.plugin.v1.Channel
+	11, // 26: unspool.plugin.v1.Decoding.limits:type_name -> unspool.plugin.v1.Limits
+	7,  // 27: unspool.plugin.v1.ListSplitsRequest.file:type_name -> unspool.plugin.v1.File
+	13, // 28: unspool.plugin.v1.ListSplitsRequest.fields:type_name -> unspool.plugin.v1.Selection
+	12, // 29: unspool.plugin.v1.ListSplitsRequest.columns:type_name -> unspool.plugin.v1.Path
+	6,  // 30: unspool.plugin.v1.ListSplitsResponse.error:type_name -> unspool.plugin.v1.Fault
+	29, // 31: unspool.plugin.v1.ListSplitsResponse.splits:type_name -> unspool.plugin.v1.Split
+	14, // 32: unspool.plugin.v1.Split.rows:type_name -> unspool.plugin.v1.Range
+	14, // 33: unspool.plugin.v1.Split.bytes:type_name -> unspool.plugin.v1.Range
+	16, // 34: unspool.plugin.v1.Split.log_time:type_name -> unspool.plugin.v1.Window
+	16, // 35: unspool.plugin.v1.Split.publish_time:type_name -> unspool.plugin.v1.Window
+	30, // 36: unspool.plugin.v1.Split.columns:type_name -> unspool.plugin.v1.Bounds
+	31, // 37: unspool.plugin.v1.Bounds.min:type_name -> unspool.plugin.v1.Value
+	31, // 38: unspool.plugin.v1.Bounds.max:type_name -> unspool.plugin.v1.Value
+	7,  // 39: unspool.plugin.v1.ReadRequest.file:type_name -> unspool.plugin.v1.File
+	35, // 40: unspool.plugin.v1.ReadRequest.topics:type_name -> unspool.plugin.v1.TopicRead
+	36, // 41: unspool.plugin.v1.ReadRequest.credit:type_name -> unspool.plugin.v1.Credit
+	26, // 42: unspool.plugin.v1.ReadRequest.decoding:type_name -> unspool.plugin.v1.Decoding
+	13, // 43: unspool.plugin.v1.TopicRead.fields:type_name -> unspool.plugin.v1.Selection
+	15, // 44: unspool.plugin.v1.TopicRead.rows:type_name -> unspool.plugin.v1.Mask
+	17, // 45: unspool.plugin.v1.TopicRead.clock:type_name -> unspool.plugin.v1.Clock
+	16, // 46: unspool.plugin.v1.TopicRead.window:type_name -> unspool.plugin.v1.Window
+	6,  // 47: unspool.plugin.v1.Frame.warning:type_name -> unspool.plugin.v1.Fault
+	38, // 48: unspool.plugin.v1.Frame.end:type_name -> unspool.plugin.v1.End
+	6,  // 49: unspool.plugin.v1.End.error:type_name -> unspool.plugin.v1.Fault
+	6,  // 50: unspool.plugin.v1.ReadRangeResponse.error:type_name -> unspool.plugin.v1.Fault
+	6,  // 51: unspool.plugin.v1.SourceResponse.error:type_name -> unspool.plugin.v1.Fault
+	9,  // 52: unspool.plugin.v1.SourceResponse.source:type_name -> unspool.plugin.v1.Source
+	0,  // 53: unspool.plugin.v1.Decoder.Hello:input_type -> unspool.plugin.v1.HelloRequest
+	20, // 54: unspool.plugin.v1.Decoder.ListTopics:input_type -> unspool.plugin.v1.ListTopicsRequest
+	27, // 55: unspool.plugin.v1.Decoder.ListSplits:input_type -> unspool.plugin.v1.ListSplitsRequest
+	32, // 56: unspool.plugin.v1.Decoder.GetProgress:input_type -> unspool.plugin.v1.GetProgressRequest
+	18, // 57: unspool.plugin.v1.Decoder.Probe:input_type -> unspool.plugin.v1.ProbeRequest
+	24, // 58: unspool.plugin.v1.Decoder.ParseSchema:input_type -> unspool.plugin.v1.ParseSchemaRequest
+	39, // 59: unspool.plugin.v1.Sources.ReadRange:input_type -> unspool.plugin.v1.ReadRangeRequest
+	41, // 60: unspool.plugin.v1.Sources.GetSize:input_type -> unspool.plugin.v1.SourceRequest
+	41, // 61: unspool.plugin.v1.Sources.OpenSibling:input_type -> unspool.plugin.v1.SourceRequest
+	41, // 62: unspool.plugin.v1.Sources.GetPath:input_type -> unspool.plugin.v1.SourceRequest
+	1,  // 63: unspool.plugin.v1.Decoder.Hello:output_type -> unspool.plugin.v1.HelloResponse
+	21, // 64: unspool.plugin.v1.Decoder.ListTopics:output_type -> unspool.plugin.v1.ListTopicsResponse
+	28, // 65: unspool.plugin.v1.Decoder.ListSplits:output_type -> unspool.plugin.v1.ListSplitsResponse
+	33, // 66: unspool.plugin.v1.Decoder.GetProgress:output_type -> unspool.plugin.v1.GetProgressResponse
+	19, // 67: unspool.plugin.v1.Decoder.Probe:output_type -> unspool.plugin.v1.ProbeResponse
+	25, // 68: unspool.plugin.v1.Decoder.ParseSchema:output_type -> unspool.plugin.v1.ParseSchemaResponse
+	40, // 69: unspool.plugin.v1.Sources.ReadRange:output_type -> unspool.plugin.v1.ReadRangeResponse
+	42, // 70: unspool.plugin.v1.Sources.GetSize:output_type -> unspool.plugin.v1.SourceResponse
+	42, // 71: unspool.plugin.v1.Sources.OpenSibling:output_type -> unspool.plugin.v1.SourceResponse
+	42, // 72: unspool.plugin.v1.Sources.GetPath:output_type -> unspool.plugin.v1.SourceResponse
+	63, // [63:73] is the sub-list for method output_type
+	53, // [53:63] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_unspool_plugin_v1_plugin_proto_init() }
@@ -3154,14 +3523,14 @@ func file_unspool_plugin_v1_plugin_proto_init() {
 	}
 	file_unspool_plugin_v1_plugin_proto_msgTypes[6].OneofWrappers = []any{}
 	file_unspool_plugin_v1_plugin_proto_msgTypes[22].OneofWrappers = []any{}
-	file_unspool_plugin_v1_plugin_proto_msgTypes[27].OneofWrappers = []any{
+	file_unspool_plugin_v1_plugin_proto_msgTypes[31].OneofWrappers = []any{
 		(*Value_Signed)(nil),
 		(*Value_Unsigned)(nil),
 		(*Value_Real)(nil),
 		(*Value_Truth)(nil),
 		(*Value_Text)(nil),
 	}
-	file_unspool_plugin_v1_plugin_proto_msgTypes[33].OneofWrappers = []any{
+	file_unspool_plugin_v1_plugin_proto_msgTypes[37].OneofWrappers = []any{
 		(*Frame_ArrowBytes)(nil),
 		(*Frame_Warning)(nil),
 		(*Frame_End)(nil),
@@ -3172,7 +3541,7 @@ func file_unspool_plugin_v1_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_unspool_plugin_v1_plugin_proto_rawDesc), len(file_unspool_plugin_v1_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   40,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -30,6 +30,7 @@ const (
 	Decoder_ListSplits_FullMethodName  = "/unspool.plugin.v1.Decoder/ListSplits"
 	Decoder_GetProgress_FullMethodName = "/unspool.plugin.v1.Decoder/GetProgress"
 	Decoder_Probe_FullMethodName       = "/unspool.plugin.v1.Decoder/Probe"
+	Decoder_ParseSchema_FullMethodName = "/unspool.plugin.v1.Decoder/ParseSchema"
 )
 
 // DecoderClient is the client API for Decoder service.
@@ -47,6 +48,9 @@ type DecoderClient interface {
 	GetProgress(ctx context.Context, in *GetProgressRequest, opts ...grpc.CallOption) (*GetProgressResponse, error)
 	// Called only if the descriptor has the capability "probe".
 	Probe(ctx context.Context, in *ProbeRequest, opts ...grpc.CallOption) (*ProbeResponse, error)
+	// Called only if the descriptor has the capability "encoding". Such a plugin decodes the
+	// payloads of other formats' files, and gets no call that names a file.
+	ParseSchema(ctx context.Context, in *ParseSchemaRequest, opts ...grpc.CallOption) (*ParseSchemaResponse, error)
 }
 
 type decoderClient struct {
@@ -107,6 +111,16 @@ func (c *decoderClient) Probe(ctx context.Context, in *ProbeRequest, opts ...grp
 	return out, nil
 }
 
+func (c *decoderClient) ParseSchema(ctx context.Context, in *ParseSchemaRequest, opts ...grpc.CallOption) (*ParseSchemaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ParseSchemaResponse)
+	err := c.cc.Invoke(ctx, Decoder_ParseSchema_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DecoderServer is the server API for Decoder service.
 // All implementations must embed UnimplementedDecoderServer
 // for forward compatibility.
@@ -122,6 +136,9 @@ type DecoderServer interface {
 	GetProgress(context.Context, *GetProgressRequest) (*GetProgressResponse, error)
 	// Called only if the descriptor has the capability "probe".
 	Probe(context.Context, *ProbeRequest) (*ProbeResponse, error)
+	// Called only if the descriptor has the capability "encoding". Such a plugin decodes the
+	// payloads of other formats' files, and gets no call that names a file.
+	ParseSchema(context.Context, *ParseSchemaRequest) (*ParseSchemaResponse, error)
 	mustEmbedUnimplementedDecoderServer()
 }
 
@@ -146,6 +163,9 @@ func (UnimplementedDecoderServer) GetProgress(context.Context, *GetProgressReque
 }
 func (UnimplementedDecoderServer) Probe(context.Context, *ProbeRequest) (*ProbeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Probe not implemented")
+}
+func (UnimplementedDecoderServer) ParseSchema(context.Context, *ParseSchemaRequest) (*ParseSchemaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ParseSchema not implemented")
 }
 func (UnimplementedDecoderServer) mustEmbedUnimplementedDecoderServer() {}
 func (UnimplementedDecoderServer) testEmbeddedByValue()                 {}
@@ -258,6 +278,24 @@ func _Decoder_Probe_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Decoder_ParseSchema_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ParseSchemaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DecoderServer).ParseSchema(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Decoder_ParseSchema_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DecoderServer).ParseSchema(ctx, req.(*ParseSchemaRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Decoder_ServiceDesc is the grpc.ServiceDesc for Decoder service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -284,6 +322,10 @@ var Decoder_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Probe",
 			Handler:    _Decoder_Probe_Handler,
+		},
+		{
+			MethodName: "ParseSchema",
+			Handler:    _Decoder_ParseSchema_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
