@@ -113,6 +113,7 @@ type storedDescription struct {
 	Description
 	Topics   []storedTopic
 	Warnings []*wire.Fault
+	Indexed  bool
 }
 
 type storedTopic struct {
@@ -123,7 +124,7 @@ type storedTopic struct {
 // marshalDescription returns nil for a file with a topic that is volatile or cannot be read.
 // The remedy may lie outside the file, as a missing message definition does.
 func marshalDescription(d *Description) []byte {
-	stored := storedDescription{Description: *d}
+	stored := storedDescription{Description: *d, Indexed: d.indexed}
 	for _, warning := range d.Warnings {
 		stored.Warnings = append(stored.Warnings, wire.NewFault(warning))
 	}
@@ -147,6 +148,7 @@ func (r *Registry) unmarshalDescription(data []byte) *Description {
 		return nil
 	}
 	d := &stored.Description
+	d.indexed = stored.Indexed
 	d.Warnings = each.Map(stored.Warnings, (*wire.Fault).Value)
 	for _, t := range stored.Topics {
 		schema, err := wire.UnmarshalSchema(t.Schema)

@@ -25,6 +25,9 @@ type Description struct {
 	Topics []sdk.Topic
 	// Warnings concern the whole file. They have not been checked against a damage policy.
 	Warnings []*fault.Error
+
+	// indexed is set if an index was kept with it.
+	indexed bool
 }
 
 // Describe lists a file's topics. Options have lower-case keys. A remote file that was

@@ -35,6 +35,8 @@ func TestMain(m *testing.M) {
 	switch role, argument, _ := strings.Cut(os.Getenv(roleVariable), ":"); role {
 	case "toy":
 		sdk.Serve(toy{name: argument, version: "external"})
+	case "indexed":
+		sdk.Serve(newIndexedToy())
 	case "raw":
 		serveRaw(argument)
 	case "host":

@@ -74,20 +74,19 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 	if f.object.Damage != nil {
 		f.warn(f.object.Damage)
 	}
+	known := r.lookUpFile(ctx, f, options, use)
+	defer known.endTurn()
 	err = guard.Call(func() error {
 		config := sdk.Config{Options: options, Limits: r.config.Limits, CutShort: f.object.Damage != nil, OnWarning: f.warn}
-		config.SpanReads = use.spanReads(f)
+		config.SpanReads, config.Index = use.spanReads(f), known.index
 		file, err := decoder.Open(ctx, f.object, config)
 		if err == nil {
 			f.file = file
 		}
 		return err
 	})
-	key := r.descriptionKey(f.object.Identity, f.descriptor, options, use)
-	if f.description = r.cachedDescription(key); err == nil && f.description == nil {
-		if f.description, err = r.describe(ctx, f); err == nil && f.watch.Check() == nil {
-			r.keepDescription(key, f.description)
-		}
+	if err == nil {
+		f.description, err = r.completeDescription(ctx, f, known)
 	}
 	if err = cmp.Or(f.watch.Check(), err); err != nil {
 		_ = f.Close() // It was only read.

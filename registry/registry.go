@@ -55,7 +55,7 @@ type Config struct {
 	Timeout time.Duration
 	// Processors bounds the threads that a Go plugin runs at once; zero is no bound.
 	Processors int
-	// CacheDir keeps the descriptors of executables and the descriptions of files between
+	// CacheDir keeps the descriptors of executables and the descriptions and indexes of files between
 	// runs. It may be shared or deleted. If it is "", nothing is kept.
 	CacheDir string
 	// OnLog, which may be nil, gets each line that a plugin prints, on any goroutine.
@@ -70,6 +70,7 @@ type Registry struct {
 	entries      []*entry
 	store        *storage.Store
 	descriptions descriptionCache
+	indexes      indexCache
 	bytesRead    atomic.Int64
 	// hungProbes maps an entry to its hungProbe.
 	hungProbes sync.Map
@@ -81,7 +82,7 @@ type Registry struct {
 func New(config Config) (*Registry, error) {
 	config.Limits = config.Limits.OrDefault()
 	r := &Registry{config: config, store: storage.New(config.Limits)}
-	r.descriptions.disk = descriptionsOnDisk(config.CacheDir)
+	r.descriptions.disk, r.indexes.disk = descriptionsOnDisk(config.CacheDir), indexesOnDisk(config.CacheDir)
 	err := r.store.Confine(context.Background(), config.Root)
 	if err == nil {
 		err = r.discover()

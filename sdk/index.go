@@ -10,6 +10,6 @@ const CanKeepIndex Capability = "index"
 // what it has learned with the file's description, and hands it back to later opens.
 type Indexer interface {
 	// Index is called after Topics. Its layout is the decoder's own, and should start with a
-	// version. An empty one is not kept.
+	// version. One that is empty, or over 64 MiB, is not kept.
 	Index(ctx context.Context) ([]byte, error)
 }

@@ -44,6 +44,9 @@ func (s *server) ListTopics(ctx context.Context, req *wire.ListTopicsRequest) (*
 		if resumer, ok := f.File.(Resumer); ok && err == nil && f.request.Growing {
 			response.Position, err = positionMessage(ctx, resumer)
 		}
+		if err == nil && req.WantsIndex {
+			response.Index, err = indexToKeep(ctx, f.File)
+		}
 		response.Topics, response.Warnings = each.Map(topics, topicMessage), f.warningMessages()
 		return err
 	})

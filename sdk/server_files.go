@@ -50,10 +50,15 @@ func newFileCache(decoder Decoder) *fileCache { return &fileCache{decoder: decod
 
 // use runs one call on a file, and returns what its response reports.
 func (c *fileCache) use(ctx context.Context, request *wire.File, call func(*cachedFile) error) (bytesRead int64, failure *wire.Fault) {
+	index, withheld := takeIndex(request)
 	f := c.acquire(request)
+	if f.File == nil && withheld {
+		c.release(f)
+		return 0, &wire.Fault{Kind: wire.IndexWanted}
+	}
 	err := guard.Call(func() error {
 		if f.File == nil {
-			if err := f.open(ctx, c.decoder); err != nil {
+			if err := f.open(ctx, c.decoder, index); err != nil {
 				return err
 			}
 		}
@@ -130,11 +135,11 @@ func (c *fileCache) progress(sourceID string) (mark int64) {
 	return mark
 }
 
-func (f *cachedFile) open(ctx context.Context, decoder Decoder) error {
+func (f *cachedFile) open(ctx context.Context, decoder Decoder, index []byte) error {
 	if err := f.openSource(f.request.GetSource()); err != nil {
 		return err
 	}
-	config := Config{Options: f.request.Options, Limits: f.request.Limits.Value(), CutShort: f.request.CutShort, OnWarning: f.warn}
+	config := Config{Options: f.request.Options, Limits: f.request.Limits.Value(), CutShort: f.request.CutShort, Index: index, OnWarning: f.warn}
 	config.Growing, config.From, config.SpanReads = f.request.Growing, f.request.From, int(f.request.SpanReads)
 	file, err := decoder.Open(ctx, &f.source, config)
 	if err == nil {

@@ -39,6 +39,9 @@ func answered(f *wire.Fault) error {
 	if f == nil {
 		return nil
 	}
+	if f.Kind == wire.IndexWanted {
+		return errIndexWanted
+	}
 	return finalError{f.Err(), true}
 }
 

@@ -78,13 +78,15 @@ type file struct {
 	last atomic.Pointer[process]
 	// position came with the topics.
 	position atomic.Pointer[wire.Position]
+	// listedIndex did too.
+	listedIndex atomic.Pointer[[]byte]
 }
 
 func (f *file) requestFor(source *wire.Source) *wire.File {
 	c := f.config
 	return &wire.File{
 		Source: source, Options: c.Options, Limits: wire.NewLimits(c.Limits), CutShort: c.CutShort,
-		Growing: c.Growing, From: c.From, SpanReads: int64(c.SpanReads),
+		Growing: c.Growing, From: c.From, SpanReads: int64(c.SpanReads), IndexOffered: len(c.Index) > 0,
 	}
 }
 
@@ -122,7 +124,7 @@ func (f *file) call(ctx context.Context, work func(*call, *wire.File) error) err
 	err = f.plugin.call(ctx, subject{cmp.Or(f.id, request.Source.Id), request.Source.Id}, func(c *call) error {
 		f.last.Store(c.process)
 		c.serving.Store(&f.serving)
-		return work(c, request)
+		return f.withIndexOnDemand(c, request, work)
 	})
 	if errors.Is(err, errMoved) {
 		return f.call(ctx, work)
@@ -148,7 +150,7 @@ func (f *file) Close() error {
 
 func (f *file) Topics(ctx context.Context) (topics []sdk.Topic, err error) {
 	err = f.call(ctx, func(c *call, request *wire.File) error {
-		response, err := c.client.ListTopics(c.ctx, &wire.ListTopicsRequest{File: request})
+		response, err := c.client.ListTopics(c.ctx, &wire.ListTopicsRequest{File: request, WantsIndex: !request.Growing && !request.IndexOffered})
 		if err = cmp.Or(err, f.checkPath(request)); err != nil {
 			return err
 		}
@@ -160,6 +162,7 @@ func (f *file) Topics(ctx context.Context) (topics []sdk.Topic, err error) {
 			return answered(response.Error)
 		}
 		f.position.Store(response.Position)
+		f.listedIndex.Store(&response.Index)
 		topics = make([]sdk.Topic, len(response.Topics))
 		for i, m := range response.Topics {
 			if topics[i], err = newTopic(m); err != nil {

@@ -127,6 +127,13 @@ class Decoder(ABC):
             except EOFError:
                 out.warn(cut_short())
 
+    def index(self, source: Source, topics: Sequence[Topic]) -> bytes:
+        """Returns what spares `topics` its pass over the file next time, given the topics that it has listed.
+
+        The host keeps up to 64 MiB, and hands it back as `Source.index`. Start it with a version and the file's size.
+        """
+        return b""
+
     def splits(self, source: Source, topic: Topic) -> Iterable[Split]:
         """Tells where a topic's rows lie, from 0 and without gaps. Override it to have `Request.rows` pruned."""
         return ()

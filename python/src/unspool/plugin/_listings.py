@@ -10,6 +10,7 @@ from ._source import Source
 from ._wire import Message
 
 _MAX_FILES = 128
+_MAX_INDEX_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Listings:
         self._entries: OrderedDict[bytes, _Entry] = OrderedDict()
 
     def get(self, file: Message, source: Source) -> Listing:
+        """Takes the index out of `file`, since it is no part of the key."""
+        index, offered = file.index, file.index_offered
+        file.ClearField("index")
+        file.ClearField("index_offered")
         key = file.SerializeToString(deterministic=True)
         with self._lock:
             entry = self._entries.setdefault(key, _Entry())
@@ -46,8 +51,16 @@ class Listings:
             if len(self._entries) > _MAX_FILES:
                 self._entries.popitem(last=False)
         with entry.turn:
-            entry.listing = entry.listing or self._list(source)
+            if entry.listing is None:
+                if offered and not index:
+                    raise Fault("the file is not open", kind="index-wanted")
+                source.index = index
+                entry.listing = self._list(source)
             return entry.listing
+
+    def index_to_keep(self, source: Source, listing: Listing) -> bytes:
+        index = self._decoder.index(source, list(listing.topics.values()))
+        return index if len(index) <= _MAX_INDEX_BYTES else b""
 
     def _list(self, source: Source) -> Listing:
         source.progress()

@@ -38,6 +38,8 @@ class Service:
         def work(source: Source, listing: Listing) -> None:
             response.topics.extend(map(_pack_topic, listing.topics.values()))
             response.warnings.extend(map(pack_fault, listing.warnings))
+            if request.wants_index:
+                response.index = self._listings.index_to_keep(source, listing)
 
         return self._answer(request.file, context, response, work)
 
@@ -126,7 +128,7 @@ def _pack_format(decoder: Decoder) -> Message:
             messages.Option(name=name, help=text, kind=format_.option_kinds.get(name, ""))
             for name, text in format_.options.items()
         ],
-        capabilities=[] if type(decoder).splits is Decoder.splits else ["splits"],
+        capabilities=[name for name in ("splits", "index") if getattr(type(decoder), name) is not getattr(Decoder, name)],
     )
 
 

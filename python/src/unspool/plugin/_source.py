@@ -57,6 +57,8 @@ class Source:
         self.limits = limits
         self.cut_short = cut_short
         """The host knows, and has warned, that the end is missing. Leave out a last record that may not be whole."""
+        self.index = b""
+        """In `Decoder.topics`: empty, or what `Decoder.index` gave for this file. Ignore one that does not fit."""
         self._store = store
         self._call = call
         self._cleanup = cleanup
