@@ -97,6 +97,9 @@ func (r *Registry) addExecutable(path string) error {
 	if err != nil {
 		return fault.New(fault.InvalidRequest, "the plugin cannot be opened: %w", err)
 	}
+	if r.isManifest(path) {
+		return r.addManifest("", path)
+	}
 	probe := remote.New(remote.Config{Name: filepath.Base(path), Path: path, Timeout: r.config.Timeout})
 	defer probe.Close()
 	format, err := probe.Hello(context.Background())
@@ -119,6 +122,9 @@ func (r *Registry) searchDir(dir string) {
 		known := slices.ContainsFunc(r.entries, func(e *entry) bool { return e.path == path })
 		if file.Name() == ExecutableName(name) && isFormatName(name) && !file.IsDir() && !known {
 			r.addFile(name, path)
+		}
+		if name, ok := strings.CutSuffix(name, manifestExtension); ok && file.Name() == ManifestName(name) && isFormatName(name) && r.isManifest(path) && !known {
+			_ = r.addManifest(name, path) // Its entry has the fault.
 		}
 	}
 }
@@ -174,7 +180,7 @@ func (r *Registry) Plugins(ctx context.Context) []Plugin {
 			continue
 		}
 		p := Plugin{Descriptor: l.Descriptor, Origin: l.origin, Err: l.err}
-		if l.path != "" {
+		if p.SHA256 = l.manifestSum; l.path != "" && !r.isManifest(l.path) {
 			// A cached descriptor has not been checked against the pin.
 			var err error
 			if p.SHA256, err = l.plugin.Checksum(); err != nil {

@@ -26,8 +26,11 @@ type entry struct {
 	name, origin string
 	local        sdk.Decoder
 	plugin       *remote.Plugin
-	// path is set for an executable other than this one.
+	// path is set for an executable other than this one, and for a manifest.
 	path, cacheDir string
+	// manifestSum is a manifest's checksum, and unusable is why it has none.
+	manifestSum string
+	unusable    error
 
 	// lock guards the fields below, unless the descriptor is known from the start.
 	lock       chan struct{}
@@ -43,6 +46,9 @@ const retryInterval = time.Minute
 // load returns the descriptor, and starts the plugin only if no cache has it. A
 // failure from after since is returned without another try.
 func (e *entry) load(ctx context.Context, since time.Time) (sdk.Descriptor, error) {
+	if e.unusable != nil {
+		return sdk.Descriptor{}, e.unusable
+	}
 	if e.lock != nil {
 		select {
 		case <-ctx.Done():

@@ -29,16 +29,19 @@ import (
 type Config struct {
 	// InProcess decoders run in this process, with no isolation.
 	InProcess []sdk.Decoder
-	// Executables are plugins under any file name. Each is started at once, to learn
-	// its format, and so before a pin can apply.
+	// Executables are plugins or manifests under any file name. Each is started at once, to
+	// learn its format, and so before a pin can apply.
 	Executables []string
-	// Dirs are searched, in order, for executables named unspool-decoder-NAME; see
-	// [DefaultDirs].
+	// Dirs are searched, in order, for executables named unspool-decoder-NAME and manifests
+	// named unspool-decoder-NAME.yaml; see [DefaultDirs].
 	Dirs []string
 	// Bundled decoders run in copies of this executable.
 	Bundled Bundled
 	// Fallback decoders run in this process too, but any other of the same name replaces them.
 	Fallback []sdk.Decoder
+	// Manifests runs the decoders of manifests in this process, unless Bundled serves them;
+	// see [Bundled.WithManifests]. With neither, manifests are passed over.
+	Manifests ManifestLoader
 
 	// Root, if set, is a folder, a file or an s3:// prefix that holds all that may be read.
 	// Sources, URIs and options of kind [sdk.PathOption] are then slash paths relative to
@@ -127,7 +130,10 @@ func (r *Registry) Restarts() map[string]int64 {
 }
 
 // Bundled is a set of decoders that this executable can serve; see [Bundle].
-type Bundled struct{ decoders []sdk.Decoder }
+type Bundled struct {
+	decoders  []sdk.Decoder
+	manifests ManifestLoader
+}
 
 // serveVariable tells a copy of this executable which bundled decoder it is.
 const serveVariable = "UNSPOOL_SERVE_DECODER"
@@ -138,7 +144,7 @@ const serveVariable = "UNSPOOL_SERVE_DECODER"
 func Bundle(decoders ...sdk.Decoder) Bundled {
 	name, isPlugin := os.LookupEnv(serveVariable)
 	if !isPlugin {
-		return Bundled{decoders}
+		return Bundled{decoders: decoders}
 	}
 	i := slices.IndexFunc(decoders, func(d sdk.Decoder) bool { return d.Descriptor().Name == name })
 	if i < 0 {
