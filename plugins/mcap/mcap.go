@@ -21,6 +21,7 @@ func New() sdk.Decoder {
 			Layout:     chunked.BagFolder(),
 		},
 		HasPublishTime: true,
+		MayScan:        true,
 		NewReader:      mcapfile.NewReader,
 		Parse:          parse,
 	})

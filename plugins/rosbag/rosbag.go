@@ -25,6 +25,7 @@ func New() sdk.Decoder {
 			// The recorder stores a name as it was typed.
 			OptionalSlash: true,
 		},
+		MayScan:   true,
 		NewReader: bagfile.NewReader,
 		Parse: func(schema container.Schema, limits scan.Limits, _ chunked.Sample) (codec.Type, error) {
 			return ros1.Parse(schema.TypeName, []byte(schema.Definition), limits)

@@ -20,6 +20,9 @@ type index struct {
 	dataStart int64
 	// began is the header's time.
 	began int64
+	// definitionMessages and warnings are only for the kept index.
+	definitionMessages []byte
+	warnings           []*fault.Error
 }
 
 // A segment is a run of whole messages, in which each message id has one meaning.

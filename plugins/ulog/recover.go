@@ -127,7 +127,7 @@ func (s *scanner) recover(isCut bool) error {
 		return err
 	}
 	if isCut && next == s.end {
-		s.config.Warn(s.truncation(broken))
+		s.warn(s.truncation(broken))
 		s.startSegment(next)
 		return nil
 	}

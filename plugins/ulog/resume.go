@@ -87,8 +87,11 @@ func (g *growingFile) Position(context.Context) (p sdk.Position, err error) {
 	return p, err
 }
 
-// noteDefinition remembers where m lies, which is the next message.
+// noteDefinition remembers m, which is the next message, and where it lies.
 func (s *scanner) noteDefinition(m message) {
+	if len(s.definitionMessages) <= maxKeptDefinitionBytes {
+		s.definitionMessages = append(s.definitionMessages, m...)
+	}
 	start := uint64(s.open.end)
 	if last := len(s.definitions) - 1; last < 0 || s.definitions[last].End != start {
 		s.definitions = append(s.definitions, scan.Range{Start: start})

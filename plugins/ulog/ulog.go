@@ -2,7 +2,8 @@
 // log lines, parameters, information messages and dropouts.
 //
 // The format has no index. Opening a file walks its messages once, and notes for each
-// segment of them which topics have how many rows there, and between which times.
+// segment of them which topics have how many rows there, and between which times. The
+// host keeps those notes for later opens.
 package ulog
 
 import (
@@ -26,7 +27,7 @@ func (decoder) Descriptor() sdk.Descriptor {
 		Extensions: []string{".ulg"},
 		// An encrypted log is claimed too, to tell the user what it is.
 		Magic:        []string{magic, encryptedMagic},
-		Capabilities: []sdk.Capability{sdk.CanSplit, sdk.CanResume},
+		Capabilities: []sdk.Capability{sdk.CanSplit, sdk.CanResume, sdk.CanKeepIndex},
 	}
 }
 
@@ -40,7 +41,9 @@ func (decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (sdk
 	}
 	s := newScanner(ctx, src, config, h)
 	defer s.free()
-	if err := s.scan(h.ends); err != nil {
+	if kept := parseKeptIndex(config.Index, src.Size()); kept != nil {
+		s.adopt(kept)
+	} else if err := s.scan(h.ends); err != nil {
 		return nil, err
 	}
 	return &file{src, s.index}, nil

@@ -79,6 +79,10 @@ var flaws = []struct {
 	{"cut-files", "hangs on a cut record", "hangs"},
 	{"cut-files", "pads a cut record", "not the same"},
 	{"cut-files", "drops a cut record silently", "no warning"},
+	{"index", "has no index", "no method Index"},
+	{"index", "refuses a garbled index", "the first half of its index"},
+	{"index", "believes a foreign index", "the index of a shorter file"},
+	{"index", "forgets its warnings", "the warnings are []"},
 	{"resume", "warns of an unfinished record", "should wait"},
 	{"resume", "counts rows from its position", "rows before the position"},
 }
@@ -103,7 +107,10 @@ func TestAFlawBreaksItsRule(t *testing.T) {
 			var failures []decodertest.Result
 			// On the bubble's clock a hang takes no time, and a busy machine is none.
 			synctest.Test(t, func(t *testing.T) {
-				d := toy{clever: c.flaw != "declares splits that it lacks", flaw: c.flaw}
+				var d sdk.Decoder = toy{clever: c.flaw != "declares splits that it lacks", flaw: c.flaw}
+				if c.rule == "index" {
+					d = indexedToy{toy{flaw: c.flaw}}
+				}
 				failures = check(t, d, sample, decodertest.Config{}).Failures()
 			})
 			i := slices.IndexFunc(failures, func(r decodertest.Result) bool { return r.Rule == c.rule })
@@ -189,7 +196,7 @@ func TestReportCountsAndSkips(t *testing.T) {
 			skipped = append(skipped, result.Rule)
 		}
 	}
-	if report.Topics != 3 || report.Rows != 15 || !slices.Equal(skipped, []string{"splits", "bounds", "resume", "guessed-types"}) {
+	if report.Topics != 3 || report.Rows != 15 || !slices.Equal(skipped, []string{"splits", "bounds", "resume", "index", "guessed-types"}) {
 		t.Errorf("%d topics, %d rows, skipped %v", report.Topics, report.Rows, skipped)
 	}
 }

@@ -27,11 +27,17 @@ type file struct {
 
 // openSample opens the whole sample afresh.
 func (c *checker) openSample(ctx context.Context) (*file, error) {
-	path, err := c.sample.LocalPath(ctx)
+	src, err := c.freshSample(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return c.open(ctx, diskSource{c.sample, path, rand.Text()})
+	return c.open(ctx, src)
+}
+
+// freshSample returns the sample under an id that no plugin has open.
+func (c *checker) freshSample(ctx context.Context) (sdk.Source, error) {
+	path, err := c.sample.LocalPath(ctx)
+	return diskSource{c.sample, path, rand.Text()}, err
 }
 
 // A diskSource is one that the registry lets a plugin open by itself.

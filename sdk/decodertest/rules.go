@@ -94,6 +94,8 @@ func rules() []rule {
 			"check each length against the bytes that are left, send only whole records, and then warn with truncated-file or fail with corrupt-file"},
 		{"resume", (*checker).checkResume,
 			"with Config.Growing, stop without a warning before an unfinished record, keep in the state all that reading on needs, and count the rows before it in Topic.Rows and in row numbers"},
+		{"index", (*checker).checkIndex,
+			"keep in the index all that listing finds, warnings too, with a version and the file's size, and list the file again if Config.Index does not parse or fit"},
 		{"guessed-types", (*checker).checkGuessedTypes,
 			"declare the options widen and types, and list and read each marked field in the type that widen names; or do not mark the field"},
 	}

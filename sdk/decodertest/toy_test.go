@@ -87,7 +87,7 @@ func (d toy) Descriptor() sdk.Descriptor {
 		descriptor.Capabilities = []sdk.Capability{sdk.CanSplit}
 	}
 	if d.clever {
-		descriptor.Capabilities = append(descriptor.Capabilities, sdk.CanResume)
+		descriptor.Capabilities = append(descriptor.Capabilities, sdk.CanResume, sdk.CanKeepIndex)
 	}
 	switch d.flaw {
 	case "has an extension without a dot":

@@ -21,7 +21,9 @@ type Format struct {
 	// Descriptor lacks the option raw and the capabilities, which New adds.
 	Descriptor     sdk.Descriptor
 	HasPublishTime bool
-	NewReader      func(container.File) container.Reader
+	// MayScan is set if a file can lack its index, so that the host is to keep one.
+	MayScan   bool
+	NewReader func(container.File) container.Reader
 	// Parse returns the type of a channel's messages. Unless it calls sample, its
 	// result is reused for every equal schema.
 	Parse func(schema container.Schema, limits scan.Limits, sample Sample) (codec.Type, error)
@@ -35,6 +37,9 @@ func New(format Format) sdk.Decoder {
 	}
 	if _, ok := format.NewReader(container.File{}).(container.MessageIndexer); ok {
 		format.Descriptor.Capabilities = append(format.Descriptor.Capabilities, sdk.CanFindSpans)
+	}
+	if format.MayScan {
+		format.Descriptor.Capabilities = append(format.Descriptor.Capabilities, sdk.CanKeepIndex)
 	}
 	format.Descriptor.Options = append([]sdk.Option{
 		{Name: "raw", Kind: sdk.SettingOption, Help: "true gives each message undecoded, in one binary column named data"},
@@ -73,7 +78,7 @@ func (d *decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (
 	f.reader = d.format.NewReader(f.bytes)
 	if config.Growing {
 		f.index, err = f.resume(ctx, config.From)
-	} else {
+	} else if f.index = f.bytes.UnmarshalIndex(d.format.Descriptor.Name, config.Index); f.index == nil {
 		f.index, err = f.reader.Index(ctx)
 	}
 	if err != nil {
@@ -117,6 +122,11 @@ func (f *file) Topics(ctx context.Context) ([]sdk.Topic, error) {
 		described[i] = t.Topic
 	}
 	return described, err
+}
+
+// Index implements [sdk.Indexer].
+func (f *file) Index(context.Context) ([]byte, error) {
+	return f.bytes.MarshalIndex(f.format.Descriptor.Name, f.index)
 }
 
 func (f *file) allTopics(ctx context.Context) (_ []*topic, err error) {

@@ -71,6 +71,7 @@ func (b *Builder) Warn(warning *fault.Error) { b.index.Warnings = append(b.index
 // end or break off. Damage and truncation are recorded in the index, and any other error
 // is returned. A file is closed if it ends as a finished one does.
 func (b *Builder) Scan(offset *int64, closed bool, step func() error) error {
+	b.index.scanned = true
 	for {
 		if err := step(); err != nil && !errors.Is(err, errAgain) {
 			return b.recordEnd(*offset, closed, err)

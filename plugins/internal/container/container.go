@@ -34,6 +34,9 @@ type Index struct {
 	Chunks   []Chunk
 	// Warnings concern the whole file.
 	Warnings []*fault.Error
+
+	// scanned is set if it took a pass over the records.
+	scanned bool
 }
 
 // A Channel is an MCAP channel or a bag's connection.
