@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/registry"
 	"github.com/unspool/unspool/sdk"
 )
@@ -69,13 +67,8 @@ func TestAnIndexIsKeptUntilItIsDamagedOrStale(t *testing.T) {
 	t.Parallel()
 	config, path := withIndexedToy(t), spec{Rows: 25}.file(t)
 	config.CacheDir = t.TempDir()
-	// Nothing is kept on disk about a file that has only just changed.
-	store := storage.New(scan.Limits{})
-	defer func() { must(store.Close()) }()
-	age := func(by time.Duration) {
-		must(os.Chtimes(path, time.Time{}, time.Now().Add(-by)))
-		eventually(t, "the file has settled", func() bool { return get(store.Identify(t.Context(), path)).Lasting })
-	}
+	// Nothing is kept on disk about a file that has only just been written.
+	age := func(by time.Duration) { must(os.Chtimes(path, time.Time{}, time.Now().Add(-by))) }
 	runs := func(passes int) {
 		t.Helper()
 		for range 2 {

@@ -16,6 +16,10 @@ import (
 // timestampGrain is the coarsest step of a modification time: that of FAT.
 const timestampGrain = 2 * time.Second
 
+// fineTimestampGrain bounds the step of times with a fraction of a second: a tick of the
+// kernel's clock is at most 10 ms, as is exFAT's step.
+const fineTimestampGrain = 25 * time.Millisecond
+
 func (disk) identify(_ context.Context, name string) (Identity, error) {
 	path, err := LocalPath(name)
 	if err == nil {
@@ -67,13 +71,25 @@ func notThere(path string) error {
 
 // localIdentity takes the size apart, since the file may have grown since it was opened.
 func localIdentity(path string, info fs.FileInfo, size int64) Identity {
-	return Identity{ID: fmt.Sprint(Fingerprint(path, info), " ", size), Lasting: isSettled(info)}
+	return Identity{ID: fmt.Sprint(Fingerprint(path, info), " ", size), Lasting: isSettled(info) || settlesShortly(info)}
 }
 
 // isSettled reports whether a file's times are old enough for any further write to change them.
 func isSettled(info fs.FileInfo) bool {
 	changed := time.Unix(0, int64(changeMark(info)[1]))
 	return time.Since(info.ModTime()) > timestampGrain && time.Since(changed) > timestampGrain
+}
+
+// settlesShortly is for a file that has just been copied or moved with its old modification
+// time. It waits out the step of a fine change time, after which any write changes that.
+func settlesShortly(info fs.FileInfo) bool {
+	changed := time.Unix(0, int64(changeMark(info)[1]))
+	age := time.Since(changed)
+	if time.Since(info.ModTime()) <= timestampGrain || changed.Nanosecond() == 0 || age < 0 {
+		return false
+	}
+	time.Sleep(fineTimestampGrain - age)
+	return true
 }
 
 // Fingerprint returns text that changes when the file at path does.

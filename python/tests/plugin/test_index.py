@@ -1,5 +1,4 @@
 import os
-import time
 
 INDEXED = """
     class Toy(plugin.Decoder):
@@ -26,15 +25,8 @@ def test_a_later_run_gets_the_index(host):
     host.environment["UNSPOOL_CACHE_DIR"] = str(host.folder / "cache")
     host.environment.pop("UNSPOOL_NO_CACHE", None)
     name = host.file(content=b"a\nb\nc\n")
-
-    def passes():
+    os.utime(host.folder / name, (1e9, 1e9))  # Nothing is kept about a file that has only just been written.
+    for _ in range(2):
         rows, _ = host.read(name)
         assert [row["n"] for row in rows] == [0, 1, 2]
-        return os.path.getsize(host.folder / "passes")
-
-    # Nothing is kept about a file that has only just changed.
-    deadline = time.monotonic() + 30
-    while not (host.folder / "cache" / "indexes-v1").exists():
-        assert time.monotonic() < deadline
-        so_far = passes()
-    assert passes() == so_far
+    assert (host.folder / "passes").read_text() == "."
