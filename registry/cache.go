@@ -41,6 +41,9 @@ type descriptionKey struct {
 	text string
 	// persistent is set if it may be kept on disk.
 	persistent bool
+	// plain is the text without the siblings; see withKnownSiblings.
+	plain    string
+	siblings []string
 }
 
 func (r *Registry) descriptionKey(file storage.Identity, decoder sdk.Descriptor, options map[string]string, use purpose) descriptionKey {

@@ -28,6 +28,8 @@ type Description struct {
 
 	// indexed is set if an index was kept with it.
 	indexed bool
+	// siblings is set, and nothing else, in the cache's entry for their names.
+	siblings []string
 }
 
 // Describe lists a file's topics. Options have lower-case keys. A remote file that was
@@ -81,8 +83,8 @@ func (r *Registry) describeFor(ctx context.Context, use purpose, uri, format str
 	if err != nil {
 		return nil, err
 	}
-	file = r.store.WithSidecars(ctx, file, uri, decoder.Descriptor().Layout.Sidecars)
-	if d := r.cachedDescription(r.descriptionKey(file, decoder.Descriptor(), prepared, use)); d != nil {
+	file = r.withSideFiles(ctx, file, uri, decoder.Descriptor(), prepared)
+	if d := r.cachedDescription(r.withKnownSiblings(ctx, r.descriptionKey(file, decoder.Descriptor(), prepared, use), uri)); d != nil {
 		return d, nil
 	}
 	f, err := r.openBy(ctx, r.store.Peek, use, uri, format, options)

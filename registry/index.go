@@ -102,14 +102,16 @@ func (known *knownFile) isComplete() bool {
 
 // lookUpFile looks in the caches. Of several opens that find too little, one at a time goes
 // on, so that the others get its index.
-func (r *Registry) lookUpFile(ctx context.Context, f *openFile, options map[string]string, use purpose) *knownFile {
+func (r *Registry) lookUpFile(ctx context.Context, f *openFile, uri string, options map[string]string, use purpose) *knownFile {
 	known := &knownFile{key: r.descriptionKey(f.object.Identity, f.descriptor, options, use), endTurn: func() {}}
 	if !f.keepsIndex() {
+		known.key = r.withKnownSiblings(ctx, known.key, uri)
 		known.description = r.cachedDescription(known.key)
 		return known
 	}
 	known.indexKey = r.descriptionKey(f.object.Identity, f.descriptor, options, planning)
 	known.endTurn = r.indexes.awaitTurn(ctx, known.indexKey)
+	known.key, known.indexKey = r.withKnownSiblings(ctx, known.key, uri), r.withKnownSiblings(ctx, known.indexKey, uri)
 	if known.description = r.cachedDescription(known.key); !known.isComplete() {
 		known.index = r.indexes.get(known.indexKey)
 	}
@@ -120,7 +122,7 @@ func (r *Registry) lookUpFile(ctx context.Context, f *openFile, options map[stri
 }
 
 // completeDescription asks the decoder for what the caches lacked, and keeps it.
-func (r *Registry) completeDescription(ctx context.Context, f *openFile, known *knownFile) (*Description, error) {
+func (r *Registry) completeDescription(ctx context.Context, f *openFile, uri string, known *knownFile) (*Description, error) {
 	if known.isComplete() {
 		return known.description, nil
 	}
@@ -132,11 +134,18 @@ func (r *Registry) completeDescription(ctx context.Context, f *openFile, known *
 	if err != nil || f.watch.Check() != nil {
 		return d, err
 	}
+	// A decoder that was given its index may not have asked for its siblings again.
+	f.siblings.Add(known.indexKey.siblings...)
+	key, isSettled := r.keyAfterListing(ctx, known.key, f, uri)
+	if !isSettled {
+		return d, nil
+	}
 	if made != nil {
-		r.indexes.put(known.indexKey, made)
+		indexKey, _ := r.keyAfterListing(ctx, known.indexKey, f, uri)
+		r.indexes.put(indexKey, made)
 	}
 	d.indexed = made != nil || known.index != nil
-	r.keepDescription(known.key, d)
+	r.keepDescription(key, d)
 	return d, nil
 }
 

@@ -37,6 +37,8 @@ func TestMain(m *testing.M) {
 		sdk.Serve(toy{name: argument, version: "external"})
 	case "indexed":
 		sdk.Serve(newIndexedToy())
+	case "picky":
+		sdk.Serve(picky)
 	case "raw":
 		serveRaw(argument)
 	case "host":

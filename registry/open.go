@@ -6,11 +6,13 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/sidefile"
 	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/util/guard"
 	"github.com/unspool/unspool/sdk"
@@ -44,6 +46,9 @@ type openFile struct {
 	watch *storage.Watch
 	// release removes the private copies of the files that the options name.
 	release func()
+	// siblings has those that the decoder has asked for since openedAt.
+	siblings sidefile.Siblings
+	openedAt time.Time
 
 	mu       sync.Mutex
 	warnings []*fault.Error
@@ -70,11 +75,12 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 		return nil, err
 	}
 	f.watch = f.object.Watch()
-	f.object.Identity = r.store.WithSidecars(ctx, f.object.Identity, uri, f.descriptor.Layout.Sidecars)
+	f.object.Identity = r.withSideFiles(ctx, f.object.Identity, uri, f.descriptor, options)
+	f.traceSiblings(ctx)
 	if f.object.Damage != nil {
 		f.warn(f.object.Damage)
 	}
-	known := r.lookUpFile(ctx, f, options, use)
+	known := r.lookUpFile(ctx, f, uri, options, use)
 	defer known.endTurn()
 	err = guard.Call(func() error {
 		config := sdk.Config{Options: options, Limits: r.config.Limits, CutShort: f.object.Damage != nil, OnWarning: f.warn}
@@ -86,7 +92,7 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 		return err
 	})
 	if err == nil {
-		f.description, err = r.completeDescription(ctx, f, known)
+		f.description, err = r.completeDescription(ctx, f, uri, known)
 	}
 	if err = cmp.Or(f.watch.Check(), err); err != nil {
 		_ = f.Close() // It was only read.

@@ -25,7 +25,7 @@ type StretchRequest struct {
 	From []byte
 	// FirstRow is the first row that a read of the stretch returns. It must not lie before From.
 	FirstRow uint64
-	// UpTo, if not zero, is the most bytes of a growing file to look at.
+	// UpTo, if not zero, is the most bytes of a local file to look at.
 	UpTo int64
 	// Finished opens the file as one that nobody writes to, and ignores From.
 	Finished bool
@@ -112,10 +112,11 @@ func (s *Stretch) open(ctx context.Context, options map[string]string) (*openFil
 		f.release()
 		return nil, err
 	}
-	f.object.Identity = r.store.WithSidecars(ctx, f.object.Identity, s.request.URI, f.descriptor.Layout.Sidecars)
+	f.object.Identity = r.withSideFiles(ctx, f.object.Identity, s.request.URI, f.descriptor, options)
+	f.traceSiblings(ctx)
 	f.growing = !s.request.Finished && !f.object.Costly() && slices.Contains(f.descriptor.Capabilities, sdk.CanResume)
 	if s.id == "" {
-		if s.id, s.Size = f.object.ID, f.object.Size(); f.growing && s.request.UpTo > 0 {
+		if s.id, s.Size = f.object.ID, f.object.Size(); !f.object.Costly() && s.request.UpTo > 0 {
 			s.Size = min(s.Size, s.request.UpTo)
 		}
 	}
@@ -125,6 +126,8 @@ func (s *Stretch) open(ctx context.Context, options map[string]string) (*openFil
 		config.From, source = s.request.From, prefix{f.object, s.id, s.Size}
 	} else if f.object.Damage != nil {
 		f.warn(f.object.Damage)
+	} else if !f.object.Costly() && f.object.Size() > s.Size {
+		source = prefix{f.object, s.id, s.Size}
 	}
 	err = guard.Call(func() error {
 		file, err := decoder.Open(ctx, source, config)

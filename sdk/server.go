@@ -48,6 +48,7 @@ func (s *server) ListTopics(ctx context.Context, req *wire.ListTopicsRequest) (*
 			response.Index, err = indexToKeep(ctx, f.File)
 		}
 		response.Topics, response.Warnings = each.Map(topics, topicMessage), f.warningMessages()
+		response.Siblings = f.siblings.names()
 		return err
 	})
 	return response, nil

@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"io"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,9 +34,10 @@ type fileCache struct {
 
 type cachedFile struct {
 	File
-	request *wire.File
-	source  countingSource
-	closer  io.Closer
+	request  *wire.File
+	source   countingSource
+	closer   io.Closer
+	siblings siblingLog
 
 	// The cache's mutex guards these.
 	users  int
@@ -75,7 +77,7 @@ func (c *fileCache) acquire(request *wire.File) *cachedFile {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range c.files {
-		if f.opened && f.request.Source.GetId() == request.GetSource().GetId() && proto.Equal(f.request, request) {
+		if f.opened && f.request.Source.GetId() == request.GetSource().GetId() && proto.Equal(f.request, request) && f.siblings.unchanged() {
 			f.users++
 			return f
 		}
@@ -136,6 +138,7 @@ func (c *fileCache) progress(sourceID string) (mark int64) {
 }
 
 func (f *cachedFile) open(ctx context.Context, decoder Decoder, index []byte) error {
+	f.siblings.sidecars = decoder.Descriptor().Layout.Sidecars
 	if err := f.openSource(f.request.GetSource()); err != nil {
 		return err
 	}
@@ -163,7 +166,8 @@ func (f *cachedFile) openSource(source *wire.Source) error {
 	}
 	// The host's size counts, so that all calls see the same part of a growing file.
 	local.name, local.size = string(source.Name), source.Size
-	f.source.Source, f.closer = local, local
+	f.siblings.folder, f.siblings.logName = filepath.Join(local.root, filepath.Dir(local.path)), local.name
+	f.source.Source, f.closer = notingSource{local, &f.siblings}, local
 	return nil
 }
 

@@ -57,6 +57,7 @@ func (s *server) serveRead(conn net.Conn) {
 			reqs[i], sinks[i] = newRequest(&req, topic), &topicSink{stream: out, topic: uint32(i), batches: wire.NewBatchWriter(conn, i)}
 		}
 		err := ReadTopics(ctx, f.File, reqs, sinks)
+		end.Siblings = f.siblings.names()
 		// A decoder that swallows the sink's error must not look successful.
 		return cmp.Or(out.err, err)
 	})

@@ -126,7 +126,7 @@ func (f *file) differs(s *fileStat) (string, error) {
 		return "", fault.From(err, fault.StorageError).InFile(s.name)
 	case string(sum) != string(f.Sum):
 		return "has been rewritten", nil
-	case f.Finished && s.fingerprint.Size > f.Size:
+	case f.isFinal() && s.fingerprint.Size > f.Size:
 		return "has grown after it was read as a finished file", nil
 	}
 	return "", nil

@@ -43,7 +43,7 @@ func (v *survey) findMoved(ctx context.Context, displaced []loss) (losses []loss
 			}
 		}
 		if seen != nil {
-			v.take(l.id, f, seen)
+			v.take(ctx, l.id, f, seen)
 		} else {
 			losses = append(losses, l)
 		}
@@ -57,7 +57,7 @@ func (v *survey) renamed(f *file, among []*fileStat) *fileStat {
 	}
 	for _, seen := range among {
 		// Renaming keeps the time, which tells a finished file from a copy that got its inode.
-		if v.taken[seen] != nil || !f.Seen.Equal(seen.fingerprint) && (f.Finished || seen.inode != f.Inode) {
+		if v.taken[seen] != nil || !f.Seen.Equal(seen.fingerprint) && (f.isFinal() || seen.inode != f.Inode) {
 			continue
 		}
 		// Without bytes to compare, any file might have got the inode of a removed one.
@@ -100,16 +100,17 @@ func (v *survey) compressed(ctx context.Context, f *file) (*file, *fileStat, err
 		if v.taken[seen] != nil || !f.hasWitness() || !seen.isWrapped() || !sameStem(string(f.URI), seen.uri) {
 			continue
 		}
-		holds := false
+		holds, finished := false, false
 		err := v.registry.Unpacked(ctx, seen.uri, func(content io.ReaderAt, size int64) error {
 			sum, err := hashOf(content, f.Witness)
-			holds = bytes.Equal(sum, f.Sum) && (size == f.Size || size > f.Size && !f.Finished)
+			holds = bytes.Equal(sum, f.Sum) && (size == f.Size || size > f.Size && !f.isFinal())
+			finished = f.Finished && size == f.Size
 			return err
 		})
 		if holds && err == nil {
 			packed := *f
 			packed.URI, packed.Name, packed.Seen = anyText(seen.uri), anyText(seen.name), seen.fingerprint
-			packed.State, packed.Partition, packed.Behind = nil, nil, !f.Finished
+			packed.State, packed.Partition, packed.Behind, packed.Finished = nil, nil, !finished, finished
 			packed.identity, err = seen.identify(seen.fingerprint.Size, endsOf(seen.fingerprint.Size))
 			return &packed, seen, err
 		} else if err != nil && !errors.Is(err, fault.CorruptFile) {

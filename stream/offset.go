@@ -72,11 +72,16 @@ type file struct {
 	// Partition is kept from the first rows on, so that the clock stays the same.
 	Partition *core.Partition `json:"partition,omitempty"`
 
+	// Decoding is nil until the file has been decoded, and in an offset of the first release.
+	Decoding *decoding `json:"decoding,omitempty"`
+
 	// Behind is set if rows that were seen have not been read.
 	Behind bool `json:"behind,omitempty"`
 	// Unfinished is set if there are bytes after the position, and Finished if none may come.
 	Unfinished bool `json:"unfinished,omitempty"`
 	Finished   bool `json:"finished,omitempty"`
+	// MayGrow is set if it is finished only because its format cannot resume.
+	MayGrow bool `json:"may_grow,omitempty"`
 	// Skipped is set if neither the file nor one that replaces it is read.
 	Skipped bool `json:"skipped,omitempty"`
 	// Gone is when it disappeared.

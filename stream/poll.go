@@ -11,6 +11,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/internal/sidefile"
 	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/registry"
@@ -40,11 +41,15 @@ type candidate struct {
 	// stretch is nil if the decoder was not asked, or could not read the file.
 	stretch  *registry.Stretch
 	warnings []*fault.Error
+	// siblings has those that the decoder has asked for, in the poll and in the read.
+	siblings *sidefile.Siblings
 	// origin is the topic of a log that a table was written from.
 	origin string
 	// moved is set if the file changed under the poll, and resting if it was too new to open.
 	moved, resting bool
-	err            error
+	// halfLine is set if a last line without its end was taken for a row.
+	halfLine bool
+	err      error
 }
 
 // pollAll returns the candidates with rows, and gives the epoch the offsets of the others.
@@ -54,6 +59,7 @@ func (v *survey) pollAll(ctx context.Context) ([]*candidate, error) {
 	lakes := &lake.Finder{Registry: v.registry}
 	for _, c := range v.candidates {
 		group.Go(func() error {
+			c.siblings = new(sidefile.Siblings)
 			if c.err = v.poll(ctx, c); c.err == nil {
 				c.err = c.findOrigin(ctx, lakes)
 			}
@@ -75,6 +81,9 @@ func (v *survey) pollAll(ctx context.Context) ([]*candidate, error) {
 		if c.moved {
 			v.epoch.stale = true
 			continue
+		}
+		if c.isLocal() && c.err == nil {
+			v.warnIfDecodedWhole(c.decoder)
 		}
 		hasRows, err := v.hasNewRows(c, tables)
 		if err == nil && !hasRows {
@@ -129,7 +138,8 @@ func (v *survey) record(c *candidate, hasRows bool) {
 }
 
 // poll asks the decoder what a file has gained.
-func (s *Stream) poll(ctx context.Context, c *candidate) (err error) {
+func (v *survey) poll(ctx context.Context, c *candidate) (err error) {
+	ctx = sidefile.Trace(ctx, c.siblings)
 	end := *c.before
 	end.URI, end.Name, c.end = anyText(storage.Redact(c.uri)), anyText(c.name), &end
 	end.Unfinished, end.Behind = false, false
@@ -137,35 +147,48 @@ func (s *Stream) poll(ctx context.Context, c *candidate) (err error) {
 	if end.Seen = c.fingerprint; c.isLocal() && age.Abs() < modTimeResolution {
 		end.Seen.Modified = time.Time{}
 	}
-	isFresh := c.isLocal() && !s.config.Once && !s.waitIsOver(&c.fileStat) && age.Abs() < minQuietTime
+	isFresh := c.isLocal() && !v.config.Once && !v.waitIsOver(&c.fileStat) && age.Abs() < minQuietTime
 	if c.resting = isFresh && c.isWrapped(); c.resting {
 		return nil
 	}
-	if end.Format = cmp.Or(end.Format, s.config.Format); end.Format == "" {
-		if end.Format, err = s.registry.Detect(ctx, c.uri); err != nil {
+	if end.Format = cmp.Or(end.Format, v.config.Format); end.Format == "" {
+		if end.Format, err = v.registry.Detect(ctx, c.uri); err != nil {
 			return err
 		}
 	}
-	decoder, err := s.registry.Decoder(ctx, end.Format)
+	decoder, err := v.registry.Decoder(ctx, end.Format)
 	if err != nil {
 		return err
 	}
 	c.decoder, end.Table = decoder.Descriptor(), decoder.Descriptor().Table
 	resumes := slices.Contains(c.decoder.Capabilities, sdk.CanResume) && !c.isWrapped()
-	// A binary table, such as Parquet, has a footer to show that it is complete.
-	hasFooter := c.decoder.Table && len(c.decoder.Magic) > 0
-	mayGrow := isFresh || (s.config.FinishedAfter != nil || c.hasSidecar()) && !s.waitIsOver(&c.fileStat)
-	if c.resting = !resumes && !hasFooter && mayGrow; c.resting {
+	mayGrow := isFresh || (v.config.FinishedAfter != nil || c.hasSidecar()) && !v.waitIsOver(&c.fileStat)
+	if c.resting = !resumes && !hasFooter(c.decoder) && mayGrow; c.resting {
 		return nil
 	}
-	req := registry.StretchRequest{URI: c.uri, Format: end.Format, Options: s.optionsFor(c.decoder), From: end.State, FirstRow: end.Row}
-	stretch, err := s.registry.Stretch(ctx, req)
-	if err == nil && isUnfinished(stretch) && s.waitIsOver(&c.fileStat) {
+	if end.Decoding == nil || c.before.isBlank() {
+		end.Decoding = v.decodingOf(ctx, c.decoder)
+	}
+	err = v.takeStretch(ctx, c, resumes)
+	end.Decoding = v.withSiblings(ctx, end.Decoding, c.uri, c.siblings)
+	return err
+}
+
+// takeStretch opens a file that is ready for it.
+func (v *survey) takeStretch(ctx context.Context, c *candidate, resumes bool) error {
+	end := c.end
+	req := registry.StretchRequest{URI: c.uri, Format: end.Format, Options: v.optionsFor(c.decoder), From: end.State, FirstRow: end.Row}
+	if lines := v.wholeLines(ctx, c, req); lines != nil {
+		end.Unfinished = lines.Size < c.fingerprint.Size
+		return c.recordStretch(lines)
+	}
+	stretch, err := v.registry.Stretch(ctx, req)
+	if err == nil && isUnfinished(stretch) && v.waitIsOver(&c.fileStat) {
 		req.Finished, end.Partition = true, nil
-		stretch, err = s.registry.Stretch(ctx, req)
+		stretch, err = v.registry.Stretch(ctx, req)
 	}
 	isCut := errors.Is(err, fault.CorruptFile) && !resumes || err == nil && stretch.Position == nil && slices.ContainsFunc(stretch.Warnings, isDamage)
-	if end.Unfinished = isCut && !s.waitIsOver(&c.fileStat); end.Unfinished {
+	if end.Unfinished = isCut && !v.waitIsOver(&c.fileStat); end.Unfinished {
 		return nil
 	} else if err != nil {
 		return err
@@ -198,7 +221,11 @@ func (c *candidate) recordStretch(stretch *registry.Stretch) (err error) {
 
 func (c *candidate) finish() (err error) {
 	c.end.State, c.end.Finished, c.end.Seen = nil, true, c.fingerprint
-	c.end.identity, err = c.identify(c.fingerprint.Size, endsOf(c.fingerprint.Size))
+	size := c.fingerprint.Size
+	if c.end.MayGrow = c.isLocal() && isDecodedWhole(c.decoder) && !c.halfLine && !slices.ContainsFunc(c.warnings, isDamage); c.end.Unfinished {
+		size = c.stretch.Size
+	}
+	c.end.identity, err = c.identify(size, endsOf(size))
 	return err
 }
 

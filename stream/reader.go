@@ -12,6 +12,7 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/sidefile"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -61,11 +62,14 @@ func (p *Partition) Open(ctx context.Context) *Reader { return p.open(ctx, p.str
 
 func (p *Partition) open(ctx context.Context, options core.Options) *Reader {
 	r := &Reader{partition: p, opened: make(chan struct{}), next: p.polled.before.Row}
+	r.decoding = func() *decoding {
+		return p.stream.withSiblings(context.WithoutCancel(ctx), p.polled.end.Decoding, p.polled.uri, p.polled.siblings)
+	}
 	// Warnings belong to the goroutine that iterates.
 	options.OnWarning = func(warning *fault.Error) { r.warnings = append(r.warnings, warning) }
 	go func() {
 		defer close(r.opened)
-		r.result, r.err = core.Execute(ctx, p.plan, p.view, options)
+		r.result, r.err = core.Execute(sidefile.Trace(ctx, p.polled.siblings), p.plan, p.view, options)
 	}()
 	return r
 }
@@ -73,6 +77,8 @@ func (p *Partition) open(ctx context.Context, options core.Options) *Reader {
 // A Reader reads one partition. It is not safe for concurrent use.
 type Reader struct {
 	partition *Partition
+	// decoding returns the file's, with the siblings that the read has asked for.
+	decoding func() *decoding
 
 	// opened is closed once result or err is set.
 	opened   chan struct{}
@@ -88,6 +94,7 @@ type Reader struct {
 func (r *Reader) Offset() PartitionOffset {
 	c := r.partition.polled
 	f := *c.end
+	f.Decoding = r.decoding()
 	switch {
 	case !r.ended:
 		// Reading on starts at the old position, and passes over the rows up to here.

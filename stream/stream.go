@@ -82,6 +82,8 @@ type Stream struct {
 	// typeWaitStart is when the stream began to wait for enough rows to guess types.
 	typeWaitStart        time.Time
 	warnedOfMissingTopic bool
+	// warnedFormats has those that are known to be decoded whole.
+	warnedFormats map[string]bool
 	// left is nil without a limit.
 	left *uint64
 }
@@ -97,7 +99,7 @@ func Open(ctx context.Context, r *registry.Registry, sourceNames []string, confi
 		options[strings.ToLower(key)] = config.DecoderOptions[key]
 	}
 	config.Format, config.DecoderOptions = strings.ToLower(config.Format), options
-	s := &Stream{registry: r, config: config, idle: map[string]*file{}}
+	s := &Stream{registry: r, config: config, idle: map[string]*file{}, warnedFormats: map[string]bool{}}
 	if limit := config.Query.Limit; limit != nil {
 		s.left, s.config.Query.Limit = new(*limit), nil
 	}
@@ -116,9 +118,11 @@ func (s *Stream) checkConfig(ctx context.Context, sourceNames []string) error {
 	case c.Poll < 0 || c.FinishedAfter != nil && *c.FinishedAfter < 0:
 		return fault.New(fault.InvalidRequest, "--poll and --finished-after cannot be negative")
 	case c.Format != "":
-		if _, err := s.registry.Decoder(ctx, c.Format); err != nil {
+		decoder, err := s.registry.Decoder(ctx, c.Format)
+		if err != nil {
 			return err
 		}
+		s.warnIfDecodedWhole(decoder.Descriptor())
 	}
 	if err := s.checkQuery(); err != nil || len(c.DecoderOptions) == 0 {
 		return err

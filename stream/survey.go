@@ -8,6 +8,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/storage"
+	"github.com/unspool/unspool/internal/util/memo"
 )
 
 // A survey matches the partitions of an offset with the files that are there.
@@ -26,6 +27,12 @@ type survey struct {
 	growing    []*fileStat
 	// missingTopic is the error of a polled file that lacks the topic.
 	missingTopic *fault.Error
+
+	// relisted is set if the sources have been listed for this survey.
+	relisted bool
+	// decodings are by format, and outdated has the names of files by what has changed for them.
+	decodings memo.Map[string, *decoding]
+	outdated  map[string][]string
 }
 
 // survey returns an epoch without partitions, and the files that have rows for it.
@@ -49,6 +56,7 @@ func (s *Stream) survey(ctx context.Context, from Offset) (*Epoch, []*candidate,
 	for _, seen := range v.newcomers {
 		v.admit(seen)
 	}
+	v.warnOfOutdated()
 	polled, err := v.pollAll(ctx)
 	s.sources.keepHot(v.growing)
 	s.sources.stale, s.checked = s.sources.stale || v.epoch.stale, err == nil
@@ -58,7 +66,7 @@ func (s *Stream) survey(ctx context.Context, from Offset) (*Epoch, []*candidate,
 // match gives each partition its file, and returns the partitions that have none. A file may
 // have moved since the listing, so it is lost only if a second listing lacks it too.
 func (s *Stream) match(ctx context.Context, from Offset) (*survey, []loss, error) {
-	written, suspected := map[string]bool{}, map[int]bool{}
+	written, suspected, due := map[string]bool{}, map[int]bool{}, s.sources.nextListing
 	for {
 		more, err := s.sources.look(ctx)
 		if err != nil {
@@ -66,7 +74,8 @@ func (s *Stream) match(ctx context.Context, from Offset) (*survey, []loss, error
 		}
 		maps.Copy(written, more)
 		v := &survey{Stream: s, epoch: &Epoch{stream: s, from: from}, written: written, taken: map[*fileStat]*file{}, inodes: map[uint64]*file{}}
-		displaced, err := v.confirm(from)
+		v.relisted, v.outdated = !s.sources.nextListing.Equal(due), map[string][]string{}
+		displaced, err := v.confirm(ctx, from)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -84,7 +93,7 @@ func (s *Stream) match(ctx context.Context, from Offset) (*survey, []loss, error
 }
 
 // confirm takes the files that are where they were, and returns the others by number.
-func (v *survey) confirm(from Offset) (displaced []loss, _ error) {
+func (v *survey) confirm(ctx context.Context, from Offset) (displaced []loss, _ error) {
 	for id, f := range from.files {
 		v.nextID = max(v.nextID, id+1)
 		seen := v.sources.byURI[string(f.URI)]
@@ -106,14 +115,14 @@ func (v *survey) confirm(from Offset) (displaced []loss, _ error) {
 				continue
 			}
 		}
-		v.take(id, f, seen)
+		v.take(ctx, id, f, seen)
 	}
 	slices.SortFunc(displaced, func(a, b loss) int { return a.id - b.id })
 	return displaced, nil
 }
 
 // take gives a file to its partition.
-func (v *survey) take(id int, f *file, seen *fileStat) {
+func (v *survey) take(ctx context.Context, id int, f *file, seen *fileStat) {
 	v.taken[seen] = f
 	moved := anyText(storage.Redact(seen.uri)) != f.URI || seen.inode != f.Inode || !f.Gone.IsZero()
 	if f.Skipped {
@@ -121,6 +130,10 @@ func (v *survey) take(id int, f *file, seen *fileStat) {
 			v.skip(id, seen)
 		}
 		return
+	}
+	if f.Finished && f.MayGrow && seen.fingerprint.Size > f.Size {
+		f = new(*f)
+		f.Finished = false
 	}
 	if touched := f.Finished && !f.Seen.Equal(seen.fingerprint); moved || touched {
 		now := *f
@@ -131,6 +144,7 @@ func (v *survey) take(id int, f *file, seen *fileStat) {
 		f = &now
 		v.epoch.set(id, f)
 	}
+	f = v.checkDecoding(ctx, id, f, seen)
 	if v.inodes[f.Inode] = f; !f.Finished {
 		v.consider(id, f, seen)
 	}

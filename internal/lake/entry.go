@@ -25,10 +25,15 @@ type Entry struct {
 	Format string
 	// Opening is that of the recipe, or is empty while outputs are being replaced.
 	Opening string
+	// Siblings are the files beside the source that its decoder has opened or looked for.
+	Siblings []Sibling
 	// Outputs has each of the file's topics, converted or not. While an output is being
 	// replaced, its topic has one for the old bytes and one for the new.
 	Outputs []Output
 }
+
+// A Sibling is a side file, as it was when the outputs were made.
+type Sibling struct{ Name, Digest string }
 
 // An Output is the Parquet file of one topic of a source.
 type Output struct {
@@ -73,6 +78,7 @@ func (e *Entry) HasOutputs() bool { return slices.ContainsFunc(e.Outputs, Output
 
 // The journal's line for an entry has fields between tabs: the CRC-32C of the rest, the
 // entry's own, and then four for each output. Names may hold any byte, which JSON cannot.
+// Opening is followed by each sibling's name and digest, between slashes.
 const entryFields, outputFields = 7, 4
 
 var escaper = strings.NewReplacer("%", "%25", "\t", "%09", "\n", "%0A", "\r", "%0D")
@@ -82,6 +88,9 @@ func (e *Entry) Line() []byte {
 	f, escape := e.Fingerprint, escaper.Replace
 	body := fmt.Appendf(nil, "%s\t%s\t%d\t%d.%d\t%s\t%s\t%s",
 		escape(e.Source), escape(e.Place), f.Size, f.Modified.Unix(), f.Modified.Nanosecond(), escape(f.ETag), e.Format, e.Opening)
+	for _, s := range e.Siblings {
+		body = fmt.Appendf(body, "/%s/%s", escape(s.Name), s.Digest)
+	}
 	for _, p := range e.Outputs {
 		body = fmt.Appendf(body, "\t%s\t%s\t%d\t%d", escape(p.Topic), p.Recipe, p.Content.Size, p.Content.Sum)
 	}
@@ -106,7 +115,14 @@ func ParseEntry(line []byte) *Entry {
 	}
 	e := &Entry{Source: f.text(), Place: f.text(), Outputs: make([]Output, count/outputFields)}
 	e.Fingerprint = listing.Fingerprint{Size: f.number("\t"), Modified: time.Unix(f.number("."), f.number("\t")), ETag: f.text()}
-	e.Format, e.Opening = f.text(), f.text()
+	e.Format = f.text()
+	var siblings string
+	for e.Opening, siblings, _ = strings.Cut(f.text(), "/"); siblings != ""; {
+		var s Sibling
+		s.Name, siblings, _ = strings.Cut(siblings, "/")
+		s.Digest, siblings, _ = strings.Cut(siblings, "/")
+		e.Siblings = append(e.Siblings, s)
+	}
 	for i := range e.Outputs {
 		e.Outputs[i] = Output{f.text(), f.text(), Content{f.number("\t"), uint32(f.number("\t"))}}
 	}

@@ -19,6 +19,8 @@ type Object struct {
 	Head []byte
 	// Damage is what unpacking found wrong with the wrapper.
 	Damage *fault.Error
+	// OnSibling, if set, gets the name of each sibling that the decoder asks for, on any goroutine.
+	OnSibling func(name string)
 
 	// path is empty for a remote file, and release is set for a copy.
 	name, path string

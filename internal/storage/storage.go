@@ -27,6 +27,7 @@ type Store struct {
 	// root, if set, is the only backend.
 	root      *root
 	snapshots snapshots
+	digests   digests
 }
 
 // A backend serves the names of one scheme.

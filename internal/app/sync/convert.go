@@ -16,6 +16,7 @@ import (
 	"github.com/unspool/unspool/internal/app/sync/spool"
 	"github.com/unspool/unspool/internal/encode"
 	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/internal/sidefile"
 	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/output"
@@ -58,12 +59,18 @@ type task struct {
 // convert brings one file's outputs up to date. A topic that fails keeps the output that
 // it had, and does not hold up the others.
 func (c *converter) convert(ctx context.Context, j *job) (next *lake.Entry, changed bool, failures []error) {
+	asked := new(sidefile.Siblings)
+	ctx = sidefile.Trace(ctx, asked)
 	format, files, err := c.open(ctx, j)
 	if err != nil {
 		return nil, false, asList(err)
 	}
 	recipe := c.recipes[format]
 	next = &lake.Entry{Source: j.source, Place: j.place, Fingerprint: j.Fingerprint, Format: format, Opening: recipe.opening}
+	if j.isSame() {
+		next.Siblings = slices.Clone(j.old.Siblings) // Outputs that are kept depend on them.
+	}
+	c.addSiblings(ctx, j, next, asked)
 	var tasks []*task
 	if files != nil {
 		topics, err := c.topicsOf(ctx, j, format, files)
@@ -75,6 +82,7 @@ func (c *converter) convert(ctx context.Context, j *job) (next *lake.Entry, chan
 	for some := range slices.Chunk(tasks, maxTopics) {
 		c.pass(ctx, some)
 	}
+	c.addSiblings(ctx, j, next, asked)
 	err = c.commit(j, next, tasks)
 	for _, t := range tasks {
 		if t.staged != nil {

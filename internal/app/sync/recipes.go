@@ -10,6 +10,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/query"
+	"github.com/unspool/unspool/internal/sidefile"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -46,9 +47,10 @@ func newRecipes(ctx context.Context, r *registry.Registry, config Config) (map[s
 				delete(unknown, option.Name)
 			}
 		}
-		decoding := fmt.Sprintf("%q %q %q %d", p.Name, p.Version, options, config.Catalog.OnDamage)
+		sideFiles := sidefile.In(r.Lister()).OptionsText(ctx, p.Descriptor, options)
+		decoding := fmt.Sprintf("%q %q %q %d", p.Name, p.Version, options, config.Catalog.OnDamage) + sideFiles
 		all[p.Name] = recipe{lake.Digest(decoding + forced), lake.Digest(decoding + selection), options, p.Table, p.OptionalSlash}
-		installed = append(installed, p.Name, p.Version, fmt.Sprint(p.Extensions, p.Magic, options))
+		installed = append(installed, p.Name, p.Version, fmt.Sprint(p.Extensions, p.Magic, options)+sideFiles)
 	}
 	// A file is unrelated until a decoder or an option comes that might make sense of it.
 	all[""] = recipe{opening: lake.Digest(fmt.Sprintf("%q %q", installed, forced))}

@@ -21,6 +21,8 @@ type job struct {
 	old *lake.Entry
 	// recording is nil unless the file's outputs depend on other files.
 	recording *recording
+	// siblingChanged is set if one of those in old has.
+	siblingChanged bool
 }
 
 func (r *run) list(ctx context.Context) (files []catalog.File) {
@@ -101,6 +103,7 @@ func (r *run) survey(ctx context.Context, files []catalog.File) (jobs []*job, le
 			continue
 		}
 		j.old, p.listed[j.source] = r.journal.entries[j.source], true
+		r.checkSiblings(ctx, j)
 		jobs = append(jobs, j)
 	}
 	jobs = slices.DeleteFunc(jobs, func(j *job) bool {
@@ -140,7 +143,7 @@ func (r *run) withoutUnchanged(jobs []*job) []*job {
 	})
 }
 
-// isSame reports whether the journal's entry is of the same bytes, in the same place.
+// isSame reports whether the journal's entry is of the same bytes and siblings, in the same place.
 func (j *job) isSame() bool {
-	return j.old != nil && j.old.Place == j.place && j.old.Fingerprint.Equal(j.Fingerprint)
+	return j.old != nil && j.old.Place == j.place && j.old.Fingerprint.Equal(j.Fingerprint) && !j.siblingChanged
 }

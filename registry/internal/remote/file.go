@@ -155,6 +155,7 @@ func (f *file) Topics(ctx context.Context) (topics []sdk.Topic, err error) {
 			return err
 		}
 		c.config.BytesRead.Add(response.BytesRead)
+		f.noteSiblings(response.Siblings)
 		for _, warning := range response.Warnings {
 			f.config.Warn(warning.Value())
 		}
@@ -172,6 +173,15 @@ func (f *file) Topics(ctx context.Context) (topics []sdk.Topic, err error) {
 		return nil
 	})
 	return topics, err
+}
+
+// noteSiblings tells the source of those that the plugin has asked for by itself.
+func (f *file) noteSiblings(names [][]byte) {
+	if src, ok := f.src.(interface{ NoteSibling(name string) }); ok {
+		for _, name := range names {
+			src.NoteSibling(string(name))
+		}
+	}
 }
 
 func (f *file) Position(context.Context) (sdk.Position, error) {

@@ -88,6 +88,7 @@ func (r *read) receive(c *call, conn io.ReadWriter, moved func() bool) error {
 			}
 		case *wire.Frame_End:
 			c.config.BytesRead.Add(content.End.BytesRead)
+			r.file.noteSiblings(content.End.Siblings)
 			if content.End.Error == nil && content.End.Rows != rows {
 				return wire.Malformed(fmt.Sprintf("it reports %d rows, and sent %d", content.End.Rows, rows))
 			}

@@ -4,6 +4,7 @@ import threading
 from pathlib import Path
 
 from ._fault import Fault, Stop
+from ._siblings import Siblings
 
 _MAX_WARNINGS = 100
 
@@ -19,6 +20,7 @@ class Call:
         # Whether the latest read of a file object met the end of the file.
         self.ran_out = False
         self.unreported_bytes = 0
+        self.siblings = Siblings()
         self._warnings: list[Fault] = []
         self._unshown = 0
         self._thread = threading.get_native_id()

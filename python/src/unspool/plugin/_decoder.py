@@ -1,7 +1,7 @@
 """The batch tier: the contract that every decoder meets."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -25,6 +25,8 @@ class Format:
     """Endings of file names, each with its dot."""
     magic: Sequence[bytes] = ()
     """What a file may start with."""
+    probe: Callable[[str, bytes], bool | None] | None = None
+    """Gets any file's name and first 4096 bytes. True claims it, False declines it, and None leaves it to the above."""
     table: bool = False
     """A file has exactly one topic, which any name selects."""
     options: Mapping[str, str] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ._decoder import Decoder, Topic
 from ._fault import Fault, Stop
+from ._siblings import Siblings
 from ._source import Source
 from ._wire import Message
 
@@ -17,6 +18,7 @@ _MAX_INDEX_BYTES = 64 << 20
 class Listing:
     topics: dict[str, Topic]
     warnings: list[Fault]
+    siblings: Siblings
 
     def readable(self, name: str) -> Topic:
         topic = self.topics.get(name)
@@ -51,7 +53,7 @@ class Listings:
             if len(self._entries) > _MAX_FILES:
                 self._entries.popitem(last=False)
         with entry.turn:
-            if entry.listing is None:
+            if entry.listing is None or entry.listing.siblings.changed():
                 if offered and not index:
                     raise Fault("the file is not open", kind="index-wanted")
                 source.index = index
@@ -72,4 +74,4 @@ class Listings:
         # A parser that catches everything may have returned with a part of the file.
         if source._call.stopped:
             raise Stop
-        return Listing(topics, source._call.take_warnings())
+        return Listing(topics, source._call.take_warnings(), source._call.siblings.copy())

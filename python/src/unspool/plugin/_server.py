@@ -53,6 +53,7 @@ def serve(decoder: Decoder) -> NoReturn:
 def _start_control(service: Service, address: str) -> grpc.Server:
     methods = {
         "Hello": service.hello,
+        "Probe": service.probe,
         "ListTopics": service.list_topics,
         "ListSplits": service.list_splits,
         "GetProgress": service.get_progress,

@@ -1,5 +1,6 @@
 """Answers the host's calls with a decoder."""
 
+import os
 import socket
 import threading
 from collections.abc import Callable
@@ -32,12 +33,21 @@ class Service:
     def hello(self, request: Message, context: grpc.ServicerContext) -> Message:
         return self._hello
 
+    def probe(self, request: Message, context: grpc.ServicerContext) -> Message:
+        probe = self._decoder.format.probe
+        try:
+            verdict = probe(os.fsdecode(request.name), request.head) if probe else None
+        except BaseException as error:  # Some parsers call sys.exit.
+            return messages.ProbeResponse(error=pack_fault(as_fault(error)))
+        return messages.ProbeResponse(mine=bool(verdict), not_mine=verdict is not None and not verdict)
+
     def list_topics(self, request: Message, context: grpc.ServicerContext) -> Message:
         response = messages.ListTopicsResponse()
 
         def work(source: Source, listing: Listing) -> None:
             response.topics.extend(map(_pack_topic, listing.topics.values()))
             response.warnings.extend(map(pack_fault, listing.warnings))
+            response.siblings.extend(listing.siblings.names())
             if request.wants_index:
                 response.index = self._listings.index_to_keep(source, listing)
 
@@ -65,7 +75,8 @@ class Service:
             watcher.start()
             try:
                 failure = self._run(request.file, connection.call, lambda *file: self._read(request, connection, *file))
-                connection.send(end=messages.End(error=pack_fault(failure), rows=connection.rows))
+                siblings = connection.call.siblings.names()
+                connection.send(end=messages.End(error=pack_fault(failure), rows=connection.rows, siblings=siblings))
             finally:
                 with suppress(OSError):
                     peer.shutdown(socket.SHUT_RDWR)
@@ -116,6 +127,7 @@ class Service:
 
 def _pack_format(decoder: Decoder) -> Message:
     format_ = decoder.format
+    capabilities = [name for name in ("splits", "index") if getattr(type(decoder), name) is not getattr(Decoder, name)]
     return messages.FormatDescriptor(
         name=format_.name,
         version=format_.version,
@@ -128,7 +140,7 @@ def _pack_format(decoder: Decoder) -> Message:
             messages.Option(name=name, help=text, kind=format_.option_kinds.get(name, ""))
             for name, text in format_.options.items()
         ],
-        capabilities=[name for name in ("splits", "index") if getattr(type(decoder), name) is not getattr(Decoder, name)],
+        capabilities=capabilities + (["probe"] if format_.probe else []),
     )
 
 

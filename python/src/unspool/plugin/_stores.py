@@ -24,7 +24,7 @@ def open_source(file: Message, call: Call, cleanup: ExitStack) -> Source:
 def _store(source: Message, call: Call, cleanup: ExitStack) -> "_Hosted | _Local":
     if source.HasField("host"):
         return _Hosted(source, call, cleanup)
-    return _Local(os.fsdecode(source.path), os.fsdecode(source.name), source.size, cleanup)
+    return _Local(os.fsdecode(source.path), os.fsdecode(source.name), source.size, call, cleanup)
 
 
 @contextmanager
@@ -38,13 +38,14 @@ def _disk_errors(path: str) -> Iterator[None]:
 
 
 class _Local:
-    def __init__(self, path: str, name: str, size: int | None, cleanup: ExitStack) -> None:
+    def __init__(self, path: str, name: str, size: int | None, call: Call, cleanup: ExitStack) -> None:
         with _disk_errors(path):
             self._descriptor = os.open(path, os.O_RDONLY)
             cleanup.callback(os.close, self._descriptor)
             self.size = os.fstat(self._descriptor).st_size if size is None else size
         self.name = name
         self._path = path
+        self._call = call
         self._cleanup = cleanup
 
     def read(self, offset: int, length: int) -> bytes:
@@ -62,7 +63,9 @@ class _Local:
         return self._path
 
     def sibling(self, name: str) -> "_Local":
-        return _Local(os.path.join(os.path.dirname(self._path), name), name, None, self._cleanup)
+        path = os.path.join(os.path.dirname(self._path), name)
+        self._call.siblings.note(path)
+        return _Local(path, name, None, self._call, self._cleanup)
 
 
 class _Hosted:
