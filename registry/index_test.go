@@ -107,3 +107,12 @@ func TestOneRunListsAFileOnceWithoutACache(t *testing.T) {
 		wantPasses(t, path, 1)
 	}
 }
+
+func TestAStretchListsAFinishedFileOnce(t *testing.T) {
+	t.Parallel()
+	r, path := get(registry.New(registry.Config{InProcess: []sdk.Decoder{newIndexedToy()}})), spec{Rows: 25}.file(t)
+	defer func() { must(r.Close()) }()
+	stretch := get(r.Stretch(t.Context(), registry.StretchRequest{URI: path, Format: "indexed", Finished: true}))
+	readIndexed(t, r.Through(stretch), path)
+	wantPasses(t, path, 1)
+}

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"io"
+	"maps"
 	"math"
 	"slices"
 
@@ -49,6 +50,8 @@ type Stretch struct {
 	registry *Registry
 	request  StretchRequest
 	id       string
+	// index is that of a finished file, with the request's options.
+	index []byte
 }
 
 // Stretch describes a file from a position up to its last whole record.
@@ -65,6 +68,8 @@ func (r *Registry) Stretch(ctx context.Context, req StretchRequest) (*Stretch, e
 		if s.Position, err = f.position(ctx, s.Size); err != nil {
 			return nil, err
 		}
+	} else if s.index, err = f.makeIndex(ctx); err != nil {
+		return nil, fault.From(err, fault.CorruptFile)
 	}
 	s.Description = new(*f.description)
 	s.Description.Warnings, s.Warnings = nil, f.description.Warnings
@@ -104,7 +109,7 @@ func (s *Stretch) open(ctx context.Context, options map[string]string) (*openFil
 	if err != nil {
 		return nil, err
 	}
-	f := &openFile{descriptor: decoder.Descriptor()}
+	f, sameOptions := &openFile{descriptor: decoder.Descriptor()}, maps.Equal(options, s.request.Options)
 	if options, f.release, err = r.prepareOptions(ctx, f.descriptor, options); err != nil {
 		return nil, err
 	}
@@ -121,6 +126,9 @@ func (s *Stretch) open(ctx context.Context, options map[string]string) (*openFil
 		}
 	}
 	config := sdk.Config{Options: options, Limits: r.config.Limits, CutShort: f.object.Damage != nil, Growing: f.growing, OnWarning: f.warn}
+	if sameOptions && f.object.ID == s.id {
+		config.Index = s.index
+	}
 	var source sdk.Source = f.object
 	if f.growing {
 		config.From, source = s.request.From, prefix{f.object, s.id, s.Size}
