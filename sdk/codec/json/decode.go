@@ -107,7 +107,7 @@ func (d *decoder) value(n *node, b *column.Builder, levels int) error {
 		if d.numeric(n.kind, b) {
 			return nil
 		}
-	case stringKind, base64Kind:
+	case stringKind, base64Kind, timeKind:
 		if first == '"' && d.quoted(n.kind, b) {
 			return nil
 		}
@@ -126,14 +126,23 @@ func (d *decoder) value(n *node, b *column.Builder, levels int) error {
 		if first == '[' {
 			return d.array(n, b, levels)
 		}
-	case textKind:
-		err := d.skip(levels)
-		if err == nil && b != nil {
-			b.AppendText(d.data[start:d.at])
-		}
-		return err
+	case textKind, looseKind:
+		return d.text(n.kind, b, levels)
 	}
 	return d.wrongValue(n, start, levels)
+}
+
+func (d *decoder) text(k kind, b *column.Builder, levels int) error {
+	start := d.at
+	if k == looseKind && d.peek() == '"' && d.quoted(stringKind, b) {
+		return nil
+	}
+	d.at = start
+	err := d.skip(levels)
+	if err == nil && b != nil {
+		b.AppendText(d.data[start:d.at])
+	}
+	return err
 }
 
 func (d *decoder) null(n *node, b *column.Builder) {
@@ -182,6 +191,13 @@ func (d *decoder) quoted(k kind, b *column.Builder) bool {
 			b.AppendText(text)
 		}
 		return true
+	}
+	if k == timeKind {
+		nanos, ok := parseTime(text)
+		if ok && b != nil {
+			column.Append(b, nanos)
+		}
+		return ok
 	}
 	if b == nil && isPlainBase64(text) {
 		return true
@@ -267,7 +283,7 @@ func (d *decoder) findField(n *node, due, levels int) (int, error) {
 	}
 	switch {
 	case d.peek() == 'n': // A null says no more than a missing key.
-	case d.inferred:
+	case d.inferred && !d.tabular:
 		return 0, &misfit{path: excerpt(key), problem: "is a new key"}
 	case d.unread.object == nil:
 		d.unread.object, d.unread.key = n, append(d.unread.key[:0], key...)

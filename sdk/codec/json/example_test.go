@@ -48,3 +48,20 @@ func ExampleInfer() {
 	// speed float64
 	// docked bool
 }
+
+func ExampleSurvey() {
+	first, second := json.NewSurvey(scan.Limits{}), json.NewSurvey(scan.Limits{})
+	fmt.Println(first.Add([]byte(`{"volts": 24}`)), second.Add([]byte(`{"volts": 23.5, "low": true}`)), first.Merge(second))
+	rowType, err := first.Type(nil)
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	for _, f := range rowType.Schema().Fields() {
+		fmt.Println(f.Name, f.Type)
+	}
+	// Output:
+	// <nil> <nil> <nil>
+	// volts float64
+	// low bool
+}

@@ -1,21 +1,49 @@
 package json
 
-import "github.com/unspool/unspool/core/scan"
+import (
+	"math"
+
+	"github.com/unspool/unspool/core/scan"
+)
+
+// traits are what some value at one place is, or is not. The bits are stored.
+type traits uint8
+
+const (
+	large traits = 1 << iota // an integer that a float may round
+	notInt
+	notUint
+	notFloat
+	notTime
+)
 
 // observed is what the samples hold at one place.
 type observed struct {
+	// name and literal are those of a [field].
+	name, literal string
+
 	types  types
+	traits traits
 	item   *observed
-	names  []string
-	fields map[string]*observed
-	// Whether some number is a large integer, and what some number is not.
-	large, notInt, notUint, notFloat bool
+	fields []*observed
+	byName map[string]int
+	// low and high roughly bound the numbers and times at the top level.
+	low, high float64
 }
 
+func newObserved(name string) *observed {
+	return &observed{name: name, literal: keyLiteral(name), low: math.Inf(1), high: math.Inf(-1)}
+}
+
+// An inference scans most payloads once. Only one that shows something new is checked
+// first, so that a malformed one leaves no trace in the types.
 type inference struct {
 	scanner
 	limits  scan.Limits
+	root    observed
 	columns int
+	// checked is set once the current payload is known to be well formed.
+	checked bool
 }
 
 // checkSyntax makes a payload the next to be scanned, if it is well formed.
@@ -29,50 +57,160 @@ func (s *scanner) checkSyntax(payload []byte, limits scan.Limits) error {
 	return err
 }
 
+func (in *inference) add(payload []byte) error {
+	in.start(payload)
+	in.checked = false
+	if err := in.observe(&in.root, in.limits.Nesting); err != nil {
+		return withLimits(err, in.limits)
+	}
+	return in.finish()
+}
+
+// check comes before any change to the types.
+func (in *inference) check() error {
+	if in.checked {
+		return nil
+	}
+	in.checked = true
+	return new(scanner).checkSyntax(in.data, in.limits)
+}
+
 // observe adds the next value to o.
-func (in *inference) observe(o *observed) error {
-	t := typeAt(in.peek())
-	o.types |= t
+func (in *inference) observe(o *observed, levels int) (err error) {
+	t, isColumn := typeAt(in.peek()), levels == in.limits.Nesting-1
+	var found traits
 	switch t {
 	case objectType:
-		return in.members(1, func(key []byte) error { return in.observeField(o, key) })
+		err = in.observeObject(o, levels)
 	case arrayType:
-		if o.item == nil {
-			o.item = &observed{}
-		}
-		return in.members(1, func([]byte) error { return in.observe(o.item) })
+		err = in.observeArray(o, levels)
 	case numberType:
-		var n number
-		in.number(&n)
-		_, isInt := n.int64()
-		_, isUint := n.uint64()
-		o.large, o.notFloat = o.large || n.isLargeInteger(), o.notFloat || !n.fitsFloat()
-		o.notInt, o.notUint = o.notInt || !isInt, o.notUint || !isUint
-		return nil
+		found, err = in.observeNumber(o, isColumn)
+	case stringType:
+		found, err = in.observeString(o, isColumn)
 	default:
-		return in.skip(0)
+		err = in.skip(0)
+	}
+	if err == nil && (t&^o.types != 0 || found&^o.traits != 0) {
+		if err = in.check(); err == nil {
+			o.types, o.traits = o.types|t, o.traits|found
+		}
+	}
+	return err
+}
+
+func (in *inference) observeNumber(o *observed, isColumn bool) (found traits, err error) {
+	var n number
+	if !in.number(&n) {
+		return 0, in.expected("a value")
+	}
+	if isColumn {
+		o.include(n.estimate())
+	}
+	if n.isLargeInteger() {
+		found |= large
+	}
+	if !n.fitsFloat() {
+		found |= notFloat
+	}
+	if o.traits&notInt == 0 {
+		if _, ok := n.int64(); !ok {
+			found |= notInt
+		}
+	}
+	if o.traits&notUint == 0 {
+		if _, ok := n.uint64(); !ok {
+			found |= notUint
+		}
+	}
+	return found, nil
+}
+
+func (in *inference) observeString(o *observed, isColumn bool) (traits, error) {
+	text, err := in.string()
+	if err == nil && isColumn && o.traits&notTime == 0 {
+		if nanos, ok := parseTime(text); ok {
+			o.include(float64(nanos))
+			return 0, nil
+		}
+	}
+	return notTime, err
+}
+
+// include widens the bounds to v, unless that is NaN.
+func (o *observed) include(v float64) {
+	if v < o.low {
+		o.low = v
+	}
+	if v > o.high {
+		o.high = v
 	}
 }
 
-func (in *inference) observeField(o *observed, key []byte) error {
-	child, ok := o.fields[string(key)]
-	if !ok {
-		if in.columns++; in.columns > in.limits.Columns {
-			return tooWide(in.limits)
-		}
-		if o.fields == nil {
-			o.fields = map[string]*observed{}
-		}
-		name := string(key)
-		child = &observed{}
-		o.names, o.fields[name] = append(o.names, name), child
+func (in *inference) observeArray(o *observed, levels int) (err error) {
+	if levels <= 0 {
+		return errTooDeep
 	}
-	return in.observe(child)
+	if o.item == nil {
+		if err := in.check(); err != nil {
+			return err
+		}
+		o.item = newObserved("")
+	}
+	for more := in.open(']'); more && err == nil; {
+		if err = in.observe(o.item, levels-1); err == nil {
+			more, err = in.next(']')
+		}
+	}
+	return err
+}
+
+func (in *inference) observeObject(o *observed, levels int) (err error) {
+	if levels <= 0 {
+		return errTooDeep
+	}
+	for i, more := 0, in.open('}'); more && err == nil; i++ {
+		if in.peek(); i >= len(o.fields) || o.fields[i].literal == "" || !in.take(o.fields[i].literal) {
+			if i, err = in.observeKey(o); err != nil {
+				return err
+			}
+		}
+		if err = in.observe(o.fields[i], levels-1); err == nil {
+			more, err = in.next('}')
+		}
+	}
+	return err
+}
+
+// observeKey reads a key, and returns its place among o's fields.
+func (in *inference) observeKey(o *observed) (int, error) {
+	key, err := in.key()
+	if err != nil {
+		return 0, err
+	}
+	if i, ok := o.byName[string(key)]; ok {
+		return i, nil
+	}
+	if err := in.check(); err != nil {
+		return 0, err
+	}
+	return in.addField(o, string(key))
+}
+
+func (in *inference) addField(o *observed, name string) (int, error) {
+	if in.columns++; in.columns > in.limits.Columns {
+		return 0, tooWide(in.limits)
+	}
+	if o.byName == nil {
+		o.byName = map[string]int{}
+	}
+	o.byName[name], o.fields = len(o.fields), append(o.fields, newObserved(name))
+	return len(o.fields) - 1, nil
 }
 
 func (o *observed) node() *node {
 	switch t := o.types &^ nullType; {
-	case t == objectType && len(o.names) > 0:
+	case t == objectType && len(o.fields) > 0:
 		return o.object()
 	case t == arrayType:
 		return newArray(o.item.node())
@@ -88,8 +226,8 @@ func (o *observed) node() *node {
 
 func (o *observed) object() *node {
 	n := newObject()
-	for _, name := range o.names {
-		n.add(name, o.fields[name].node())
+	for _, f := range o.fields {
+		n.add(f.name, f.node())
 	}
 	return n
 }
@@ -98,11 +236,11 @@ func (o *observed) object() *node {
 // sample of zeros is no promise that 0.5 will not follow.
 func (o *observed) numberKind() kind {
 	switch {
-	case !o.large && !o.notFloat:
+	case o.traits&(large|notFloat) == 0:
 		return floatKind
-	case !o.notInt:
+	case o.traits&notInt == 0:
 		return intKind
-	case !o.notUint:
+	case o.traits&notUint == 0:
 		return uintKind
 	}
 	return textKind

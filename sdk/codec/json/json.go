@@ -68,15 +68,14 @@ func Infer(samples [][]byte, limits scan.Limits) (codec.Type, error) {
 func InferSeq(samples iter.Seq[[]byte], limits scan.Limits) (codec.Type, error) {
 	limits = limits.OrDefault()
 	in := inference{limits: limits}
-	var root observed
+	root := &in.root
 	var malformed error
 	for sample := range samples {
-		if err := in.checkSyntax(sample, limits); err != nil {
-			// Reading this message reports it.
-			malformed = cmp.Or(malformed, err)
-		} else if err := in.observe(&root); err != nil {
+		err := in.add(sample)
+		if in.columns > limits.Columns {
 			return nil, err
 		}
+		malformed = cmp.Or(malformed, err) // Reading this message reports it.
 	}
 	switch {
 	case root.types == 0 && malformed != nil:

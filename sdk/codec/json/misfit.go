@@ -47,6 +47,7 @@ func (d *decoder) wrongValue(n *node, start, levels int) error {
 		base64Kind: "base64",
 		objectKind: "an object",
 		arrayKind:  "an array",
+		timeKind:   "a date and time",
 	}[n.kind]
 	value := d.data[start:d.at]
 	return &misfit{problem: fmt.Sprintf("has %s, which is not %s", excerpt(value), want), valid: n.kind == intKind && isInteger(value)}
@@ -73,6 +74,8 @@ func (d *decoder) explain(payload []byte, err error) error {
 		return malformed
 	}
 	switch {
+	case d.tabular:
+		return fault.New(fault.InvalidRequest, "%v", err)
 	case d.inferred:
 		return fault.New(fault.InvalidRequest,
 			"%v, and the columns were inferred from the first messages; --option sample=all infers them from every message", err)
@@ -86,6 +89,9 @@ func (d *decoder) explain(payload []byte, err error) error {
 func (d *decoder) unreadKey() error {
 	path, _ := d.row.pathTo(d.unread.object)
 	path = append(path, excerpt(d.unread.key))
+	if d.tabular {
+		return fault.New(fault.UnreadFields, "new keys, such as %s, are not read", strings.Join(path, "."))
+	}
 	return fault.New(fault.UnreadFields,
 		"keys that the schema lacks, such as %s, are not read; %s", strings.Join(path, "."), inferRemedy)
 }

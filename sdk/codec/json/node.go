@@ -23,6 +23,8 @@ const (
 	base64Kind
 	objectKind
 	arrayKind
+	looseKind // a string's text, or any other value as JSON
+	timeKind
 )
 
 // A node is the type of one value, and the part of it that a program keeps.
@@ -53,14 +55,18 @@ func newArray(item *node) *node { return &node{kind: arrayKind, item: item, cell
 func newObject() *node { return &node{kind: objectKind, byName: map[string]int{}, cells: 1} }
 
 func (n *node) add(name string, child *node) {
-	f := field{node: child, name: name, column: len(n.columns)}
-	if !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
-		f.literal = `"` + name + `":`
-	}
+	f := field{node: child, name: name, literal: keyLiteral(name), column: len(n.columns)}
 	n.byName[name] = len(n.fields)
 	n.fields = append(n.fields, f)
 	n.columns = append(n.columns, child)
 	n.cells += child.cells
+}
+
+func keyLiteral(name string) string {
+	if strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' }) {
+		return ""
+	}
+	return `"` + name + `":`
 }
 
 // keep returns a copy of n that keeps only the selected fields.
@@ -127,6 +133,8 @@ func (n *node) arrowType() arrow.DataType {
 		return arrow.PrimitiveTypes.Uint64
 	case floatKind:
 		return arrow.PrimitiveTypes.Float64
+	case timeKind:
+		return arrow.FixedWidthTypes.Timestamp_ns
 	case base64Kind:
 		return arrow.BinaryTypes.Binary
 	case objectKind:
@@ -157,6 +165,8 @@ type messageType struct {
 	// wrapped is set if a payload is the row's only field.
 	wrapped  bool
 	inferred bool
+	// tabular is set for the type of a [Survey].
+	tabular bool
 }
 
 func newType(root *node, limits scan.Limits, inferred bool) (codec.Type, error) {

@@ -171,3 +171,16 @@ func (n *number) isWhole() bool {
 func (n *number) isLargeInteger() bool {
 	return n.plain && (n.digits > exactDigits || n.mantissa > exactInFloat)
 }
+
+// estimate returns the value to within a few units in a float's last place.
+func (n *number) estimate() float64 {
+	if n.digits == 0 || n.digits > exactDigits || n.exponent > 0 || n.exponent < -exactDigits {
+		value, _ := n.float64()
+		return value
+	}
+	value := float64(n.mantissa) / math.Pow10(-n.exponent)
+	if n.negative {
+		return -value
+	}
+	return value
+}
