@@ -120,7 +120,7 @@ func (result *cut) tell(err error) error {
 func (c *checker) readCutTopics(ctx context.Context, f *file, result *cut) error {
 	for _, whole := range c.chosen() {
 		// A table's topic may be named after anything.
-		i := slices.IndexFunc(f.listed, func(t sdk.Topic) bool { return t.Name == whole.Name || c.descriptor.Table })
+		i := slices.IndexFunc(f.listed, func(t sdk.Topic) bool { return t.Name == whole.Name || c.descriptor.IsTable(c.config.Options) })
 		if i < 0 {
 			continue
 		}

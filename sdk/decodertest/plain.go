@@ -35,7 +35,7 @@ func (c *checker) readPlainly(ctx context.Context) (err error) {
 	if damage := c.file.damageSoFar(); len(damage) > 0 {
 		return fmt.Errorf("opening it %s", warnsOf(damage[0]))
 	}
-	if n := len(c.file.listed); c.descriptor.Table && n != 1 {
+	if n := len(c.file.listed); c.descriptor.IsTable(c.config.Options) && n != 1 {
 		return broke(listingRule, "a table has one topic, and %d are listed", n)
 	}
 	seed, names := maphash.MakeSeed(), map[string]bool{}
