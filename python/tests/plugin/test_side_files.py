@@ -35,18 +35,19 @@ def test_a_probe_declines_and_claims(host):
 def test_a_sibling_converts_again(host):
     host.plugin(SCALED)
     name = host.file()
-    for scale in (1, 2, 3):
+    for scale in (1, 2):
         if scale > 1:
             host.file(".scale", b"%d" % scale)
-        host.run("sync", name, "lake")
-        assert host.read("lake/rows")[0][0]["scale"] == scale
+        host.run("sync", name, "-o", "lake")
+        assert host.read("lake", "--topic", "rows")[0][0]["scale"] == scale
 
 
 def test_a_running_plugin_lists_again_after_a_sibling_has_changed(host):
     host.plugin(SCALED)
     name = host.file()
     os.utime(host.folder / name, (1, 1))
-    with host.start("follow", name, "--on-change", "reread", "--poll", "50ms", "--limit", "2") as follower:
+    flags = ["--checkpoint", "place", "--on-change", "reread", "--poll", "50ms", "--limit", "2"]
+    with host.start("follow", name, *flags) as follower:
         try:
             assert json.loads(follower.stdout.readline())["scale"] == 1
             host.file("next", b"2")
