@@ -10,6 +10,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/sdk"
 )
 
@@ -54,9 +55,14 @@ func (c *checker) checkDescriptor(context.Context) error {
 	return nil
 }
 
-func (c *checker) checkDetection(context.Context) error {
+func (c *checker) checkDetection(ctx context.Context) error {
 	d := c.descriptor
-	if len(d.Magic)+len(d.Extensions) == 0 {
+	switch verdict, err := c.probeVerdict(ctx); {
+	case err != nil || verdict == sdk.Mine:
+		return err
+	case verdict == sdk.NotMine:
+		return fmt.Errorf("the probe declines %s", c.sample.Name())
+	case len(d.Magic)+len(d.Extensions) == 0:
 		return skip("the format has neither magic bytes nor an extension, so users need --format")
 	}
 	startsWith := func(magic string) bool { return string(c.bytesAt(0, len(magic))) == magic }
@@ -67,6 +73,21 @@ func (c *checker) checkDetection(context.Context) error {
 		return nil
 	}
 	return fmt.Errorf("%s starts with %q, and fits neither the magic bytes %q nor the extensions %q", c.sample.Name(), c.bytesAt(0, 8), d.Magic, d.Extensions)
+}
+
+// probeVerdict asks the format's probe about the sample, here or in its plugin.
+func (c *checker) probeVerdict(ctx context.Context) (sdk.Verdict, error) {
+	name, head := c.sample.Name(), c.bytesAt(0, sdk.ProbeBytes)
+	if c.descriptor.Probe != nil {
+		return c.descriptor.Probe(name, head), nil
+	}
+	plugin, ok := c.decoder.(interface {
+		Probe(ctx context.Context, name, head []byte) (sdk.Verdict, error)
+	})
+	if !ok || !slices.Contains(c.descriptor.Capabilities, wire.ProbeCapability) {
+		return sdk.Unsure, nil
+	}
+	return plugin.Probe(ctx, []byte(name), head)
 }
 
 // bytesAt returns up to n bytes of the sample.
