@@ -12,7 +12,7 @@ The batch tier, `Decoder`, is for a parser that gives whole columns or has an in
 Either way the host applies fields, windows and filters.
 """
 
-from ._decoder import Decoder, Format, Request, Sink, Split, Topic
+from ._decoder import Decoder, Format, Position, Request, Sink, Split, Topic
 from ._fault import Fault
 from ._guessed import ALSO_FITS_KEY, FITS_ANY, TYPES_OPTION, WIDEN_OPTION
 from ._log import Log
@@ -37,6 +37,7 @@ __all__ = [
     "Format",
     "Limits",
     "Log",
+    "Position",
     "Records",
     "Request",
     "Rows",

@@ -21,6 +21,10 @@ class Call:
         self.ran_out = False
         self.unreported_bytes = 0
         self.siblings = Siblings()
+        # Of a read: the host's File message, how many workers it allows, and the bytes of rows that may wait.
+        self.file = b""
+        self.workers = 1
+        self.credit = 0
         self._warnings: list[Fault] = []
         self._unshown = 0
         self._thread = threading.get_native_id()
@@ -39,15 +43,23 @@ class Call:
         self.stopped = True
         return failure
 
-    def warn(self, warning: Fault) -> None:
+    def warn(self, warning: Fault, always: bool = False) -> None:
         # Many harmless warnings must not hide a more serious one.
-        if len(self._warnings) < _MAX_WARNINGS or not self.has_warned(warning.kind):
+        if always or len(self._warnings) < _MAX_WARNINGS or not self.has_warned(warning.kind):
             self._warnings.append(warning)
         else:
             self._unshown += 1
 
     def has_warned(self, kind: str) -> bool:
         return any(warning.kind == kind for warning in self._warnings)
+
+    def count_warnings(self) -> tuple[int, int]:
+        return len(self._warnings), self._unshown
+
+    def forget_warnings(self, since: tuple[int, int]) -> None:
+        """Goes back to what `count_warnings` gave."""
+        shown, self._unshown = since
+        del self._warnings[shown:]
 
     def take_warnings(self) -> list[Fault]:
         warnings, self._warnings = self._warnings, []

@@ -35,6 +35,8 @@ class Format:
     """Whether each option's value names a file. Clients of `unspool serve` can use only those listed here."""
     optional_slash: bool = False
     """A topic's name means the same with and without a leading slash."""
+    resume: bool = False
+    """`unspool follow` can read a file while it is written: the loop calls `Log.restartable`, or see `Position`."""
 
     def __post_init__(self) -> None:
         if isinstance(self.extensions, str) or not all(isinstance(e, str) for e in self.extensions):
@@ -78,6 +80,21 @@ class Split:
     bytes: Sequence[range] = ()
     log_span: tuple[int, int] | None = None
     publish_span: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Position:
+    """How far a growing file has been read. A batch-tier decoder gives it to `Source.reach` in `Decoder.topics`."""
+
+    state: bytes
+    """All that a new process needs to go on, which it gets as `Source.resume_from`. Start it with a version."""
+    offset: int
+    """The bytes before this have been taken in."""
+    _: KW_ONLY
+    closed: bool = False
+    """The file has its final footer, and is not opened again."""
+    witness: Sequence[range] = ()
+    """A few bytes before the offset that will never change, and that another recording would not have."""
 
 
 @dataclass(frozen=True)

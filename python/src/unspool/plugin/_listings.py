@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
-from ._decoder import Decoder, Topic
+from ._decoder import Decoder, Position, Topic
 from ._fault import Fault, Stop
 from ._siblings import Siblings
 from ._source import Source
@@ -19,6 +19,7 @@ class Listing:
     topics: dict[str, Topic]
     warnings: list[Fault]
     siblings: Siblings
+    position: Position | None
 
     def readable(self, name: str) -> Topic:
         topic = self.topics.get(name)
@@ -74,4 +75,8 @@ class Listings:
         # A parser that catches everything may have returned with a part of the file.
         if source._call.stopped:
             raise Stop
-        return Listing(topics, source._call.take_warnings(), source._call.siblings.copy())
+        if source.growing and source._position is None:
+            raise Fault(
+                "the format has resume=True, and its decoder does not call source.reach", kind="plugin-protocol"
+            )
+        return Listing(topics, source._call.take_warnings(), source._call.siblings.copy(), source._position)

@@ -3,13 +3,18 @@
 import io
 import struct
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import pyarrow as pa
 
 from ._fault import CORRUPT, Fault, Stop, as_fault, cut_short
+from ._outline import Point
 from ._rows import Convert, Rows
-from ._source import Source
+from ._source import BUFFER_BYTES, Source
+
+Loop: TypeAlias = Callable[["Log"], object]
+
+_NEVER = 2**63
 
 
 class Pass(Protocol):
@@ -20,11 +25,22 @@ class Pass(Protocol):
     def conflict(self, name: str) -> None:
         """Notes that a topic was declared again, with another schema."""
 
+    def start(self) -> Point:
+        """Returns where the pass goes on once the loop has read the header."""
+
+    def begin(self, header_bytes: int) -> int:
+        """Notes that the loop is at `start`, and returns the offset of the first pause."""
+
+    def pause(self, offset: int) -> int:
+        """Runs between two records, and returns the offset of the next pause."""
+
 
 class Log:
     """What the loop is given: the file, a reader at its first byte, and its topics."""
 
-    def __init__(self, source: Source, pass_: Pass, wanted: frozenset[str] | None = None) -> None:
+    def __init__(
+        self, source: Source, pass_: Pass, wanted: frozenset[str] | None = None, buffer_bytes: int = BUFFER_BYTES
+    ) -> None:
         self.source = source
         """The file, for a parser that wants a path or a file object."""
         self.wanted = wanted
@@ -36,6 +52,9 @@ class Log:
         self._file: io.BufferedReader | None = None
         self._record: int | None = None
         self._ran_out = False
+        self._buffer_bytes = buffer_bytes
+        self._saver: Callable[[], bytes] | None = None
+        self._pause_at = _NEVER
 
     def topic(self, name: str, schema: Any = None, *, convert: Convert | None = None, type: str = "") -> Rows:
         """Returns the topic of that name, and declares it if it is new. That may happen anywhere in the file.
@@ -58,10 +77,32 @@ class Log:
         self._topics[name] = rows, schema
         return rows
 
+    def restartable(
+        self, save: Callable[[], bytes] | None = None, restore: Callable[[bytes], object] | None = None
+    ) -> None:
+        """Says that the loop can start again before any record, which gives it splits, workers and resume.
+
+        Call it once, after reading the file's header and right before ``while log.next()``. A loop that carries
+        anything from one record to the next gives `save`, which returns all of that, and `restore`, which takes it
+        back. A pass that starts later runs the loop from its top, and this call then restores and seeks.
+        """
+        if self._saver or (save is None) != (restore is None):
+            raise TypeError("call log.restartable once, with both save and restore or with neither")
+        self._saver = save or bytes
+        header_bytes, (offset, state) = self.offset, self._pass.start()
+        if state is not None:
+            if restore:
+                self._guarded("restore", lambda: restore(state))
+            self.offset = (self._file or self._open()).seek(offset)
+        self._record = None
+        self._pause_at = self._pass.begin(header_bytes)
+
     def next(self) -> bool:
         """Begins a record, whose offset any error will name. It is false at the end of the file."""
         if self.offset == self._record:
             raise Fault("the decoder's loop read nothing of this record, and would never end")
+        if self.offset >= self._pause_at:
+            self._pause_at = self._pass.pause(self.offset)
         self._record = self.offset
         return self.offset < self.source.size
 
@@ -98,8 +139,21 @@ class Log:
         """Reports damage to the current record that the loop reads past. Text alone is corrupt-file."""
         self.source.warn(self._locate(Fault(warning) if isinstance(warning, str) else warning))
 
+    def _save(self) -> bytes:
+        assert self._saver
+        return bytes(self._guarded("save", lambda save=self._saver: memoryview(save())))
+
+    def _guarded(self, name: str, function: Callable[..., Any]) -> Any:
+        """A failure here is the decoder's, so it must not pass for damage, nor be caught by the loop."""
+        try:
+            return function()
+        except Exception as error:
+            message = f"the {name} function of log.restartable fails: {as_fault(error).message}"
+            self.source._call.fail(Fault(message, kind="plugin-crashed"))
+            raise Stop from None
+
     def _open(self) -> io.BufferedReader:
-        self._file = self.source.open()
+        self._file = self.source._open(self._buffer_bytes)
         return self._file
 
     def _out_of_range(self, length: int) -> Exception:
@@ -112,7 +166,7 @@ class Log:
         limit = self.source.limits.record_bytes
         return Fault(f"a record has more than {limit} bytes; raise --max-record-size", kind="limit-exceeded")
 
-    def _run(self, loop: Callable[["Log"], object]) -> Fault | None:
+    def _run(self, loop: Loop) -> Fault | None:
         """Runs the loop, and returns why it ended before the file did."""
         try:
             result = loop(self)

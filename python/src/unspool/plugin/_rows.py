@@ -3,15 +3,15 @@
 import array
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 
 from ._call import Call
 from ._columns import MISFITS, VALUE_BYTES, build, detach, infer, varying
-from ._decoder import Sink, Topic
+from ._decoder import Sink
 from ._fault import CORRUPT, TRUNCATED, Fault, Stop, as_fault
+from ._outline import ListedTopic, Part
 
 Convert: TypeAlias = Callable[[Any], Any]
 
@@ -55,28 +55,24 @@ class Budget:
             rows._flush()
 
 
-@dataclass
-class ListedTopic(Topic):
-    # What ended the listing pass early. A read stops at its last row, before it could see that.
-    damage: Fault | None = None
-    # The loop read past damage, where one that skips might find other records.
-    resynchronised: bool = False
-
-
 class Counted(Rows):
-    """A topic in the pass that lists the file."""
+    """A topic in the pass that lists the file. It counts the rows since the last restart point."""
 
-    def __init__(self, call: Call, topic: ListedTopic, convert: Convert | None, budget: Budget) -> None:
+    def __init__(self, call: Call, topic: ListedTopic, budget: Budget, uncommitted: list["Counted"]) -> None:
         super().__init__(call)
-        self._topic = topic
-        self._convert = convert
+        self.topic = topic
+        self.convert: Convert | None = None
         self._budget = budget
+        self._uncommitted = uncommitted
         self._count = 0
         self._first, self._last = _LATEST, _EARLIEST
-        self._infers = topic.schema is None
+        self._infers = topic.inferred and not topic.error
         self._waiting: list[Mapping[str, Any]] = []
-        if self._infers:
+        if topic.rows is None:
+            topic.rows, topic.exact_span = 0, False
+        if topic.schema is None:
             topic.schema = pa.schema([])
+        if self._infers:
             budget.holders.append(self)
 
     def add(self, time: int, row: Any) -> None:
@@ -84,7 +80,9 @@ class Counted(Rows):
         if type(time) is not int:
             time = self._whole(time)
         if self._infers:
-            self._keep(self._convert(row) if self._convert else row)
+            self._keep(self.convert(row) if self.convert else row)
+        if not self._count:
+            self._uncommitted.append(self)
         self._count += 1
         if time < self._first:
             self._first = time
@@ -95,7 +93,7 @@ class Counted(Rows):
         try:
             return operator.index(time)
         except TypeError:
-            message = f"the decoder gives {self._topic.name} the time {time!r}, which must be an int of nanoseconds"
+            message = f"the decoder gives {self.topic.name} the time {time!r}, which must be an int of nanoseconds"
             raise Fault(message, kind="plugin-protocol") from None
 
     def _keep(self, row: Any) -> None:
@@ -112,36 +110,47 @@ class Counted(Rows):
         waiting, self._waiting = self._waiting, []
         if waiting and self._infers:
             try:
-                self._topic.schema = infer(self._topic.schema, waiting)
+                self.topic.schema = infer(self.topic.schema, waiting)
             except MISFITS as error:
                 self.refuse(f"its rows fit no one schema ({error}); the decoder should declare one")
 
     def refuse(self, cause: str, kind: str = "unsupported-encoding") -> None:
         """Makes this topic unreadable, and leaves the others alone."""
         self._infers = False
-        self._topic.error = self._topic.error or Fault(f"{self._topic.name} cannot be decoded: {cause}", kind=kind)
+        self.topic.error = self.topic.error or Fault(f"{self.topic.name} cannot be decoded: {cause}", kind=kind)
+
+    def commit(self, point: int) -> None:
+        topic, start = self.topic, self.topic.rows or 0
+        span = min(max(self._first, _EARLIEST), _LATEST), max(min(self._last, _LATEST), _EARLIEST)
+        topic.rows = start + self._count
+        topic.parts.append(Part(point, start, topic.rows, *span))
+        topic.exact_span = (topic.exact_span or not start) and span == (self._first, self._last)
+        known = topic.log_span or span
+        topic.log_span = min(known[0], span[0]), max(known[1], span[1])
+        self.roll_back()
+
+    def roll_back(self) -> None:
+        self._count = 0
+        self._first, self._last = _LATEST, _EARLIEST
 
     def describe(self) -> ListedTopic:
         self._flush()
-        self._topic.rows = self._count
-        if self._count:
-            self._topic.log_span = max(self._first, _EARLIEST), min(self._last, _LATEST)
-            self._topic.exact_span = self._topic.log_span == (self._first, self._last)
-        return self._topic
+        return self.topic
 
 
 class Sent(Rows):
     """A topic that a read is for."""
 
-    def __init__(self, call: Call, topic: Topic, out: Sink, budget: Budget, on_last_row: Callable[[], None]) -> None:
+    def __init__(
+        self, call: Call, name: str, schema: pa.Schema, out: Sink, budget: Budget, on_last_row: Callable[[], None]
+    ) -> None:
         super().__init__(call)
-        assert topic.schema is not None and topic.rows is not None
         self.convert: Convert | None = None
-        self.missing = topic.rows
-        self._name = topic.name
-        self._schema = topic.schema
-        self._names = topic.schema.names
-        self._varying = list(varying(topic.schema))
+        self.missing = 0
+        self._name = name
+        self._schema = schema
+        self._names = schema.names
+        self._varying = list(varying(schema))
         self._row_bytes = VALUE_BYTES * (len(self._names) + 2)
         self._out = out
         self._budget = budget
@@ -152,10 +161,14 @@ class Sent(Rows):
         self._rows: list[tuple[Any, ...]] = []
         budget.holders.append(self)
 
+    def expect(self, rows: range) -> None:
+        """Numbers the rows that come next. Others are dropped."""
+        self._flushed, self.missing = rows.start, len(rows)
+
     def add(self, time: int, row: Any) -> None:
         self._call.step()
         if not self.missing:
-            return  # The file has grown since it was listed.
+            return  # The row is before the restart, or the file has grown since it was listed.
         try:
             if self.convert:
                 row = self.convert(row)

@@ -13,8 +13,10 @@ from typing import NoReturn
 import grpc
 
 from ._decoder import Decoder
+from ._records import Records
 from ._service import Service
 from ._wire import PACKAGE, messages
+from ._workers import WORKER_VARIABLE, Pool, work
 
 _PROTOCOL_VERSION = 1
 # Threads start only as they are needed, and GetProgress must never wait for one.
@@ -31,6 +33,11 @@ def serve(decoder: Decoder) -> NoReturn:
         )
     if sys.platform == "win32":
         sys.exit("Decoders in Python need Unix sockets, which Python lacks on Windows.")
+    if isinstance(decoder, Records):
+        if descriptor := os.environ.pop(WORKER_VARIABLE, None):
+            _print_at_once()
+            work(decoder._loop, int(descriptor))
+        decoder._pool = Pool()
     if lifeline := os.environ.get("UNSPOOL_LIFELINE_FD"):
         threading.Thread(target=_end_with_host, args=(int(lifeline),), daemon=True).start()
 
@@ -76,10 +83,14 @@ def _start_control(service: Service, address: str) -> grpc.Server:
     return server
 
 
-def _shake_hands(address: str) -> None:
+def _print_at_once() -> None:
     # The host kills the process, so what a parser prints must not wait in a buffer.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+
+
+def _shake_hands(address: str) -> None:
+    _print_at_once()
     # The first line end closes whatever an import has printed.
     os.write(1, os.fsencode(f"\n1|{_PROTOCOL_VERSION}|unix|{address}|grpc\n"))
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 import grpc
 
 from ._call import Call
-from ._decoder import Decoder, Request, Split, Topic
+from ._decoder import Decoder, Position, Request, Split, Topic
 from ._fault import TRUNCATED, Fault, Stop, as_fault
 from ._listings import Listing, Listings
 from ._source import Source
@@ -48,6 +48,8 @@ class Service:
             response.topics.extend(map(_pack_topic, listing.topics.values()))
             response.warnings.extend(map(pack_fault, listing.warnings))
             response.siblings.extend(listing.siblings.names())
+            if listing.position:
+                response.position.CopyFrom(_pack_position(listing.position))
             if request.wants_index:
                 response.index = self._listings.index_to_keep(source, listing)
 
@@ -71,6 +73,7 @@ class Service:
         connection = Connection(peer, Call())
         with peer, suppress(OSError, Stop):
             request = connection.receive_request()
+            connection.call.credit, connection.call.workers = request.credit.bytes, request.workers
             watcher = threading.Thread(target=connection.await_close, daemon=True)
             watcher.start()
             try:
@@ -88,6 +91,7 @@ class Service:
             (_unpack_read(read, listing, batch_bytes), TopicStream(connection, index, read, batch_bytes))
             for index, read in enumerate(request.topics)
         ]
+        connection.call.file = request.file.SerializeToString()
         self._decoder.read_topics(source, reads)
         for warning in connection.call.take_warnings():
             for _, out in reads:
@@ -140,7 +144,7 @@ def _pack_format(decoder: Decoder) -> Message:
             messages.Option(name=name, help=text, kind=format_.option_kinds.get(name, ""))
             for name, text in format_.options.items()
         ],
-        capabilities=capabilities + (["probe"] if format_.probe else []),
+        capabilities=capabilities + (["probe"] if format_.probe else []) + (["resume"] if format_.resume else []),
     )
 
 
@@ -159,6 +163,11 @@ def _pack_topic(topic: Topic) -> Message:
         recording_start=topic.recording_start,
         clock=topic.clock and messages.Clock(kind="schema_field", field=topic.clock[0], unit=topic.clock[1]),
     )
+
+
+def _pack_position(position: Position) -> Message:
+    witness = [messages.Range(start=span.start, end=span.stop) for span in position.witness]
+    return messages.Position(state=position.state, offset=position.offset, closed=position.closed, witness=witness)
 
 
 def _pack_split(split: Split) -> Message:

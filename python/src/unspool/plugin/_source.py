@@ -1,17 +1,21 @@
 """The file that a decoder reads, wherever it is stored."""
 
+import copy
 import io
 import os
 import tempfile
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ._call import Call
 from ._fault import Fault
 
-_BUFFER_BYTES = 1 << 20
+if TYPE_CHECKING:
+    from ._decoder import Position
+
+BUFFER_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -59,13 +63,18 @@ class Source:
         """The host knows, and has warned, that the end is missing. Leave out a last record that may not be whole."""
         self.index = b""
         """In `Decoder.topics`: empty, or what `Decoder.index` gave for this file. Ignore one that does not fit."""
+        self.growing = False
+        """The file is still written to. List it up to its last whole record, with no warning of the unfinished end."""
+        self.resume_from = b""
+        """Of a growing file: empty, or the `Position.state` to go on from."""
+        self._position: Position | None = None
         self._store = store
         self._call = call
         self._cleanup = cleanup
 
     def open(self) -> io.BufferedReader:
         """Returns a new seekable binary file. Of a remote source it fetches only what is read."""
-        return self._cleanup.enter_context(io.BufferedReader(_RawFile(self), _BUFFER_BYTES))
+        return self._open(BUFFER_BYTES)
 
     def path(self) -> str:
         """Returns a local path that ends in the file's name. The host downloads a remote source for it."""
@@ -115,6 +124,26 @@ class Source:
     def warn(self, warning: Fault | str) -> None:
         """Reports damage that the decoder reads past. Text alone is corrupt-file."""
         self._call.warn(Fault(warning) if isinstance(warning, str) else warning)
+
+    def reach(self, position: "Position") -> None:
+        """Tells where the listed rows of a growing file end."""
+        self._position = position
+
+    def _depend_on(self, siblings: Iterable[str]) -> None:
+        """Notes the siblings that a pass in another process has asked for."""
+        for name in siblings:
+            with suppress(Fault):
+                self.sibling(name)
+
+    def _open(self, buffer_bytes: int) -> io.BufferedReader:
+        return self._cleanup.enter_context(io.BufferedReader(_RawFile(self), buffer_bytes))
+
+    @contextmanager
+    def _scope(self) -> Iterator["Source"]:
+        """Gives the same source, whose buffers last only for one of a call's many passes."""
+        scoped = copy.copy(self)
+        with ExitStack() as scoped._cleanup:
+            yield scoped
 
 
 class _RawFile(io.RawIOBase):

@@ -18,7 +18,9 @@ _RANGE_BYTES = 2 << 20
 def open_source(file: Message, call: Call, cleanup: ExitStack) -> Source:
     source, given = file.source, file.limits
     limits = Limits(given.record_bytes, given.chunk_bytes, given.expansion, given.nesting, given.columns)
-    return Source(_store(source, call, cleanup), call, cleanup, dict(file.options), limits, file.cut_short)
+    opened = Source(_store(source, call, cleanup), call, cleanup, dict(file.options), limits, file.cut_short)
+    opened.growing, opened.resume_from = file.growing, getattr(file, "from")
+    return opened
 
 
 def _store(source: Message, call: Call, cleanup: ExitStack) -> "_Hosted | _Local":

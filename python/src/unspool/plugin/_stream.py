@@ -34,13 +34,15 @@ class Connection:
         return bytes(data)
 
     def await_close(self) -> None:
-        """Cancels the call when the host closes. Credit is dropped, since each batch is written before the next."""
+        """Takes the host's credit, and cancels the call when the host closes."""
         try:
-            while self._peer.recv(4096):
-                pass
+            while True:
+                (length,) = _LENGTH.unpack(self._receive(_LENGTH.size))
+                self.call.credit = messages.Credit.FromString(self._receive(length)).bytes
         except OSError:
             pass
-        self.call.cancel()
+        finally:
+            self.call.cancel()
 
     def send(self, body: pa.Buffer | None = None, **content: Any) -> None:
         frame = messages.Frame(bytes_read=self.call.take_bytes_read(), **content).SerializeToString()
