@@ -54,6 +54,12 @@ type openFile struct {
 	warnings []*fault.Error
 }
 
+func newOpenFile(decoder sdk.Decoder, options map[string]string) *openFile {
+	f := &openFile{descriptor: decoder.Descriptor()}
+	f.descriptor.Table = f.descriptor.IsTable(options)
+	return f
+}
+
 func (r *Registry) open(ctx context.Context, req core.OpenRequest) (*openFile, error) {
 	pinned := func(ctx context.Context, uri string) (*storage.Object, error) {
 		return r.store.OpenPinned(ctx, uri, req.Pin)
@@ -66,7 +72,7 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 	if err != nil {
 		return nil, err
 	}
-	f := &openFile{descriptor: decoder.Descriptor()}
+	f := newOpenFile(decoder, options)
 	if options, f.release, err = r.prepareOptions(ctx, f.descriptor, options); err != nil {
 		return nil, err
 	}

@@ -160,7 +160,9 @@ func (v *survey) poll(ctx context.Context, c *candidate) (err error) {
 	if err != nil {
 		return err
 	}
-	c.decoder, end.Table = decoder.Descriptor(), decoder.Descriptor().Table
+	c.decoder = decoder.Descriptor()
+	c.decoder.Table = c.decoder.IsTable(v.optionsFor(c.decoder))
+	end.Table = c.decoder.Table
 	resumes := slices.Contains(c.decoder.Capabilities, sdk.CanResume) && !c.isWrapped()
 	mayGrow := isFresh || (v.config.FinishedAfter != nil || c.hasSidecar()) && !v.waitIsOver(&c.fileStat)
 	if c.resting = !resumes && !hasFooter(c.decoder) && mayGrow; c.resting {

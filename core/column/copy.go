@@ -77,14 +77,22 @@ func (b *Builder) appendEncoded(src arrow.Array, from, to int) bool {
 }
 
 func (b *Builder) appendByteValues(src arrow.Array, from, to int) {
-	switch src := src.(type) {
+	hasNulls := src.NullN() > 0 // The view under a null may point anywhere.
+	switch values := src.(type) {
 	case interface{ Value(int) []byte }:
 		for i := from; i < to; i++ {
-			b.AppendBytes(src.Value(i))
+			var value []byte
+			if !hasNulls || src.IsValid(i) {
+				value = values.Value(i)
+			}
+			b.AppendBytes(value)
 		}
 	case interface{ Value(int) string }:
 		for i := from; i < to; i++ {
-			text := src.Value(i)
+			var text string
+			if !hasNulls || src.IsValid(i) {
+				text = values.Value(i)
+			}
 			b.AppendBytes(unsafe.Slice(unsafe.StringData(text), len(text)))
 		}
 	}

@@ -52,7 +52,12 @@ func spend(room int64, values arrow.Array, from, to int) int64 {
 		_, end := a.ValueOffsets(to - 1)
 		return spend(room-offsetSize*n, a.ListValues(), int(start), int(end))
 	case interface{ ValueLen(int) int }:
-		return spendEach(room, from, to, func(room int64, i int) int64 { return room - offsetSize - int64(max(0, a.ValueLen(i))) })
+		return spendEach(room, from, to, func(room int64, i int) int64 {
+			if values.IsNull(i) {
+				return room - offsetSize
+			}
+			return room - offsetSize - int64(a.ValueLen(i))
+		})
 	}
 	return room - n*nullSize(values.DataType())
 }

@@ -116,7 +116,7 @@ func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Cata
 	if mayPass && stray.IsRefused(j.Name, j.Fingerprint.Size, decoder.Descriptor(), err) {
 		return "", nil, nil
 	}
-	if mayPass && err == nil && c.Catalog.Format == "" && decoder.Descriptor().Table {
+	if mayPass && err == nil && c.Catalog.Format == "" && decoder.Descriptor().IsTable(config.Options) {
 		if topic, _ := files.Schema(""); stray.IsProse(j.Name, topic.Schema) {
 			return "", nil, nil
 		}

@@ -49,7 +49,7 @@ func newRecipes(ctx context.Context, r *registry.Registry, config Config) (map[s
 		}
 		sideFiles := sidefile.In(r.Lister()).OptionsText(ctx, p.Descriptor, options)
 		decoding := fmt.Sprintf("%q %q %q %d", p.Name, p.Version, options, config.Catalog.OnDamage) + sideFiles
-		all[p.Name] = recipe{lake.Digest(decoding + forced), lake.Digest(decoding + selection), options, p.Table, p.OptionalSlash}
+		all[p.Name] = recipe{lake.Digest(decoding + forced), lake.Digest(decoding + selection), options, p.IsTable(options), p.OptionalSlash}
 		installed = append(installed, p.Name, p.Version, fmt.Sprint(p.Extensions, p.Magic, options)+sideFiles)
 	}
 	// A file is unrelated until a decoder or an option comes that might make sense of it.
