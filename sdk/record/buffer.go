@@ -8,9 +8,14 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// readAhead is small enough for the processor's cache, and large enough that
-// requests to a remote source are few.
-const readAhead = 256 << 10
+const (
+	// readAhead is small enough for the processor's cache, and large enough that
+	// requests to a remote source are few.
+	readAhead = 256 << 10
+	// smallRead is for bytes of which a pass probably needs few: the header before a restart,
+	// and the rest of its last record.
+	smallRead = 4 << 10
+)
 
 // A buffer is a window on the file. Moving it never overwrites bytes of the current
 // record, which the loop may still hold.
@@ -22,6 +27,9 @@ type buffer struct {
 	spare       []byte
 	spareIsLent bool
 }
+
+// reuse takes over the memory of a pass that has ended, before this one has begun.
+func (b *buffer) reuse(old buffer) { b.bytes, b.spare = append(old.bytes[:0], b.bytes...), old.spare }
 
 // Bytes returns the next n bytes, which stay valid until Next is called.
 //
@@ -51,20 +59,67 @@ func (l *Log) Skip(n int) {
 	}
 }
 
+// Peek returns the next n bytes without moving on, valid until Next is called. It returns
+// fewer only at the end of the file, or after a failure. In a file that is still being written,
+// fewer means that the current record is unfinished.
+func (l *Log) Peek(n int) []byte {
+	if n < 0 || n > len(l.bytes)-l.at {
+		if left := l.size - l.Offset(); int64(n) > left {
+			l.meetEnd()
+			n = int(left)
+		}
+		if (n < 0 || n > len(l.bytes)-l.at) && l.fill(n) != nil {
+			return nil
+		}
+	}
+	return l.bytes[l.at : l.at+n : l.at+n]
+}
+
+// SkipTo moves to the next place that starts with marker, which may be the current one. A loop
+// finds a sync word with it after damage. If there is none, it moves to the end of the file
+// and is false.
+func (l *Log) SkipTo(marker []byte) bool {
+	for len(l.Peek(len(marker))) == len(marker) && l.err == nil {
+		if i := bytes.Index(l.bytes[l.at:], marker); i >= 0 {
+			l.at += i
+			return true
+		}
+		l.at = len(l.bytes) - len(marker) + 1
+	}
+	l.Skip(int(l.size - l.Offset()))
+	return false
+}
+
 // Line returns the next line without its "\n" or "\r\n", valid until Next is called.
 // A last line without one may have been cut, and is [io.ErrUnexpectedEOF].
 func (l *Log) Line() ([]byte, error) {
+	line, ended, err := l.LineOrRest()
+	if err == nil && !ended {
+		return nil, l.fail(io.ErrUnexpectedEOF)
+	}
+	return line, err
+}
+
+// LineOrRest is [Log.Line] for a format whose last line need not end. It returns that line too,
+// with ended false, unless the file is still being written or is known to be cut. If the
+// line does not parse, return [io.ErrUnexpectedEOF].
+func (l *Log) LineOrRest() (line []byte, ended bool, err error) {
 	for searched := 0; ; {
 		unread := l.bytes[l.at:]
 		if i := bytes.IndexByte(unread[searched:], '\n'); i >= 0 {
 			line, err := l.Bytes(searched + i + 1)
-			return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")), err
+			return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r")), true, err
 		}
 		searched = len(unread)
+		left := l.size - l.Offset()
+		if searched > 0 && int64(searched) == left && !l.file.config.CutShort {
+			l.meetEnd()
+			line, err := l.Bytes(searched)
+			return bytes.TrimSuffix(line, []byte("\r")), false, err
+		}
 		// Doubling keeps the copying of a long line linear.
-		most := min(l.size-l.Offset(), l.recordLimit, 2*int64(searched))
-		if err := l.fill(max(searched+1, int(most))); err != nil {
-			return nil, err
+		if err := l.fill(max(searched+1, int(min(left, l.recordLimit, 2*int64(searched))))); err != nil {
+			return nil, false, err
 		}
 	}
 }
@@ -96,10 +151,18 @@ func (l *Log) ReadByte() (byte, error) {
 // log meets it while it still holds whole records.
 func (l *Log) fillOrEOF() error {
 	if l.err == nil && l.Offset() == l.size {
-		l.ranOut = true
+		l.meetEnd()
 		return io.EOF
 	}
 	return l.fill(1)
+}
+
+// meetEnd notes that the loop has been shown the end of the file. That of a growing file will
+// move, so what the loop makes of it must not count.
+func (l *Log) meetEnd() {
+	if l.ranOut, l.mark = true, 0; l.file.config.Growing {
+		_ = l.fail(io.ErrUnexpectedEOF)
+	}
 }
 
 // check fails the pass unless the file has n more bytes.
@@ -116,6 +179,18 @@ func (l *Log) check(n int) error {
 	return nil
 }
 
+// ahead returns how many bytes are worth reading at once.
+func (l *Log) ahead() int64 {
+	offset := l.Offset()
+	switch {
+	case l.inHeader || l.stop == 0:
+		return min(max(smallRead, offset), readAhead)
+	case offset >= l.stop:
+		return min(max(smallRead, offset-l.stop), readAhead)
+	}
+	return min(l.stop-offset, readAhead)
+}
+
 // fill moves the window, so that it has at least n unread bytes.
 func (l *Log) fill(n int) error {
 	if err := l.check(n); err != nil {
@@ -128,7 +203,7 @@ func (l *Log) fill(n int) error {
 		return l.fail(canceled(l.ctx))
 	}
 	offset := l.Offset()
-	length := int(min(int64(max(n, readAhead)), l.size-offset))
+	length := int(min(max(int64(n), l.ahead()), l.size-offset))
 	next := l.spare
 	if l.spareIsLent || cap(next) < length {
 		next = make([]byte, length)

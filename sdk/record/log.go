@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
@@ -26,13 +27,34 @@ type Log struct {
 	buffer
 	// record is the offset at which Next began the current record, or -1.
 	record int64
-	// ranOut is set once a read has met the end of the file.
-	ranOut bool
+	// mark is the offset from which Next has more to do than to begin a record.
+	mark int64
+	// ranOut is set once a read has met the end of the file, and ended once Next has met that
+	// of the records. While muted is set, rows are ignored.
+	ranOut, ended, muted bool
+
+	// The pass covers the records from start to stop, or to end if that comes first.
+	start     point
+	stop, end int64
+	// inHeader is set until a pass that starts later has moved there.
+	inHeader  bool
+	headerEnd int64
+	save      func() ([]byte, error)
+
+	// The pass that lists the file adds a point to points at nextPoint. states has each
+	// state once, and active the topics with rows since the latest point.
+	makesPoints bool
+	nextPoint   int64
+	points      []point
+	states      map[string]string
+	active      []*topic
+	// last is the point at the end of a growing file's records.
+	last point
 
 	topics []*topic
 	byName map[string]*topic
-	// readings are by topic, and nil in the pass that lists the topics. Of them,
-	// unfinished want more rows.
+	// readings are by topic, and nil in a pass that lists topics or finds their codecs. Of
+	// them, unfinished want more rows.
 	readings   map[string]*reading
 	unfinished int
 
@@ -43,10 +65,12 @@ type Log struct {
 // errDone ends the loop of a read that has all of its rows.
 var errDone = errors.New("the read needs no more rows")
 
-func newLog(ctx context.Context, f *file, readings map[string]*reading) *Log {
+func (f *file) newLog(ctx context.Context, start point) *Log {
+	size, startsLater := f.source.Size(), start.offset > 0
 	return &Log{
-		ctx: ctx, file: f, size: f.source.Size(), recordLimit: f.config.Limits.RecordBytes,
-		record: -1, byName: map[string]*topic{}, readings: readings, unfinished: len(readings),
+		ctx: ctx, file: f, size: size, recordLimit: f.config.Limits.RecordBytes, buffer: buffer{bytes: slices.Clone(f.head)},
+		record: -1, start: start, stop: never, end: size, inHeader: startsLater, muted: startsLater,
+		nextPoint: never, points: []point{{}}, states: map[string]string{}, byName: map[string]*topic{},
 	}
 }
 
@@ -54,14 +78,38 @@ func newLog(ctx context.Context, f *file, readings map[string]*reading) *Log {
 // after a failure, and when the read is canceled or needs no more rows.
 func (l *Log) Next() bool {
 	offset := l.Offset()
-	if l.err != nil || offset == l.size {
-		return false
-	}
-	if offset == l.record {
-		_ = l.fail(errors.New("the decoder's loop read nothing of this record, and would never end"))
+	if (offset >= l.mark || offset == l.record) && !l.passMark(offset) {
 		return false
 	}
 	l.record, l.spareIsLent = offset, false
+	return true
+}
+
+// passMark reports whether the pass goes on with a record at the offset.
+func (l *Log) passMark(offset int64) bool {
+	switch growing := l.file.config.Growing; {
+	case l.err != nil || l.ended:
+	case l.save == nil && (l.inHeader || growing):
+		_ = l.fail(misuse("must call Restartable or RestartableWith before its first Next, since its descriptor lists CanResume"))
+	case offset >= l.stop:
+		_ = l.fail(errDone)
+	case offset >= l.end:
+		if growing && l.makesPoints {
+			l.last = l.here()
+		}
+		// A growing file has no last record yet, so rows that the loop adds after it are not final.
+		l.ended, l.muted = true, l.muted || growing
+	case offset == l.record:
+		_ = l.fail(errors.New("the decoder's loop read nothing of this record, and would never end"))
+	case offset >= l.nextPoint:
+		l.addPoint()
+	default:
+		l.setMark(l.nextPoint)
+	}
+	if l.err != nil || l.ended {
+		return false
+	}
+	l.ranOut = false // An earlier record may have peeked at the end.
 	return true
 }
 
@@ -80,9 +128,9 @@ func (l *Log) Limits() scan.Limits { return l.file.config.Limits }
 // Context returns the context of the call that this pass serves.
 func (l *Log) Context() context.Context { return l.ctx }
 
-// Listing reports whether this is the pass that lists the topics. Only that one
-// uses what SetCodec, Describe and Warn are given, so the others can skip costly
-// work for them.
+// Listing reports whether this pass lists the topics, or repeats part of that to find
+// a codec. Only such a pass uses what SetCodec, Describe and Warn are given, so the others
+// can skip costly work for them.
 func (l *Log) Listing() bool { return l.readings == nil }
 
 const maxWarnings = 100
@@ -92,7 +140,7 @@ const maxWarnings = 100
 // decides whether the read goes on.
 func (l *Log) Warn(err error) {
 	switch {
-	case !l.Listing() || l.err != nil:
+	case !l.Listing() || l.muted:
 	case len(l.warnings) < maxWarnings || !l.hasWarned(err):
 		l.warnings = append(l.warnings, l.locate(err))
 	default:
@@ -114,7 +162,7 @@ func (l *Log) hasWarned(err error) bool {
 // fail ends the pass, and returns its first failure.
 func (l *Log) fail(err error) error {
 	if l.err == nil {
-		l.err = err
+		l.err, l.muted, l.mark = err, true, 0
 		l.bytes = l.bytes[:l.at] // So that the fast paths need not look at err.
 	}
 	return l.err
@@ -136,6 +184,15 @@ func (l *Log) run() *fault.Error {
 		return l.locate(fault.New(fault.TruncatedFile, "the file is cut short; every whole record before this byte is read"))
 	}
 	return l.locate(err)
+}
+
+// inconsistent is the error of a pass that has not done what the listing did.
+func (l *Log) inconsistent(what string) error {
+	if l.start.offset == 0 {
+		return misuse(what + " when it listed the file; it must keep no state between passes, and the file must not change")
+	}
+	return misuse(fmt.Sprintf("was restarted at byte %d, and %s when it listed the file; "+
+		"RestartableWith must save and restore all that it carries from one record to the next", l.start.offset, what))
 }
 
 // isCut tells the end of the file from that of a payload, which the loop may have

@@ -2,6 +2,8 @@ package record
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/unspool/unspool/core/fault"
@@ -15,11 +17,12 @@ const (
 	stepBytes = 64 << 10
 )
 
-// A reading takes the rows of one topic from a pass to a sink.
+// A reading takes the rows of one topic from a pass to a sink. It serves one job after another.
 type reading struct {
-	log *Log
-	req *sdk.Request
-	out sdk.Sink
+	selection *selection
+	log       *Log
+	req       *sdk.Request
+	out       sdk.Sink
 
 	// next is the number of the coming row, and no row from end on is wanted.
 	next, end uint64
@@ -27,39 +30,31 @@ type reading struct {
 	window    *scan.Window
 	sorted    bool
 
-	codecs []codecFrom // that are still to come
-	writer *sdk.MessageWriter
-	step   []sdk.Message
-	copies []byte // of the step's payloads
+	// The writer has the codec of that index, which covers the rows before codecEnd.
+	codec    int
+	codecEnd uint64
+	writer   *sdk.MessageWriter
+	step     []sdk.Message
+	copies   []byte // of the step's payloads
 	// err is the failure of the sink or the writer, which is passed on as it is.
 	err error
 }
 
-func newReading(listed *topic, req *sdk.Request, out sdk.Sink) *reading {
-	r := &reading{
-		req: req, out: out, end: min(listed.rows, req.Rows.End()), ranges: req.Rows.Ranges(),
-		window: req.Window, sorted: !listed.unsorted, codecs: listed.codecs, step: make([]sdk.Message, 0, stepRows),
-	}
-	if r.window != nil && !r.window.Overlaps(listed.span) || r.end > 0 && r.ranges[0].Start >= r.end {
-		r.end = 0
-	}
-	return r
+func newReading(s *selection) *reading {
+	return &reading{selection: s, req: s.req, window: s.req.Window, sorted: !s.topic.unsorted, step: make([]sdk.Message, 0, stepRows)}
 }
 
-// pass runs the loop once for all of the readings.
-func (f *file) pass(ctx context.Context, readings []*reading) error {
-	if len(readings) == 0 {
-		return nil
-	}
-	byTopic := make(map[string]*reading, len(readings))
-	for _, r := range readings {
-		byTopic[r.req.Topic] = r
-	}
-	log := newLog(ctx, f, byTopic)
-	for _, r := range readings {
-		r.log = log
-	}
-	failure := log.run()
+// begin prepares for a pass that meets those rows first, of which some are wanted.
+func (r *reading) begin(log *Log, rows scan.Range, out sdk.Sink) {
+	wanted := r.selection.rows.Intersect(scan.MaskOf(rows))
+	r.log, r.out, r.next, r.end, r.ranges, r.codecEnd = log, out, rows.Start, wanted.End(), wanted.Ranges(), 0
+	log.readings[r.req.Topic] = r
+	log.unfinished++
+}
+
+// feed runs the loop once for all of the readings.
+func (l *Log) feed(readings []*reading) error {
+	failure := l.run()
 	if i := slices.IndexFunc(readings, func(r *reading) bool { return r.err != nil }); i >= 0 {
 		return readings[i].err
 	}
@@ -68,12 +63,14 @@ func (f *file) pass(ctx context.Context, readings []*reading) error {
 			return r.err
 		}
 	}
-	if failure != nil {
+	// A read ends before the damage that the listing met, so this is the restart's doing.
+	if failure != nil && l.start.offset > 0 && (failure.Kind == fault.CorruptFile || failure.Kind == fault.TruncatedFile) {
+		return l.inconsistent(fmt.Sprintf("failed (%v), as it did not", failure))
+	} else if failure != nil {
 		return failure
 	}
 	if i := slices.IndexFunc(readings, func(r *reading) bool { return r.next < r.end }); i >= 0 {
-		return fault.New(fault.PluginProtocol, "the decoder's loop gave %s fewer rows than when it listed the file; "+
-			"it must keep no state between passes, and the file must not change", readings[i].req.Topic)
+		return l.inconsistent("gave " + readings[i].req.Topic + " fewer rows than")
 	}
 	return nil
 }
@@ -100,20 +97,25 @@ func (r *reading) wants(time int64) bool {
 	if row < r.ranges[0].Start || r.window != nil && !r.window.Contains(time) {
 		return false
 	}
-	if len(r.codecs) > 0 && r.codecs[0].row <= row {
+	if row >= r.codecEnd {
 		r.changeCodec(row)
 	}
 	return true
 }
 
 func (r *reading) changeCodec(row uint64) {
-	r.flush()
-	for len(r.codecs) > 1 && r.codecs[1].row <= row {
-		r.codecs = r.codecs[1:]
+	codecs := r.selection.codecs
+	i := codecIndex(codecs, row)
+	if r.codecEnd = math.MaxUint64; i+1 < len(codecs) {
+		r.codecEnd = codecs[i+1].row
 	}
+	if r.writer != nil && i == r.codec {
+		return
+	}
+	r.flush()
 	unfiltered := *r.req
 	unfiltered.Rows, unfiltered.Window = scan.Mask{}, nil
-	r.writer, r.codecs = sdk.NewMessageWriter(&unfiltered, r.codecs[0].Compile(r.req.Fields)), r.codecs[1:]
+	r.writer, r.codec = sdk.NewMessageWriter(&unfiltered, codecs[i].Compile(r.req.Fields)), i
 }
 
 func (r *reading) addPayload(time int64, payload []byte) {

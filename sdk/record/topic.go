@@ -1,9 +1,11 @@
 package record
 
 import (
-	"cmp"
+	"errors"
 	"reflect"
 	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
@@ -19,21 +21,24 @@ type topic struct {
 	handle any
 	rows   uint64
 
-	// Only the first pass finds these.
+	// Only the listing finds these, and the kept index stores them.
 	typeName, encoding string
+	schema             *arrow.Schema
 	codecs             []codecFrom
 	err                error
-	span               scan.Window
-	unsorted           bool
+	untimed, unsorted  bool
+	parts              []part
+	// firstRow is the first that a growing file offers.
+	firstRow uint64
+
+	// errIsLate is set if err came after the last record.
+	errIsLate bool
+	// rowsBefore counts the rows before the latest point, and span bounds those since.
+	rowsBefore uint64
+	span       scan.Window
 
 	// reading is set on the topics that a read is for.
 	reading *reading
-}
-
-// A codecFrom is the codec of the rows from one on.
-type codecFrom struct {
-	codec.Type
-	row uint64
 }
 
 // topic returns the topic of that name, and declares it if it is new.
@@ -68,17 +73,21 @@ func (t *topic) claim(handle any) bool {
 }
 
 // refuse makes the topic unreadable, and leaves the others alone.
-func (t *topic) refuse(err error) { t.err = cmp.Or(t.err, err) }
+func (t *topic) refuse(err error) {
+	if t.err == nil {
+		t.err, t.errIsLate = err, t.log.ended
+	}
+}
 
 // add counts a row, and reports whether a read wants its values.
 func (t *topic) add(time int64) bool {
 	switch {
-	case t.log.err != nil:
+	case t.log.muted:
 		return false
 	case t.reading != nil:
 		return t.reading.wants(time)
-	case t.rows == 0:
-		t.span = scan.Window{Start: time, End: time}
+	case t.rows == t.rowsBefore:
+		t.span, t.log.active = scan.Window{Start: time, End: time}, append(t.log.active, t)
 	case time >= t.span.End:
 		t.span.End = time
 	default:
@@ -88,10 +97,27 @@ func (t *topic) add(time int64) bool {
 	return false
 }
 
+// rowsOf returns the rows of one of the parts.
+func (t *topic) rowsOf(part int) scan.Range {
+	if part == 0 {
+		return scan.Range{End: t.parts[0].End}
+	}
+	return scan.Range{Start: t.parts[part-1].End, End: t.parts[part].End}
+}
+
+// wholeSpan is for a listed topic with rows.
+func (t *topic) wholeSpan() scan.Window {
+	span := t.parts[0].Span
+	for _, p := range t.parts {
+		span = scan.Window{Start: min(span.Start, p.Span.Start), End: max(span.End, p.Span.End)}
+	}
+	return span
+}
+
 func (t *topic) describe() sdk.Topic {
-	d := sdk.Topic{Name: t.name, Type: t.typeName, Encoding: t.encoding, Rows: new(t.rows), HasLogTime: true}
-	if t.rows > 0 {
-		d.LogSpan, d.ExactSpan = new(t.span), true
+	d := sdk.Topic{Name: t.name, Type: t.typeName, Encoding: t.encoding, Rows: new(t.rows), HasLogTime: !t.untimed}
+	if t.rows > 0 && !t.untimed {
+		d.LogSpan, d.ExactSpan = new(t.wholeSpan()), true
 	}
 	switch {
 	case t.err != nil:
@@ -100,13 +126,17 @@ func (t *topic) describe() sdk.Topic {
 	case len(t.codecs) == 0:
 		d.Err = fault.New(fault.UnsupportedEncoding, "%s cannot be decoded: the decoder found no schema for it, and never called SetCodec", t.name)
 	default:
-		d.Schema = t.codecs[0].Schema()
+		d.Schema = t.schema
 	}
 	return d
 }
 
 // Describe names the topic's message type and its encoding, for `unspool topics`.
 func (t *topic) Describe(typeName, encoding string) { t.typeName, t.encoding = typeName, encoding }
+
+// OmitLogTime says that the rows have no log time, so the one given to Add means nothing. As in
+// a table, the host then looks for a time column.
+func (t *topic) OmitLogTime() { t.untimed = true }
 
 // A PayloadTopic takes rows as encoded messages.
 type PayloadTopic struct{ *topic }
@@ -134,23 +164,24 @@ const maxCodecs = 10_000
 // covers the rows that follow it, and must give the same columns, or the topic is
 // ambiguous-topic.
 func (p *PayloadTopic) SetCodec(messages codec.Type, err error) {
-	last := len(p.codecs) - 1
+	last, log := len(p.codecs)-1, p.log
 	switch {
-	case !p.log.Listing() || p.err != nil:
+	case !log.Listing() || p.err != nil || errors.Is(log.err, errDone):
+	case log.inHeader && last >= 0: // The records before the start may have set a later one.
 	case err != nil:
 		p.refuse(err)
 	case messages == nil:
 	case last < 0:
-		p.codecs = []codecFrom{{messages, 0}}
+		p.schema, p.codecs = messages.Schema(), []codecFrom{p.codecHere(messages, 0)}
 	case reflect.ValueOf(messages).Comparable() && messages == p.codecs[last].Type:
-	case !messages.Schema().Equal(p.codecs[last].Schema()):
+	case !sameColumns(messages.Schema(), p.schema):
 		p.refuse(fault.New(fault.AmbiguousTopic, "its schema changes at row %d; the decoder should give each schema a topic of its own", p.rows))
-	case p.codecs[last].row == p.rows:
-		p.codecs[last].Type = messages
+	case p.codecs[last].row == p.rows && !log.ended:
+		p.codecs[last] = p.codecHere(messages, p.rows)
 	case len(p.codecs) == maxCodecs:
 		p.refuse(fault.New(fault.UnsupportedEncoding, "its codec is set more than %d times; the decoder should parse each schema once", maxCodecs))
 	default:
-		p.codecs = append(p.codecs, codecFrom{messages, p.rows})
+		p.codecs = append(p.codecs, p.codecHere(messages, p.rows))
 	}
 }
 
