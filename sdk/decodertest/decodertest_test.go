@@ -44,6 +44,7 @@ var flaws = []struct {
 	{"repeatable", "does not rewind", "has 0 rows"},
 	{"ownership", "reuses a buffer", "changed after"},
 	{"ownership", "releases what it has written", "changed after"},
+	{"restart-points", "counts only the rows that it sends", "from the restart point before row 10"},
 	{"tuning", "loses its last small batch", "row 62 is missing"},
 	{"times", "forgets the publish time", "publish times"},
 	{"fields", "sends no rows for no fields", "with no field: row 0 is missing"},
@@ -87,6 +88,14 @@ var flaws = []struct {
 	{"resume", "counts rows from its position", "rows before the position"},
 }
 
+type restartingToy struct{ sdk.Decoder }
+
+func (d restartingToy) Descriptor() sdk.Descriptor {
+	descriptor := d.Decoder.Descriptor()
+	descriptor.Capabilities = append(descriptor.Capabilities, sdk.CanRestart)
+	return descriptor
+}
+
 func check(t *testing.T, d sdk.Decoder, sample string, config decodertest.Config) *decodertest.Report {
 	t.Helper()
 	report, err := decodertest.Check(t.Context(), d, sample, config)
@@ -110,6 +119,8 @@ func TestAFlawBreaksItsRule(t *testing.T) {
 				var d sdk.Decoder = toy{clever: c.flaw != "declares splits that it lacks", flaw: c.flaw}
 				if c.rule == "index" {
 					d = indexedToy{toy{flaw: c.flaw}}
+				} else if c.rule == "restart-points" {
+					d = restartingToy{d}
 				}
 				failures = check(t, d, sample, decodertest.Config{}).Failures()
 			})
@@ -167,7 +178,7 @@ func TestEveryRuleIsProvedAndDocumented(t *testing.T) {
 	for _, c := range flaws {
 		proved[c.rule] = true
 	}
-	for _, result := range check(t, toy{clever: true}, toySample(t, 2, 75), decodertest.Config{}).Results {
+	for _, result := range check(t, restartingToy{toy{clever: true}}, toySample(t, 2, 75), decodertest.Config{}).Results {
 		if result.Status != decodertest.Passed {
 			t.Errorf("with the clever decoder, %v", result)
 		}
@@ -196,7 +207,7 @@ func TestReportCountsAndSkips(t *testing.T) {
 			skipped = append(skipped, result.Rule)
 		}
 	}
-	if report.Topics != 3 || report.Rows != 15 || !slices.Equal(skipped, []string{"splits", "bounds", "resume", "index", "guessed-types"}) {
+	if report.Topics != 3 || report.Rows != 15 || !slices.Equal(skipped, []string{"restart-points", "splits", "bounds", "resume", "index", "guessed-types"}) {
 		t.Errorf("%d topics, %d rows, skipped %v", report.Topics, report.Rows, skipped)
 	}
 }

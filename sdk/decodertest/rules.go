@@ -40,6 +40,7 @@ const (
 	rowNumbersRule = "row-numbers"
 	timesRule      = "times"
 	splitsRule     = "splits"
+	restartsRule   = "restart-points"
 )
 
 func rules() []rule {
@@ -62,6 +63,8 @@ func rules() []rule {
 			"number each topic's stored rows from 0, counting those that a request leaves out, and set FirstRow or RowNumbers in every batch"},
 		{"repeatable", (*checker).checkRepeatable,
 			"keep a read's position and state in Read, not in the File or the Decoder, and let nothing depend on the order of a map"},
+		{restartsRule, (*checker).checkRestarts,
+			"save and restore every variable that the loop carries from one record to the next, such as definitions, a running time or a count: with RestartableWith in Go, and restartable(save, restore) in Python"},
 		{"tuning", (*checker).checkTuning,
 			"send the last, partial batch, carry state across the ends of batches, and write in stored order; sdk.InOrder does so for parallel jobs"},
 		{"ownership", (*checker).checkOwnership,
@@ -154,7 +157,7 @@ func (c *checker) applyRules(ctx context.Context) []Result {
 		inTheWay := skip("the rule " + broken + " must hold first")
 		record(r.name, Skipped, string(inTheWay))
 		// Without sound batches, the other rules would only repeat the complaint.
-		if r.name == readRule || slices.Contains([]string{protocolRule, schemaRule, arraysRule, rowNumbersRule}, broken) {
+		if r.name == readRule || slices.Contains([]string{protocolRule, schemaRule, arraysRule, rowNumbersRule, restartsRule}, broken) {
 			blocked = inTheWay
 		}
 	}

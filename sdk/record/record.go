@@ -45,7 +45,7 @@ import (
 func New(format sdk.Descriptor, loop func(*Log) error) sdk.Decoder {
 	derived := []sdk.Capability{sdk.CanKeepIndex}
 	if slices.Contains(format.Capabilities, sdk.CanResume) {
-		derived = append(derived, sdk.CanSplit)
+		derived = append(derived, sdk.CanSplit, sdk.CanRestart)
 	}
 	for _, c := range derived {
 		if !slices.Contains(format.Capabilities, c) {

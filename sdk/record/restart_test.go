@@ -405,7 +405,7 @@ func TestALastLineWithoutItsEnd(t *testing.T) {
 	}
 }
 
-func TestNothingIsAllocatedPerRecord(t *testing.T) {
+func TestRestartPointsAllocateNothingPerRecord(t *testing.T) {
 	const frames = 200_000
 	data := textFrames(frames)
 	d := record.New(restartable, func(log *record.Log) error {
