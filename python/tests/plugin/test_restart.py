@@ -3,15 +3,23 @@ import json
 import os
 import random
 import re
+import runpy
 import select
+import socket
 import struct
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from unspool import plugin
 from unspool.plugin._outline import Outline
+from unspool.plugin._service import Service
+from unspool.plugin._wire import messages
+from unspool.plugin._workers import Pool
 
 # Each record has a step of the time, so the loop has state. The header adds a row, which must come only once.
 LOOP = """
@@ -75,7 +83,47 @@ def test_it_keeps_the_rules(toy):
 
 def test_incomplete_state_breaks_the_rules(host):
     script = host.plugin(LOOP.replace("RESTORED", "0"))
-    host.run("plugin", "test", script, host.file(content=content(300, 7)), code=1)
+    report, _ = host.run("plugin", "test", script, host.file(content=content(300, 7)), code=1)
+    assert re.search(r"FAIL.*resume", report), report
+
+
+def test_the_example_of_the_manual(host):
+    manual = (Path(__file__).parents[3] / "docs/python-decoders.md").read_text()
+    script = host.folder / "unspool-decoder-steps"
+    script.write_text(re.search(r"## Restart points.*?```python\n(.*?)```", manual, re.DOTALL)[1])
+    script.chmod(0o755)
+    lines = [f"{n // 50} 10 {n}" if n % 50 else f"name {n // 50} c{n // 100}" for n in range(200)]
+    name = host.file("a.steps", "\n".join(["1000", *lines, ""]).encode())
+    host.run("plugin", "test", script, name)
+    rows, _ = host.read(name, "--topic", "c1", "--start", "2960")
+    assert rows == [{"_row": 97, "_index": 2960, "value": 199}]
+
+
+@parallel
+@pytest.mark.parametrize(("credit", "workers"), [(0, 1), (1 << 30, 2)])
+def test_workers_run_ahead_only_on_credit(toy, monkeypatch, credit, workers):
+    name = toy.file(content=content(4000, 4000))
+    script = toy.folder / "unspool-decoder-toy"
+    monkeypatch.setenv("UNSPOOL_PLUGIN", "decoder")
+    monkeypatch.setenv("TOY_MAIN", "0")
+    monkeypatch.setattr(sys, "orig_argv", [sys.executable, str(script)])
+    served = []
+    monkeypatch.setattr(plugin, "serve", served.append)
+    runpy.run_path(str(script))
+    pool = served[0]._pool = Pool()
+    source = messages.Source(id="1", size=len(content(4000, 4000)), path=os.fsencode(toy.folder / name))
+    request = messages.ReadRequest(
+        file=messages.File(source=source, limits=messages.Limits(columns=10, record_bytes=1 << 20)),
+        topics=[messages.TopicRead(topic="even")],
+        workers=2,
+        credit=messages.Credit(bytes=credit),
+    ).SerializeToString()
+    host_side, plugin_side = socket.socketpair()
+    with host_side, ThreadPoolExecutor() as threads:
+        host_side.sendall(struct.pack("<I", len(request)) + request)
+        threads.submit(lambda: list(iter(lambda: host_side.recv(1 << 16), b"")))
+        Service(served[0], "").read(plugin_side)
+    assert len([worker.end() for worker in pool._idle]) == workers
 
 
 def test_later_commands_read_little(toy):
