@@ -1,0 +1,177 @@
+package cstruct
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// attributes are those that change a layout.
+type attributes struct {
+	packed  bool
+	aligned int
+	err     error
+}
+
+var (
+	qualifiers = []string{"const", "volatile", "restrict", "__restrict", "__extension__", "mutable", "register"}
+	basicWords = []string{"void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "_Complex", "__int128"}
+)
+
+func isTagKeyword(text string) bool {
+	return text == "struct" || text == "union" || text == "enum" || text == "class"
+}
+
+// looksLikeMacro tells PACKED from a variable, where C allows either.
+func looksLikeMacro(t token) bool {
+	return t.isWord() && (t.text == strings.ToUpper(t.text) || strings.HasPrefix(t.text, "__") || strings.Contains(t.text, "packed"))
+}
+
+func unknownMacro(t token) error {
+	return t.errorf("%s may be a macro that changes the layout; %s", t.text, includeRemedy)
+}
+
+func (p *parser) atType() bool {
+	text := p.peek().text
+	return !p.inCondition && (p.typedefs[text] != nil || text == "std" || text == "bool" || isTagKeyword(text) ||
+		slices.Contains(basicWords, text) || slices.Contains(qualifiers, text))
+}
+
+// attributes reads any that are next, and qualifiers among them.
+func (p *parser) attributes(a *attributes) {
+	for {
+		switch {
+		case p.accept(qualifiers...):
+		case p.accept("__attribute__", "__attribute"):
+			p.expect("(")
+			p.attributeList(a, "(", ")")
+			p.expect(")")
+		case p.peek().text == "[" && p.peekAt(1).text == "[":
+			p.next()
+			p.attributeList(a, "[", "]")
+			p.expect("]")
+		case p.accept("_Alignas", "alignas"):
+			p.alignment(a)
+		default:
+			return
+		}
+	}
+}
+
+func (p *parser) attributeList(a *attributes, open, end string) {
+	p.expect(open)
+	for p.err == nil && !p.accept(end) {
+		t := p.peek()
+		if t.text == "" {
+			p.unexpected()
+		}
+		p.skipGroup()
+		switch strings.Trim(t.text, "_") {
+		case "packed":
+			a.packed = true
+		case "aligned":
+			p.alignment(a)
+		case "mode", "vector_size", "ms_struct", "scalar_storage_order":
+			a.err = t.errorf("the attribute %s is not supported", t.text)
+		}
+	}
+}
+
+func (p *parser) alignment(a *attributes) {
+	at, n := p.peek(), int64(16)
+	if p.accept("(") {
+		if p.atType() {
+			n = int64(p.typeName().align)
+		} else {
+			n = p.expression().n
+		}
+		p.expect(")")
+	}
+	if n < 0 || n > maxSize || n&(n-1) != 0 {
+		p.fail(at.errorf("the alignment %d is not a small power of two", n))
+		return
+	}
+	a.aligned = max(a.aligned, int(n))
+}
+
+// specifiers reads the type with which a declaration starts.
+func (p *parser) specifiers(a *attributes) *ctype {
+	defer p.enter()()
+	p.attributes(a)
+	defer p.attributes(a)
+	first := p.peek()
+	switch {
+	case isTagKeyword(first.text):
+		return p.tagged()
+	case slices.Contains(basicWords, first.text):
+		var words []string
+		for ; slices.Contains(basicWords, p.peek().text); p.attributes(a) {
+			words = append(words, p.next().text)
+		}
+		return basicType(first, words)
+	case !first.isWord():
+		p.unexpected()
+		return &ctype{err: p.err}
+	}
+	name := p.qualified(p.next())
+	if name == "array" && p.accept("<") {
+		item := p.typeName()
+		p.expect(",")
+		count := p.binary(precedence[">"] + 1)
+		p.expect(">")
+		return arrayOf(first, item, count.n)
+	}
+	if t := cmp.Or(p.typedefs[name], p.tags[name]); t != nil {
+		return t
+	}
+	if name == "bool" { // Only now, since an old header may make it an enum or an int.
+		return p.typedefs["_Bool"]
+	}
+	if slices.Contains([]string{"size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t", "time_t", "off_t", "wchar_t"}, name) {
+		return machineType(first, name)
+	}
+	return &ctype{err: first.errorf("the type %s is unknown; %s", name, includeRemedy)}
+}
+
+// typeName reads a type that must be known, as in a cast or a sizeof.
+func (p *parser) typeName() *ctype {
+	var a attributes
+	_, t := p.declarator(p.specifiers(&a), &a)
+	p.fail(t.err)
+	return t
+}
+
+// declarator reads a name, which may be absent, and what makes its type of the base.
+func (p *parser) declarator(base *ctype, a *attributes) (name token, _ *ctype) {
+	defer p.enter()()
+	start, isPointer := p.peek(), false
+	for p.attributes(a); p.accept("*", "&"); p.attributes(a) {
+		isPointer = true
+	}
+	if p.accept("(") {
+		name, base = p.declarator(base, a)
+		p.expect(")")
+	} else if p.peek().isWord() {
+		name = p.next()
+	}
+	var counts []int64
+	for p.peekAt(1).text != "[" && p.accept("[") {
+		var count value
+		if p.peek().text != "]" {
+			count = p.expression()
+		}
+		counts = append(counts, count.n)
+		p.expect("]")
+	}
+	if p.peek().text == "(" {
+		p.skipGroup()
+		isPointer = true
+	}
+	if p.attributes(a); isPointer {
+		return name, &ctype{err: start.errorf("%s is a pointer, and what it points to is not in the log", name.text)}
+	}
+	for _, count := range slices.Backward(counts) {
+		base = arrayOf(start, base, count)
+	}
+	return name, base
+}

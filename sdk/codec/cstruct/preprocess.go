@@ -1,0 +1,241 @@
+package cstruct
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// predefined has the macros of gcc, and of the headers that are never read, on which
+// a layout commonly depends.
+func predefined(bigEndian bool) string {
+	order := "LITTLE"
+	if bigEndian {
+		order = "BIG"
+	}
+	return `
+#define __STDC__ 1
+#define __STDC_VERSION__ 201710L
+#define __GNUC__ 12
+#define __GNUC_MINOR__ 2
+#define __ORDER_LITTLE_ENDIAN__ 1234
+#define __ORDER_BIG_ENDIAN__ 4321
+#define __BYTE_ORDER__ __ORDER_` + order + `_ENDIAN__
+#define __LITTLE_ENDIAN 1234
+#define __BIG_ENDIAN 4321
+#define __BYTE_ORDER __BYTE_ORDER__
+#define __packed __attribute__((packed))
+#define __PACKED __attribute__((packed))
+#define __aligned(n) __attribute__((aligned(n)))
+#define CHAR_BIT 8
+#define INT8_MAX 127
+#define INT16_MAX 32767
+#define INT32_MAX 2147483647
+#define UINT8_MAX 255
+#define UINT16_MAX 65535
+#define UINT32_MAX 4294967295U
+#define UINT8_C(n) n
+#define UINT16_C(n) n
+#define UINT32_C(n) n##U
+#define UINT64_C(n) n##ULL
+`
+}
+
+// A preprocessor turns files into the tokens that a compiler would parse.
+type preprocessor struct {
+	bigEndian bool
+	macros    map[string]*macro
+	// active are the macros being expanded, and expanded counts the tokens that all have made.
+	active   map[string]bool
+	expanded int
+
+	conditions []condition
+	pack       uint8
+	packs      []pushedPack
+
+	out []token
+	err error
+}
+
+// A condition is an open #if. It is done once no later branch can be taken.
+type condition struct {
+	start       token
+	taken, done bool
+}
+
+type pushedPack struct {
+	name string
+	pack uint8
+}
+
+func newPreprocessor(bigEndian bool) *preprocessor {
+	return &preprocessor{bigEndian: bigEndian, macros: map[string]*macro{}, active: map[string]bool{}}
+}
+
+func (p *preprocessor) fail(err error) { p.err = cmp.Or(p.err, err) }
+
+func (p *preprocessor) skipping() bool {
+	return len(p.conditions) > 0 && !p.conditions[len(p.conditions)-1].taken
+}
+
+func (p *preprocessor) read(file File) {
+	tokens, err := tokenize(file)
+	p.fail(err)
+	for len(tokens) > 0 && p.err == nil {
+		isDirective, n := tokens[0].text == "#", 1
+		for n < len(tokens) && (!tokens[n].startsLine || !isDirective && tokens[n].text != "#") {
+			n++
+		}
+		switch {
+		case isDirective && n > 1:
+			p.directive(tokens[1], tokens[2:n])
+		case !isDirective && !p.skipping():
+			p.emit(p.expand(tokens[:n], 0))
+		}
+		tokens = tokens[n:]
+	}
+	if len(p.conditions) > 0 {
+		p.fail(p.conditions[0].start.errorf("the #if has no #endif"))
+	}
+}
+
+func (p *preprocessor) emit(tokens []token) {
+	for i := 0; i < len(tokens); i++ {
+		t := tokens[i]
+		if t.text == "_Pragma" && i+3 < len(tokens) {
+			words, _ := tokenize(File{Text: []byte(strings.Trim(tokens[i+2].text, `"`))})
+			p.pragma(t, words)
+			i += 3
+			continue
+		}
+		t.pack = p.pack
+		p.out = append(p.out, t)
+	}
+}
+
+func (p *preprocessor) directive(name token, args []token) {
+	switch name.text {
+	case "if", "ifdef", "ifndef":
+		outerSkips := p.skipping()
+		taken := !outerSkips && p.holds(name, args)
+		p.conditions = append(p.conditions, condition{name, taken, taken || outerSkips})
+		return
+	case "elif", "elifdef", "elifndef", "else", "endif":
+		p.nextBranch(name, args)
+		return
+	}
+	switch {
+	case p.skipping():
+	case name.text == "include" || name.text == "error":
+		// These matter only within a struct or an enum, which then fails to parse.
+		name.text = "#" + name.text
+		p.out = append(p.out, name)
+	case len(args) == 0:
+	case name.text == "define":
+		p.macros[args[0].text] = newMacro(args[1:])
+	case name.text == "undef":
+		delete(p.macros, args[0].text)
+	case name.text == "pragma":
+		p.pragma(name, args)
+	}
+}
+
+func (p *preprocessor) nextBranch(name token, args []token) {
+	last := len(p.conditions) - 1
+	switch {
+	case last < 0:
+		p.fail(name.errorf("the #%s has no #if", name.text))
+	case name.text == "endif":
+		p.conditions = p.conditions[:last]
+	default:
+		c := &p.conditions[last]
+		c.taken = !c.done && (name.text == "else" || p.holds(name, args))
+		c.done = c.done || c.taken
+	}
+}
+
+func (p *preprocessor) holds(name token, args []token) bool {
+	if len(args) == 0 {
+		p.fail(name.errorf("the #%s has no condition", name.text))
+		return false
+	}
+	if strings.HasSuffix(name.text, "def") {
+		return (p.macros[args[0].text] != nil) != strings.HasSuffix(name.text, "ndef")
+	}
+	condition := &parser{scope: &scope{}, inCondition: true, tokens: p.resolveDefined(p.expand(args, 0))}
+	v := condition.expression()
+	if condition.at < len(condition.tokens) {
+		condition.unexpected()
+	}
+	p.fail(condition.err)
+	return v.n != 0
+}
+
+// resolveDefined replaces each "defined X" and "defined(X)" with its value.
+func (p *preprocessor) resolveDefined(tokens []token) (out []token) {
+	for i := 0; i < len(tokens); i++ {
+		t := tokens[i]
+		if t.text == "defined" && i+1 < len(tokens) {
+			i++
+			name := tokens[i].text
+			if name == "(" && i+2 < len(tokens) {
+				name, i = tokens[i+1].text, i+2
+			}
+			if t.text = "0"; p.macros[name] != nil {
+				t.text = "1"
+			}
+		}
+		out = append(out, t)
+	}
+	return out
+}
+
+func (p *preprocessor) pragma(at token, words []token) {
+	switch {
+	case len(words) < 2:
+	case words[0].text == "pack":
+		p.pragmaPack(at, words[1:])
+	case words[0].text == "scalar_storage_order" && words[1].text == "big" && !p.bigEndian:
+		p.fail(at.errorf("the header asks for big-endian structs; set the byte order to big"))
+	}
+}
+
+func (p *preprocessor) pragmaPack(at token, words []token) {
+	var action, name string
+	pack := -1
+	for _, word := range words {
+		switch n, err := strconv.ParseUint(word.text, 0, 8); {
+		case word.text == "push" || word.text == "pop":
+			action = word.text
+		case word.isWord():
+			name = word.text
+		case err == nil && n <= 16 && n&(n-1) == 0:
+			pack = int(n)
+		case !strings.Contains("(,)", word.text):
+			p.fail(at.errorf("#pragma pack takes 1, 2, 4, 8 or 16, not %s", word.text))
+		}
+	}
+	switch {
+	case p.macros[name] != nil || name != "" && action == "":
+		p.fail(at.errorf("compilers differ on #pragma pack with the name %s; write the number", name))
+	case action == "push":
+		p.packs = append(p.packs, pushedPack{name, p.pack})
+	case action == "pop":
+		p.popPack(name)
+	default:
+		p.pack = 0
+	}
+	if pack >= 0 {
+		p.pack = uint8(pack)
+	}
+}
+
+func (p *preprocessor) popPack(name string) {
+	for i, pushed := range slices.Backward(p.packs) {
+		if name == "" || pushed.name == name {
+			p.pack, p.packs = pushed.pack, p.packs[:i]
+			return
+		}
+	}
+}
