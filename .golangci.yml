@@ -55,6 +55,7 @@ linters:
             - golang.org/x/sync/errgroup
             - golang.org/x/text/encoding/unicode
             - github.com/unspool/unspool/core/
+            - github.com/unspool/unspool/internal/annotation
             - github.com/unspool/unspool/internal/filter
             - github.com/unspool/unspool/internal/op
             - github.com/unspool/unspool/internal/util/
@@ -83,6 +84,7 @@ linters:
           allow:
             - github.com/unspool/unspool/core/
             - github.com/unspool/unspool/sdk/codec
+            - github.com/unspool/unspool/internal/annotation
           deny:
             - {pkg: github.com/unspool/unspool, desc: a codec imports only the leaves and other codecs}
         plugins:

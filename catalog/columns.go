@@ -11,6 +11,7 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/annotation"
 	"github.com/unspool/unspool/internal/filter"
 	"github.com/unspool/unspool/internal/union"
 	"github.com/unspool/unspool/internal/util/each"
@@ -146,7 +147,28 @@ func (c *columns) chooseAmong(lenders []*topicFile, plan *core.Plan, q Query) er
 		plan.Union = core.PlanFields(fieldpath.Select(used...).Apply(c.stored))
 		return nil
 	}
+	plan.Annotations = c.sharedAnnotations(fieldpath.Select(used...))
 	return c.checkAlike(s, used)
+}
+
+// sharedAnnotations returns nil if the files agree on them. Otherwise the plan must have
+// them, so that all of its slices give one schema.
+func (c columns) sharedAnnotations(used fieldpath.Selection) []core.Field {
+	first := c.read[0].topic.Schema
+	fields := used.Apply(c.read[0].fields())
+	shared, differ := fields, false
+	for _, p := range c.read[1:] {
+		if p.topic.Schema == first {
+			continue
+		}
+		if own := used.Apply(p.fields()); !annotation.Equal(fields, own) {
+			shared, differ = annotation.Fill(shared, own), true
+		}
+	}
+	if !differ || !annotation.Any(shared) {
+		return nil
+	}
+	return core.PlanFields(shared)
 }
 
 // setWhere returns the filter's paths, if it could be resolved.

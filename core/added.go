@@ -41,6 +41,7 @@ var messageTimeOf = map[string]scan.ClockKind{MetaLogTime: scan.LogTime, MetaPub
 type declared struct {
 	// union is nil if the plan has none.
 	union, keys, meta []arrow.Field
+	annotations       []arrow.Field // nil if the plan has none
 }
 
 func (p *Plan) declared() (d declared, err error) {
@@ -48,6 +49,9 @@ func (p *Plan) declared() (d declared, err error) {
 		if d.union, err = arrowFields(p.Union, 1); err != nil {
 			return d, fmt.Errorf("union: %w", err)
 		}
+	}
+	if p.Annotations != nil {
+		d.annotations = annotatedFields(p.Annotations)
 	}
 	if d.keys, err = arrowFields(p.Keys, 1); err != nil {
 		return d, fmt.Errorf("keys: %w", err)

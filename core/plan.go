@@ -34,6 +34,9 @@ type Plan struct {
 	// Union, unless it is nil, gives the type of every stored field that is projected or
 	// filtered on. A file's own are widened to it, and what a file lacks is null.
 	Union []Field `json:"union,omitzero"`
+	// Annotations, unless it is nil, gives the units, descriptions and constants of the
+	// result, in place of those of the first file.
+	Annotations []Field `json:"annotations,omitzero"`
 	// Keys are fields of type utf8 or int64 whose values the partitions give. They are
 	// projected and filtered on like stored ones.
 	Keys []Field `json:"keys,omitempty"`

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/internal/annotation"
 )
 
 // A Field is a name and a type, as a plan holds them.
@@ -15,6 +17,8 @@ type Field struct {
 	Type string `json:"type"`
 	// Fields are those of a struct, the item of a list, or the key and value of a map.
 	Fields []Field `json:"fields,omitempty"`
+	// Metadata has the field's [column.Annotation], under the keys that it has in Arrow.
+	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
 // PlanFields returns fields of column.Plain types as a plan holds them.
@@ -22,6 +26,9 @@ func PlanFields(fields []arrow.Field) []Field {
 	described := make([]Field, len(fields))
 	for i, f := range fields {
 		d := Field{Name: f.Name, Type: f.Type.String()}
+		if m := annotation.Only(f.Metadata); m.Len() > 0 {
+			d.Metadata = m.ToMap()
+		}
 		if nested, ok := f.Type.(arrow.NestedType); ok {
 			d.Type, d.Fields = nested.Name(), PlanFields(nested.Fields())
 		}
@@ -53,9 +60,22 @@ func arrowFields(described []Field, repeats int) ([]arrow.Field, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", d.Name, err)
 		}
-		fields[i], seen[d.Name] = arrow.Field{Name: d.Name, Type: t, Nullable: true}, true
+		fields[i], seen[d.Name] = arrow.Field{Name: d.Name, Type: t, Nullable: true, Metadata: annotation.Only(arrow.MetadataFrom(d.Metadata))}, true
 	}
 	return fields, nil
+}
+
+// annotatedFields keeps only what [annotation.Fill] looks at, so no type can be wrong.
+func annotatedFields(described []Field) []arrow.Field {
+	fields := make([]arrow.Field, len(described))
+	for i, d := range described {
+		inner := d
+		for inner.Type != "struct" && len(inner.Fields) > 0 {
+			inner = inner.Fields[len(inner.Fields)-1] // The item of a list, or the value of a map.
+		}
+		fields[i] = arrow.Field{Name: d.Name, Type: arrow.StructOf(annotatedFields(inner.Fields)...), Metadata: arrow.MetadataFrom(d.Metadata)}
+	}
+	return fields
 }
 
 func (d Field) arrowType(repeats int) (arrow.DataType, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/annotation"
 )
 
 // A Result is a read under way.
@@ -16,7 +17,9 @@ type Result struct {
 	// schema is that of the partitions, whose batches pass through the pipeline.
 	schema    *arrow.Schema
 	firstFile string
-	pipeline  *pipeline
+	// relabel is set while the partition being read has other annotations than schema.
+	relabel  bool
+	pipeline *pipeline
 }
 
 // Stats counts the work of a read so far.
@@ -102,6 +105,10 @@ func (r *Result) awaitSchema() error {
 			r.schema = outputSchema(nil)
 		}
 	}
+	if planned := r.execution.annotations; planned != nil {
+		bare := annotation.Map(r.schema.Fields()[firstValueColumn:], func(arrow.Metadata) arrow.Metadata { return arrow.Metadata{} })
+		r.relabel, r.schema = true, outputSchema(annotation.Fill(bare, planned))
+	}
 	return nil
 }
 
@@ -109,6 +116,9 @@ func (r *Result) awaitSchema() error {
 func (r *Result) nextBatch() (event, error) {
 	for {
 		e, ok, err := r.nextEvent()
+		if e.batch != nil && r.relabel {
+			e.batch = annotation.Relabel(e.batch, r.schema)
+		}
 		if !ok || e.batch != nil {
 			return e, err
 		}
@@ -117,6 +127,7 @@ func (r *Result) nextBatch() (event, error) {
 			if err := CompareFields(r.firstFile, first, e.file, later); err != nil {
 				return event{}, err
 			}
+			r.relabel = !annotation.Equal(first, later)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/annotation"
 )
 
 // The keys of the field metadata, each with the value "true", that marks the
@@ -36,7 +37,8 @@ func ValueFields(stored []arrow.Field) []arrow.Field {
 	})
 }
 
-// outputSchema puts the row number and the timestamp before the values.
+// outputSchema puts the row number and the timestamp before the values. Of those, it keeps
+// no metadata but the annotations.
 func outputSchema(values []arrow.Field) *arrow.Schema {
 	marked := func(name string, t arrow.DataType, marker string) arrow.Field {
 		for slices.ContainsFunc(values, func(f arrow.Field) bool { return f.Name == name }) {
@@ -47,28 +49,7 @@ func outputSchema(values []arrow.Field) *arrow.Schema {
 	return arrow.NewSchema(append([]arrow.Field{
 		marked("_row", arrow.PrimitiveTypes.Uint64, RowNumberMarker),
 		marked("_index", arrow.PrimitiveTypes.Int64, TimestampMarker),
-	}, withoutMetadata(values)...), nil)
-}
-
-// withoutMetadata drops the marker that column.Plain keeps, at any depth. Files that
-// differ in it alone must give batches of one schema.
-func withoutMetadata(fields []arrow.Field) []arrow.Field {
-	bare := make([]arrow.Field, len(fields))
-	for i, f := range fields {
-		bare[i] = arrow.Field{Name: f.Name, Type: f.Type, Nullable: f.Nullable}
-		switch t := f.Type.(type) {
-		case *arrow.StructType:
-			bare[i].Type = arrow.StructOf(withoutMetadata(t.Fields())...)
-		case *arrow.ListType:
-			bare[i].Type = arrow.ListOfField(withoutMetadata(t.Fields())[0])
-		case *arrow.FixedSizeListType:
-			bare[i].Type = arrow.FixedSizeListOfField(t.Len(), withoutMetadata(t.Fields())[0])
-		case *arrow.MapType:
-			entry := withoutMetadata(t.Elem().(*arrow.StructType).Fields())
-			bare[i].Type = arrow.MapOf(entry[0].Type, entry[1].Type)
-		}
-	}
-	return bare
+	}, annotation.Map(values, annotation.Only)...), nil)
 }
 
 // CompareFields returns partition-schema-mismatch, naming the fields that differ,

@@ -4,6 +4,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/annotation"
 )
 
 // A supply is the tree of what one file contributes to a partition. Inclusion and
@@ -49,7 +50,7 @@ func (s *supply) narrowFields(stored []arrow.Field, parentSupplied bool) []arrow
 			supplied = supplied || child.includesAny()
 		}
 		if supplied {
-			kept = append(kept, arrow.Field{Name: f.Name, Type: t, Nullable: true})
+			kept = append(kept, arrow.Field{Name: f.Name, Type: t, Nullable: true, Metadata: annotation.Only(f.Metadata)})
 		}
 	}
 	return kept

@@ -12,6 +12,7 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/annotation"
 	"github.com/unspool/unspool/internal/sidefile"
 	"github.com/unspool/unspool/registry"
 )
@@ -126,7 +127,10 @@ func (r *Reader) batches(left *uint64) iter.Seq2[arrow.RecordBatch, error] {
 				yield(nil, err)
 				return
 			}
-			batch = take(batch, left)
+			// A stream keeps the annotations that it began with.
+			if batch = take(batch, left); !batch.Schema().Equal(p.schema) {
+				batch = annotation.Relabel(batch, p.schema)
+			}
 			r.next = batch.Column(0).(*array.Uint64).Value(int(batch.NumRows())-1) + 1
 			if !yield(batch, nil) {
 				return

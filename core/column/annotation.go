@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,9 +13,9 @@ import (
 
 // The keys of an Annotation in a field's metadata.
 const (
-	unitKey        = "unspool.unit"
-	descriptionKey = "unspool.description"
-	constantsKey   = "unspool.constants" // a JSON object of name to value, in declared order
+	UnitKey        = "unspool.unit"
+	DescriptionKey = "unspool.description"
+	ConstantsKey   = "unspool.constants" // a JSON object of name to value, in declared order
 )
 
 // Annotation says what a field's values mean. It travels as the field's metadata, and
@@ -22,8 +23,8 @@ const (
 type Annotation struct {
 	Unit        string
 	Description string
-	// Constants name values of the field, or of its items if it is a list. Those of a
-	// struct serve each of its fields that has none of its own.
+	// Constants name values of the field, or of its items if it is a list. On text that
+	// holds the names of an enum, they give each name's number.
 	Constants []Constant
 }
 
@@ -38,13 +39,8 @@ type Constant struct {
 // Annotate returns the field with a in place of the annotation that it had, and its
 // other metadata unchanged. A value that JSON cannot hold, such as NaN, is stored as text.
 func Annotate(field arrow.Field, a Annotation) arrow.Field {
-	var keys, values []string
-	for i, key := range field.Metadata.Keys() {
-		if !isAnnotationKey(key) {
-			keys, values = append(keys, key), append(values, field.Metadata.Values()[i])
-		}
-	}
-	for _, pair := range [][2]string{{unitKey, a.Unit}, {descriptionKey, a.Description}, {constantsKey, formatConstants(a.Constants)}} {
+	keys, values := entries(field.Metadata, func(key string) bool { return !isAnnotationKey(key) })
+	for _, pair := range [][2]string{{UnitKey, a.Unit}, {DescriptionKey, a.Description}, {ConstantsKey, formatConstants(a.Constants)}} {
 		if pair[1] != "" {
 			keys, values = append(keys, pair[0]), append(values, strings.ToValidUTF8(pair[1], "\uFFFD"))
 		}
@@ -59,14 +55,23 @@ func Annotate(field arrow.Field, a Annotation) arrow.Field {
 // AnnotationOf returns a field's annotation, which is empty if it has none. Constants
 // that are not a JSON object of plain values are left out.
 func AnnotationOf(field arrow.Field) Annotation {
-	unit, _ := field.Metadata.GetValue(unitKey)
-	description, _ := field.Metadata.GetValue(descriptionKey)
-	constants, _ := field.Metadata.GetValue(constantsKey)
+	unit, _ := field.Metadata.GetValue(UnitKey)
+	description, _ := field.Metadata.GetValue(DescriptionKey)
+	constants, _ := field.Metadata.GetValue(ConstantsKey)
 	return Annotation{Unit: unit, Description: description, Constants: parseConstants(constants)}
 }
 
+func entries(m arrow.Metadata, keep func(key string) bool) (keys, values []string) {
+	for i, key := range m.Keys() {
+		if keep(key) {
+			keys, values = append(keys, key), append(values, m.Values()[i])
+		}
+	}
+	return keys, values
+}
+
 func isAnnotationKey(key string) bool {
-	return key == unitKey || key == descriptionKey || key == constantsKey
+	return key == UnitKey || key == DescriptionKey || key == ConstantsKey
 }
 
 // formatConstants writes the object by hand, because a map would lose the order.
@@ -125,4 +130,21 @@ func parseNumber(text string) any {
 		return float
 	}
 	return text
+}
+
+// EqualSchemas is [arrow.Schema.Equal] without regard to annotations.
+func EqualSchemas(a, b *arrow.Schema) bool {
+	return a == b || a != nil && b != nil && slices.EqualFunc(a.Fields(), b.Fields(), func(a, b arrow.Field) bool {
+		return a.Name == b.Name && a.Nullable == b.Nullable && arrow.TypeEqual(a.Type, b.Type) && equalOtherMetadata(a, b)
+	})
+}
+
+// equalOtherMetadata is given fields of equal types.
+func equalOtherMetadata(a, b arrow.Field) bool {
+	if !Annotate(a, Annotation{}).Metadata.Equal(Annotate(b, Annotation{}).Metadata) {
+		return false
+	}
+	left, isNested := a.Type.(arrow.NestedType)
+	right, _ := b.Type.(arrow.NestedType)
+	return !isNested || left == right || slices.EqualFunc(left.Fields(), right.Fields(), equalOtherMetadata)
 }

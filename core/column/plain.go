@@ -14,8 +14,8 @@ const UnsignedMarker = "unspool.unsigned"
 // Plain returns the form that type t has in a read's output, in which files of
 // different formats compare equal. Large, view, dictionary, run-end and extension
 // types become the plain ones; every field is nullable and has no metadata but
-// [UnsignedMarker]; list items are named "item". Unions, and structs that repeat a
-// name, have no such form.
+// [UnsignedMarker] and its [Annotation]; list items are named "item". Unions, and
+// structs that repeat a name, have no such form.
 func Plain(t arrow.DataType) (arrow.DataType, error) {
 	switch t := t.(type) {
 	case arrow.ExtensionType:
@@ -49,8 +49,8 @@ func plainStruct(t *arrow.StructType) (arrow.DataType, error) {
 			return nil, fmt.Errorf("%s: %w", f.Name, err)
 		}
 		fields[i] = arrow.Field{Name: f.Name, Type: plain, Nullable: true}
-		if value, ok := f.Metadata.GetValue(UnsignedMarker); ok {
-			fields[i].Metadata = arrow.NewMetadata([]string{UnsignedMarker}, []string{value})
+		if keys, values := entries(f.Metadata, func(key string) bool { return key == UnsignedMarker || isAnnotationKey(key) }); keys != nil {
+			fields[i].Metadata = arrow.NewMetadata(keys, values)
 		}
 	}
 	return arrow.StructOf(fields...), nil

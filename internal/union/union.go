@@ -9,6 +9,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/annotation"
 )
 
 // A Member is one file's fields, in their column.Plain types.
@@ -19,10 +20,15 @@ type Member struct {
 
 // Of returns every field of the members, in order of first appearance. The types do
 // not depend on the members' order. Where no type holds a field of all members, it has
-// the first one's, and there is a partition-schema-mismatch with its path.
+// the first one's, and there is a partition-schema-mismatch with its path. Each part of
+// an annotation comes from the first member that has it.
 func Of(members ...Member) (fields []arrow.Field, conflicts []*fault.Error) {
 	var m merger
-	return m.fields(nil, members), m.conflicts
+	fields = m.fields(nil, members)
+	for _, member := range members {
+		fields = annotation.Fill(fields, member.Fields)
+	}
+	return fields, m.conflicts
 }
 
 // Holds reports whether [Convert] can take values from one type to the other.

@@ -98,7 +98,7 @@ func (w *BatchWriter) Write(b scan.Batch, bytesRead int64) error {
 		w.schema = arrow.NewSchema(fields, nil)
 		w.stream = ipc.NewWriterWithPayloadWriter(&w.framer, ipc.WithSchema(w.schema))
 	}
-	if !slices.Equal(roles, w.roles) || !w.values.Equal(b.Values.Schema()) {
+	if !slices.Equal(roles, w.roles) || !column.EqualSchemas(w.values, b.Values.Schema()) {
 		return fault.New(fault.PluginProtocol, "the columns changed between two batches of one read")
 	}
 	whole := array.NewRecordBatch(w.schema, append(columns, b.Values.Columns()...), b.Values.NumRows())

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/wire"
@@ -118,7 +119,7 @@ func (r *read) admit(b scan.Batch) error {
 		r.schema = b.Values.Schema()
 	}
 	switch {
-	case !r.schema.Equal(b.Values.Schema()):
+	case !column.EqualSchemas(r.schema, b.Values.Schema()):
 		return broke(schemaRule, "the columns change at row %d: %s", b.RowNumbers.Value(0), firstChange(r.schema.Fields(), b.Values.Schema().Fields()))
 	case r.LogTime && (b.LogTime == nil || b.LogTime.NullN() > 0):
 		return broke(timesRule, "a batch lacks log times that were asked for")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
@@ -110,7 +111,7 @@ func (t *followedTopic) readIncrement(ctx context.Context, f *file, listed sdk.T
 		}
 		t.first = listed
 		t.got = t.newDigest(sdk.Request{Fields: fieldpath.Select(sharedFields(part.fields, t.fields)...), LogTime: t.HasLogTime})
-	case !listed.Schema.Equal(t.first.Schema):
+	case !column.EqualSchemas(listed.Schema, t.first.Schema):
 		return errors.New("its columns are not those of the increment before")
 	}
 	t.got.request.Rows, t.rows = scan.MaskOf(scan.Range{Start: t.rows, End: *listed.Rows}), *listed.Rows

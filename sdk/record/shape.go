@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 )
@@ -36,8 +37,9 @@ type shape struct {
 }
 
 type member struct {
-	name   string
-	offset uintptr
+	name       string
+	offset     uintptr
+	annotation column.Annotation
 	*shape
 }
 
@@ -138,7 +140,11 @@ func membersOf(t reflect.Type, path fieldpath.Path, within []reflect.Type) ([]me
 		if err != nil {
 			return nil, err
 		}
-		added := []member{{name, 0, s}}
+		annotation, err := annotationOf(field.Tag)
+		if err != nil {
+			return nil, unsupported(t, path, "tags "+field.Name+" with "+err.Error())
+		}
+		added := []member{{name, 0, annotation, s}}
 		if promotes {
 			added = s.members
 		}
@@ -146,7 +152,7 @@ func membersOf(t reflect.Type, path fieldpath.Path, within []reflect.Type) ([]me
 			if slices.ContainsFunc(members, func(other member) bool { return other.name == m.name }) {
 				return nil, unsupported(t, path, "has two fields named "+m.name)
 			}
-			members = append(members, member{m.name, field.Offset + m.offset, m.shape})
+			members = append(members, member{m.name, field.Offset + m.offset, m.annotation, m.shape})
 		}
 	}
 	if hidden && len(members) == 0 {
@@ -158,7 +164,7 @@ func membersOf(t reflect.Type, path fieldpath.Path, within []reflect.Type) ([]me
 func structShape(t reflect.Type, members []member) *shape {
 	fields := make([]arrow.Field, len(members))
 	for i, m := range members {
-		fields[i] = arrow.Field{Name: m.name, Type: m.arrow, Nullable: true}
+		fields[i] = column.Annotate(arrow.Field{Name: m.name, Type: m.arrow, Nullable: true}, m.annotation)
 	}
 	return &shape{kind: structKind, goType: t, arrow: arrow.StructOf(fields...), members: members}
 }

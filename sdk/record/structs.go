@@ -26,6 +26,8 @@ type StructTopic[T any] struct {
 // Each exported field of T is a column, named by its tag `unspool:"name"` or else as
 // in Go. The tag "-" leaves a field out, and an embedded struct without a tag gives
 // its fields to the one around it. A T that is no struct is one column, value.
+// The tags `unit:"m/s"`, `description:"…"` and `constants:"IDLE=0,RUN=1"` give a
+// field its [column.Annotation].
 //
 //	bool, integers, floats    the same width and sign
 //	string, []byte            utf8, binary

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/annotation"
 	"github.com/unspool/unspool/internal/op"
 )
 
@@ -63,7 +64,7 @@ func (j Join) Schema(in *arrow.Schema, topics []*arrow.Schema) (*arrow.Schema, e
 	}
 	children := topics[0].Fields()
 	for i, f := range children {
-		children[i] = arrow.Field{Name: f.Name, Type: f.Type, Nullable: true}
+		children[i] = arrow.Field{Name: f.Name, Type: f.Type, Nullable: true, Metadata: annotation.Only(f.Metadata)}
 	}
 	return arrow.NewSchema(append(in.Fields(), arrow.Field{Name: j.Column, Type: arrow.StructOf(children...), Nullable: true}), nil), nil
 }

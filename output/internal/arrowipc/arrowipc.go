@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/unspool/unspool/internal/encode"
@@ -15,8 +16,9 @@ import (
 const brokenMessage = "\xff\xff\xff\xff\x00\x01\x00\x00unspool: the read failed"
 
 type encoder struct {
-	out io.Writer
-	ipc interface {
+	out    io.Writer
+	schema *arrow.Schema
+	ipc    interface {
 		Write(arrow.RecordBatch) error
 		Close() error
 	}
@@ -26,12 +28,17 @@ type encoder struct {
 func New(out io.Writer, schema *arrow.Schema, o encode.Options) (encode.Encoder, error) {
 	if o.ArrowFile {
 		w, err := ipc.NewFileWriter(out, ipc.WithSchema(schema))
-		return &encoder{out, w}, err
+		return &encoder{out, schema, w}, err
 	}
-	return &encoder{out, ipc.NewWriter(out, ipc.WithSchema(schema))}, nil
+	return &encoder{out, schema, ipc.NewWriter(out, ipc.WithSchema(schema))}, nil
 }
 
-func (e *encoder) Write(batch arrow.RecordBatch) error { return e.ipc.Write(batch) }
+// Write gives the batch the stream's schema, since Arrow refuses one whose annotations differ.
+func (e *encoder) Write(batch arrow.RecordBatch) error {
+	batch = array.NewRecordBatch(e.schema, batch.Columns(), batch.NumRows())
+	defer batch.Release()
+	return e.ipc.Write(batch)
+}
 
 func (e *encoder) Finish() error { return e.ipc.Close() }
 

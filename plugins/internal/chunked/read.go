@@ -71,7 +71,7 @@ func compile(variants []*variant, fields fieldpath.Selection) []codec.Program {
 		programs[i] = v.codec.Compile(fields)
 	}
 	for _, p := range programs[1:] {
-		if !p.Schema().Equal(programs[0].Schema()) { // A codec may give more than is selected.
+		if !column.EqualSchemas(p.Schema(), programs[0].Schema()) { // A codec may give more than is selected.
 			for i, v := range variants {
 				programs[i] = v.codec.Compile(fieldpath.Selection{})
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/plugins/internal/container"
@@ -123,7 +124,7 @@ func groupAgreeing(variants []*variant) (groups [][]*variant) {
 
 func (v *variant) agrees(other *variant) bool {
 	return v.err == nil && other.err == nil && v.MessageEncoding == other.MessageEncoding &&
-		plainTypeName(v.TypeName) == plainTypeName(other.TypeName) && v.codec.Schema().Equal(other.codec.Schema())
+		plainTypeName(v.TypeName) == plainTypeName(other.TypeName) && column.EqualSchemas(v.codec.Schema(), other.codec.Schema())
 }
 
 // plainTypeName returns the same for each way to spell a ROS type's name.

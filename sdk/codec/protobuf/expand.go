@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/sdk/codec/internal/enum"
 	"github.com/unspool/unspool/sdk/codec/internal/rostype"
@@ -27,11 +28,16 @@ type expander struct {
 
 	columns int
 	above   []*scope
-	enums   map[*scope]*enum.Names
+	enums   map[*scope]enumType
+}
+
+type enumType struct {
+	names     *enum.Names
+	constants arrow.Metadata
 }
 
 func expand(name string, files []*descriptorpb.FileDescriptorProto, limits scan.Limits) (*field, error) {
-	e := expander{name: name, limits: limits, root: &scope{}, enums: map[*scope]*enum.Names{}}
+	e := expander{name: name, limits: limits, root: &scope{}, enums: map[*scope]enumType{}}
 	for _, file := range files {
 		if len(file.GetPackage()) > longestName {
 			return nil, badSchema(name, "a package's name is longer than %d bytes", longestName)
@@ -109,7 +115,7 @@ func (e *expander) expandMessage(f *field, message *scope, depth int) error {
 		}
 		names[child.name] = true
 		f.fields = append(f.fields, child)
-		columns = append(columns, arrow.Field{Name: child.name, Type: child.dtype, Nullable: true})
+		columns = append(columns, arrow.Field{Name: child.name, Type: child.dtype, Nullable: true, Metadata: child.constants})
 	}
 	if !f.index() {
 		return badSchema(e.name, "two fields of %s have the same number", message.message.GetName())
@@ -133,7 +139,7 @@ func (e *expander) expandField(parent *field, in *scope, d *descriptorpb.FieldDe
 	}
 	switch {
 	case f.kind == protoreflect.EnumKind:
-		f.enum, err = e.enumNames(named)
+		err = e.expandEnum(f, named)
 	case f.isMap, f.isMessage() && !slices.Contains(e.above, named):
 		err = e.expandMessage(f, named, depth+1)
 	}
@@ -143,7 +149,7 @@ func (e *expander) expandField(parent *field, in *scope, d *descriptorpb.FieldDe
 	case f.isMap && !isEntry(f.fields):
 		return nil, badSchema(e.name, "the entries of the map %s are not a key and a value", f.path())
 	case f.isMap:
-		f.dtype = arrow.MapOf(f.fields[0].dtype, f.fields[1].dtype)
+		f.dtype, f.constants = arrow.MapOf(f.fields[0].dtype, f.fields[1].dtype), f.fields[1].constants
 	case f.repeated:
 		f.dtype = arrow.ListOf(f.dtype)
 	}
@@ -217,16 +223,19 @@ func isEntry(fields []*field) bool {
 		!key.isMessage() && key.enum == nil
 }
 
-func (e *expander) enumNames(s *scope) (*enum.Names, error) {
-	if e.enums[s] == nil {
+func (e *expander) expandEnum(f *field, s *scope) error {
+	if e.enums[s].names == nil {
+		var constants []column.Constant
 		var values []enum.Value
 		for _, v := range s.enum.GetValue() {
 			if !utf8.ValidString(v.GetName()) {
-				return nil, badSchema(e.name, "a name in the enum %q is not UTF-8", s.enum.GetName())
+				return badSchema(e.name, "a name in the enum %q is not UTF-8", s.enum.GetName())
 			}
 			values = append(values, enum.Value{Number: int64(v.GetNumber()), Name: []byte(v.GetName())})
+			constants = append(constants, column.Constant{Name: v.GetName(), Value: v.GetNumber()})
 		}
-		e.enums[s] = enum.New(values, false)
+		e.enums[s] = enumType{enum.New(values, false), column.Annotate(arrow.Field{}, column.Annotation{Constants: constants}).Metadata}
 	}
-	return e.enums[s], nil
+	f.enum, f.constants = e.enums[s].names, e.enums[s].constants
+	return nil
 }

@@ -26,6 +26,8 @@ type field struct {
 	// oneof counts from 1 among the parent's oneofs; 0 is none.
 	oneof int
 	enum  *enum.Names
+	// constants is the metadata of a column of enums, or of a list or map of them.
+	constants arrow.Metadata
 
 	// isStruct is false for a message that recurs, and so stays wire bytes.
 	isStruct bool

@@ -18,6 +18,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/annotation"
 	"github.com/unspool/unspool/sdk/codec"
 )
 
@@ -66,7 +67,7 @@ func newType(name string, files []*descriptorpb.FileDescriptorProto, limits scan
 	if err != nil {
 		return nil, err
 	}
-	return &messageType{root, arrow.NewSchema(root.dtype.(*arrow.StructType).Fields(), nil), limits}, nil
+	return &messageType{root, arrow.NewSchema(annotation.Bound(root.dtype.(*arrow.StructType).Fields()), nil), limits}, nil
 }
 
 func (t *messageType) Schema() *arrow.Schema { return t.schema }

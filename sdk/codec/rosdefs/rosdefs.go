@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/sdk/codec"
@@ -144,7 +145,7 @@ func (f *Finder) assemble(stored Stored, sample iter.Seq[[]byte]) (*Type, error)
 			return nil, err
 		case err != nil:
 			failure = cmp.Or(failure, err)
-		case !slices.ContainsFunc(distinct, func(other *Type) bool { return other.Schema().Equal(t.Schema()) }):
+		case !slices.ContainsFunc(distinct, func(other *Type) bool { return column.EqualSchemas(other.Schema(), t.Schema()) }):
 			distinct = append(distinct, t)
 		}
 	}

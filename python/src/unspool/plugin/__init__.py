@@ -14,6 +14,7 @@ Either way the host applies fields, windows and filters.
 
 from ._decoder import Decoder, Format, Position, Request, Sink, Split, Topic
 from ._fault import Fault
+from ._field import field
 from ._guessed import ALSO_FITS_KEY, FITS_ANY, TYPES_OPTION, WIDEN_OPTION
 from ._log import Log
 from ._records import Records
@@ -45,5 +46,6 @@ __all__ = [
     "Source",
     "Split",
     "Topic",
+    "field",
     "serve",
 ]

@@ -164,8 +164,8 @@ func (p *parser) module(in *scope) {
 }
 
 func (p *parser) constant(in *scope) {
-	d := &declaration{line: p.peek().line, keyword: p.next().text, in: in}
-	p.typeSpec(in)
+	d := &declaration{line: p.peek().line, keyword: p.next().text, in: in, position: p.at}
+	d.base = new(p.typeSpec(in))
 	name := p.identifier()
 	p.expect("=")
 	d.value = p.through(";")
@@ -184,8 +184,8 @@ func (p *parser) typedef(in *scope, notes annotations) {
 }
 
 // constructed reads a type that has a name and a body, and returns the name.
-// Only a struct's body matters: an enum is read as its number, and the rest are
-// refused where they are used.
+// Only a struct's body is parsed here: an enum's waits until it is used, and the rest
+// are refused then.
 func (p *parser) constructed(in *scope, notes annotations) string {
 	p.descend()
 	defer p.ascend()
@@ -199,7 +199,7 @@ func (p *parser) constructed(in *scope, notes annotations) string {
 		p.structBody(d, own)
 	case d.keyword != "native":
 		p.through("{")
-		p.through("}")
+		d.value = p.through("}")
 	}
 	if d.keyword == "struct" && own.declared == nil {
 		p.structs = append(p.structs, own)

@@ -126,6 +126,7 @@ func (r *resolver) structure(name string, d *declaration) (*rostype.Type, error)
 	case d.annotations.isMarked("appendable"), d.annotations.isMarked("extensible"):
 		extensibility = rostype.Appendable
 	}
+	inherited := len(fields)
 	for _, m := range d.members {
 		if m.annotations.isSet("non_serialized") {
 			continue
@@ -139,6 +140,7 @@ func (r *resolver) structure(name string, d *declaration) (*rostype.Type, error)
 		}
 		fields = append(fields, rostype.Field{Name: m.name, Type: t})
 	}
+	rostype.Share(fields[inherited:], r.constantsOf(d.in))
 	t, err := rostype.StructOf(name, fields)
 	if err != nil {
 		return nil, err
@@ -185,7 +187,7 @@ func (r *resolver) enumeration(d *declaration) (*rostype.Type, error) {
 	for _, width := range widths {
 		if bound.Sign() > 0 && bound.Cmp(big.NewInt(width)) <= 0 {
 			t := rostype.Primitive(fmt.Sprint(prefix, width))
-			t.Enumerated = true
+			t.Enumerated, t.Members = true, r.membersOf(d)
 			return t, nil
 		}
 	}

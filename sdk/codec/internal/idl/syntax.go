@@ -58,14 +58,15 @@ type declaration struct {
 	keyword     string
 	in          *scope
 	line        int
+	position    int // of a constant, among the tokens
 	annotations annotations
 	// spelling is equal for declarations that are written alike.
 	spelling unique.Handle[string]
 
-	// base is a struct's parent, if any, or what a typedef stands for.
+	// base is a struct's parent, if any, what a typedef stands for, or a constant's type.
 	base    *typeSpec
 	members []member
-	value   []token // of a constant
+	value   []token // of a constant, or the body of an enum
 }
 
 func spell(tokens []token) unique.Handle[string] {

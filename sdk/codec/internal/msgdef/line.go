@@ -54,6 +54,20 @@ func (d *declaration) parseValue(text string) error {
 	return nil
 }
 
+// unquote returns a string constant of ROS 2, where it may have quotes and a comment.
+func unquote(text string) string {
+	if text != "" && (text[0] == '"' || text[0] == '\'') {
+		quote := text[:1]
+		for end := 1; end < len(text); end++ {
+			if text[end] == text[0] && text[end-1] != '\\' {
+				return strings.ReplaceAll(text[1:end], `\`+quote, quote)
+			}
+		}
+	}
+	text, _, _ = strings.Cut(text, "#")
+	return strings.TrimSpace(text)
+}
+
 func isNameRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 func (d *declaration) parseType(text string) error {

@@ -143,6 +143,7 @@ func (r *resolver) message(s section) (*rostype.Type, error) {
 		return nil, s.errorAt(0, "the type's name is longer than %d bytes", longestName)
 	}
 	var fields []rostype.Field
+	var constants []rostype.Constant
 	var summed digest
 	for i, line := range s.lines {
 		if line == "" {
@@ -154,6 +155,7 @@ func (r *resolver) message(s section) (*rostype.Type, error) {
 		}
 		if !isField {
 			summed.addConstant(d)
+			constants = r.appendConstant(constants, d)
 			continue
 		}
 		t := r.primitive(d.typeName)
@@ -167,6 +169,7 @@ func (r *resolver) message(s section) (*rostype.Type, error) {
 			break // Check refuses it below.
 		}
 	}
+	rostype.Share(fields, constants)
 	t, err := rostype.StructOf(s.name, fields)
 	if err != nil {
 		return nil, err
@@ -176,6 +179,22 @@ func (r *resolver) message(s section) (*rostype.Type, error) {
 		r.sums[t] = summed.sum()
 	}
 	return t, t.Check(s.name, r.limits)
+}
+
+// appendConstant passes over one that cannot be read, since it has no bearing on the layout.
+func (r *resolver) appendConstant(constants []rostype.Constant, d declaration) []rostype.Constant {
+	typeName, _, _ := strings.Cut(d.typeText, "<=")
+	t, text := r.primitive(typeName), d.value
+	if t == nil {
+		return constants
+	}
+	if r.version == ROS2 && t.Kind != rostype.Scalar {
+		text = unquote(text)
+	}
+	if c, ok := rostype.ParseConstant(d.name, t, text); ok {
+		return append(constants, c)
+	}
+	return constants
 }
 
 // typeOf returns the type of a field whose items, or whose one value, are of type t.

@@ -19,6 +19,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/annotation"
 	"github.com/unspool/unspool/sdk/codec"
 	"github.com/unspool/unspool/sdk/codec/internal/rostype"
 )
@@ -37,7 +38,7 @@ type messageType struct {
 }
 
 func newType(root *rostype.Type, limits scan.Limits, isCDR bool) *messageType {
-	return &messageType{root, arrow.NewSchema(root.Arrow.(*arrow.StructType).Fields(), nil), limits.OrDefault(), isCDR}
+	return &messageType{root, arrow.NewSchema(annotation.Bound(root.Arrow.(*arrow.StructType).Fields()), nil), limits.OrDefault(), isCDR}
 }
 
 func (t *messageType) Schema() *arrow.Schema { return t.schema }

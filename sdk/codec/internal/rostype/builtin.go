@@ -10,7 +10,7 @@ import (
 
 // Time returns the struct of a ROS 2 time, or of a duration in ROS 1 or ROS 2.
 func Time() *Type {
-	return builtin("builtin_interfaces/Time", Field{"sec", Primitive("int32")}, Field{"nanosec", Primitive("uint32")})
+	return builtin("builtin_interfaces/Time", Field{Name: "sec", Type: Primitive("int32")}, Field{Name: "nanosec", Type: Primitive("uint32")})
 }
 
 // UnsignedTime returns the struct of a ROS 1 time, whose seconds go on past 2038. It
@@ -26,29 +26,29 @@ func UnsignedTime() *Type {
 // ServiceEvent returns the message that ROS 2 publishes about a call of a service.
 func ServiceEvent(name string, request, response *Type) *Type {
 	info := builtin("service_msgs/ServiceEventInfo",
-		Field{"event_type", Primitive("uint8")},
-		Field{"stamp", Time()},
-		Field{"client_gid", ArrayOf(Primitive("char"), 16)},
-		Field{"sequence_number", Primitive("int64")},
+		Field{Name: "event_type", Type: Primitive("uint8")},
+		Field{Name: "stamp", Type: Time()},
+		Field{Name: "client_gid", Type: ArrayOf(Primitive("char"), 16)},
+		Field{Name: "sequence_number", Type: Primitive("int64")},
 	)
-	return builtin(name, Field{"info", info}, Field{"request", SequenceOf(request)}, Field{"response", SequenceOf(response)})
+	return builtin(name, Field{Name: "info", Type: info}, Field{Name: "request", Type: SequenceOf(request)}, Field{Name: "response", Type: SequenceOf(response)})
 }
 
 // ActionMessage returns the message of an action's hidden topic that typeName, by
 // its ending, names. For any other name it returns nil.
 func ActionMessage(typeName string, goal, result, feedback *Type) *Type {
-	id := Field{"goal_id", builtin("unique_identifier_msgs/UUID", Field{"uuid", ArrayOf(Primitive("uint8"), 16)})}
+	id := Field{Name: "goal_id", Type: builtin("unique_identifier_msgs/UUID", Field{Name: "uuid", Type: ArrayOf(Primitive("uint8"), 16)})}
 	switch {
 	case strings.HasSuffix(typeName, "_FeedbackMessage"):
-		return builtin(typeName, id, Field{"feedback", feedback})
+		return builtin(typeName, id, Field{Name: "feedback", Type: feedback})
 	case strings.HasSuffix(typeName, "_SendGoal_Event"):
 		return ServiceEvent(typeName,
-			builtin(typeName, id, Field{"goal", goal}),
-			builtin(typeName, Field{"accepted", Primitive("bool")}, Field{"stamp", Time()}))
+			builtin(typeName, id, Field{Name: "goal", Type: goal}),
+			builtin(typeName, Field{Name: "accepted", Type: Primitive("bool")}, Field{Name: "stamp", Type: Time()}))
 	case strings.HasSuffix(typeName, "_GetResult_Event"):
 		return ServiceEvent(typeName,
 			builtin(typeName, id),
-			builtin(typeName, Field{"status", Primitive("int8")}, Field{"result", result}))
+			builtin(typeName, Field{Name: "status", Type: Primitive("int8")}, Field{Name: "result", Type: result}))
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 )
 
@@ -45,6 +46,8 @@ type Type struct {
 	Width int
 	// Enumerated marks a scalar that IDL declares as an enum or a bitmask.
 	Enumerated bool
+	// Members is the metadata of a field of such a type.
+	Members arrow.Metadata
 
 	// Elem is the item type of an array or a sequence, and Len an array's length.
 	Elem *Type
@@ -68,6 +71,8 @@ type Type struct {
 type Field struct {
 	Name string
 	Type *Type
+	// Constants are its share of the message's; see [Share].
+	Constants []column.Constant
 }
 
 // unbounded is above every limit, and small enough to be multiplied by itself.
@@ -146,7 +151,7 @@ func StructOf(name string, fields []Field) (*Type, error) {
 			return nil, fault.New(fault.UnsupportedEncoding, "the definition of %s has two fields named %q", name, f.Name)
 		}
 		seen[f.Name] = true
-		columns[i] = arrow.Field{Name: f.Name, Type: f.Type.Arrow, Nullable: true}
+		columns[i] = f.column()
 		t.depth = max(t.depth, f.Type.depth+1)
 		t.columns = min(t.columns+1+f.Type.columns, unbounded)
 		t.bytes = min(t.bytes+f.Type.bytes, unbounded)
