@@ -133,6 +133,7 @@ linters:
             - github.com/unspool/unspool/core/
             - github.com/unspool/unspool/internal/op$
             - github.com/unspool/unspool/internal/op/timeline
+            - github.com/unspool/unspool/internal/annotation
             - github.com/unspool/unspool/internal/util/
           deny:
             - {pkg: github.com/unspool/unspool, desc: "an operator imports neither core, nor catalog, nor another operator"}

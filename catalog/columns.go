@@ -147,13 +147,15 @@ func (c *columns) chooseAmong(lenders []*topicFile, plan *core.Plan, q Query) er
 		plan.Union = core.PlanFields(fieldpath.Select(used...).Apply(c.stored))
 		return nil
 	}
-	plan.Annotations = c.sharedAnnotations(fieldpath.Select(used...))
+	if shared := c.sharedAnnotations(fieldpath.Select(used...)); shared != nil {
+		plan.Annotations, c.stored = core.PlanFields(shared), annotation.Fill(c.stored, shared)
+	}
 	return c.checkAlike(s, used)
 }
 
 // sharedAnnotations returns nil if the files agree on them. Otherwise the plan must have
 // them, so that all of its slices give one schema.
-func (c columns) sharedAnnotations(used fieldpath.Selection) []core.Field {
+func (c columns) sharedAnnotations(used fieldpath.Selection) []arrow.Field {
 	first := c.read[0].topic.Schema
 	fields := used.Apply(c.read[0].fields())
 	shared, differ := fields, false
@@ -168,7 +170,7 @@ func (c columns) sharedAnnotations(used fieldpath.Selection) []core.Field {
 	if !differ || !annotation.Any(shared) {
 		return nil
 	}
-	return core.PlanFields(shared)
+	return shared
 }
 
 // setWhere returns the filter's paths, if it could be resolved.

@@ -170,7 +170,7 @@ func TestAnnotationsFromColumnsAndTags(t *testing.T) {
 	type state struct {
 		Mode uint8 `unit:"1" description:"Of the drive" constants:"RUN=0x10, IDLE=-1,HALF=0.5,NAME=rover"`
 	}
-	topics := open(t, nil, func(log *record.Log) error {
+	topics := open(t, appendFrame(nil, 0, 0, nil), func(log *record.Log) error {
 		record.Structs[struct{ State []state }](log, "a")
 		log.Columns("b", record.Column{Name: "at", Type: waypoint})
 		return nil

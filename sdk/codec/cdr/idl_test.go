@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/sdk/codec/cdr"
@@ -87,7 +88,7 @@ func TestROS2IDLReadsLikeMsg(t *testing.T) {
 	want := msg(t, "Part part\nfloat64[2] at"+rule+"MSG: demo/Part").Schema()
 	for _, name := range []string{"demo/msg/Pose", "demo/Pose", "demo::msg::Pose", "::demo::msg::Pose"} {
 		parsed := mustParse(t, cdr.ParseIDL, name, ros2idl)
-		if !parsed.Schema().Equal(want) {
+		if !column.EqualSchemas(parsed.Schema(), want) {
 			t.Errorf("%s: got %s, want %s", name, parsed.Schema(), want)
 		}
 		rostest.WantRows(t, parsed, []string{little + "00 00000000000000" + oneHalf + oneHalf}, `{"part":{},"at":[1.5,1.5]}`)
