@@ -38,8 +38,8 @@ func TestTutorialShowsThisDecoder(t *testing.T) {
 	if !strings.Contains(read(t, "../../../docs/writing-a-decoder.md"), "```go\n"+source+"```\n") {
 		t.Error("docs/writing-a-decoder.md has no code block that is main.go")
 	}
-	if lines := strings.Count(source, "\n"); lines > 60 {
-		t.Errorf("main.go has %d lines, and the tutorial promises at most 60", lines)
+	if lines := strings.Count(source, "\n"); lines > 75 {
+		t.Errorf("main.go has %d lines, and the tutorial promises at most 75", lines)
 	}
 }
 

@@ -15,10 +15,12 @@ const (
 	finishEntry = 1
 )
 
-type entryKey struct{ name, typeName string }
+type entryKey struct{ Name, TypeName string }
 
 type entry struct {
 	topic *record.PayloadTopic
+	// number is its place in the order of first starts.
+	number int
 	// defines names the schema that the entry's records hold, such as struct:Pose2d.
 	defines string
 }
@@ -28,12 +30,13 @@ type entries struct {
 	log     *record.Log
 	active  map[uint32]*entry
 	known   map[entryKey]*entry
+	order   []entryKey
 	uses    map[string]int // of each topic name
 	schemas *schemas
 }
 
 func newEntries(log *record.Log) *entries {
-	return &entries{log, map[uint32]*entry{}, map[entryKey]*entry{}, map[string]int{}, newSchemas(log.Limits())}
+	return &entries{log, map[uint32]*entry{}, map[entryKey]*entry{}, nil, map[string]int{}, newSchemas(log.Limits())}
 }
 
 func (e *entries) control(payload []byte) {
@@ -64,18 +67,18 @@ func (e *entries) start(key entryKey) *entry {
 	if known := e.known[key]; known != nil {
 		return known
 	}
-	name := key.name
+	name := key.Name
 	for e.uses[name] > 0 {
-		e.uses[key.name]++
-		name = fmt.Sprintf("%s#%d", key.name, e.uses[key.name])
+		e.uses[key.Name]++
+		name = fmt.Sprintf("%s#%d", key.Name, e.uses[key.Name])
 	}
 	e.uses[name] = 1
-	started := &entry{topic: e.log.Payloads(name)}
-	started.topic.Describe(key.typeName, "wpilog")
-	if key.typeName == "structschema" || key.typeName == "proto:FileDescriptorProto" {
-		_, started.defines, _ = strings.Cut(key.name, ".schema/")
+	started := &entry{topic: e.log.Payloads(name), number: len(e.order)}
+	started.topic.Describe(key.TypeName, "wpilog")
+	if key.TypeName == "structschema" || key.TypeName == "proto:FileDescriptorProto" {
+		_, started.defines, _ = strings.Cut(key.Name, ".schema/")
 	}
-	e.known[key] = started
+	e.known[key], e.order = started, append(e.order, key)
 	return started
 }
 
@@ -99,7 +102,7 @@ func (e *entries) setCodecs(raw bool) {
 		if raw {
 			known.topic.SetCodec(codec.Raw(), nil)
 		} else {
-			known.topic.SetCodec(e.schemas.codecOf(key.typeName))
+			known.topic.SetCodec(e.schemas.codecOf(key.TypeName))
 		}
 	}
 }

@@ -15,12 +15,13 @@ import (
 const magic = "WPILOG"
 
 var decoder = record.New(sdk.Descriptor{
-	Name:       "wpilog",
-	Version:    "1.0.0",
-	Summary:    "WPILib DataLog files",
-	Extensions: []string{".wpilog"},
-	Magic:      []string{magic},
-	Options:    []sdk.Option{{Name: "raw", Kind: sdk.SettingOption, Help: "true gives each record undecoded, in one binary column named data"}},
+	Name:         "wpilog",
+	Version:      "1.0.0",
+	Summary:      "WPILib DataLog files",
+	Extensions:   []string{".wpilog"},
+	Magic:        []string{magic},
+	Options:      []sdk.Option{{Name: "raw", Kind: sdk.SettingOption, Help: "true gives each record undecoded, in one binary column named data"}},
+	Capabilities: []sdk.Capability{sdk.CanResume},
 }, readLog)
 
 func main() { sdk.Serve(decoder) }
@@ -36,6 +37,7 @@ func readLog(log *record.Log) error {
 	entries := newEntries(log)
 	// A schema may come after the records that use it, and the file may end in a cut.
 	defer entries.setCodecs(raw)
+	log.RestartableWith(entries.save, entries.restore)
 
 	for log.Next() {
 		id, micros, payload, err := readRecord(log)

@@ -121,9 +121,29 @@ func runIn(t *testing.T, folder string, args ...string) string {
 	return string(out)
 }
 
+// tallySample returns a folder with the tally plugin, and a log for it.
+func tallySample(t *testing.T) (pluginDir, path string) {
+	t.Helper()
+	folder, data := t.TempDir(), []byte(tallyMagic)
+	for i := range 500 {
+		text := fmt.Sprint(i * i * i)
+		data = append(append(data, byte(len(text))), text...)
+	}
+	stroke{name: "counts.tally", data: data}.apply(t, folder)
+	self, err := os.Executable()
+	if err == nil {
+		err = os.Symlink(self, filepath.Join(folder, tallyPlugin))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return folder, filepath.Join(folder, "counts.tally")
+}
+
 func TestFollowSurvivesKills(t *testing.T) {
 	const examples = "../../../examples/data/"
-	for seed, path := range []string{"testdata/growing/plain.bag", examples + "imu.csv", examples + "drive.mcap"} {
+	pluginDir, tally := tallySample(t)
+	for seed, path := range []string{"testdata/growing/plain.bag", examples + "imu.csv", examples + "drive.mcap", tally} {
 		name := filepath.Base(path)
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -140,6 +160,9 @@ func TestFollowSurvivesKills(t *testing.T) {
 			query := []string{"logs"}
 			if name != "imu.csv" {
 				query = append(query, "--topic", "/imu")
+			}
+			if path == tally {
+				query = append(query, "--plugin-dir", pluginDir)
 			}
 			follow := slices.Concat([]string{"follow"}, query, []string{"--checkpoint", "checkpoint", "-o", "out", "--roll-age", "5ms"})
 			// On a busy machine, a fixed timeout would let every kill fall before the first poll.

@@ -25,6 +25,10 @@ import (
 
 // TestMain puts the test binary on the PATH as unspool, and as a plugin.
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == tallyPlugin {
+		serveTally()
+		return
+	}
 	registry.Bundle(withTrap()...)
 	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") != "unspool" {
 		_ = os.Setenv("UNSPOOL_CACHE_DIR", "off") // Scripts have a home of their own.
