@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 
@@ -59,35 +60,37 @@ func (l *Log) Skip(n int) {
 	}
 }
 
-// Peek returns the next n bytes without moving on, valid until Next is called. It returns
-// fewer only at the end of the file, or after a failure. In a file that is still being written,
-// fewer means that the current record is unfinished.
-func (l *Log) Peek(n int) []byte {
-	if n < 0 || n > len(l.bytes)-l.at {
-		if left := l.size - l.Offset(); int64(n) > left {
-			l.meetEnd()
-			n = int(left)
-		}
-		if (n < 0 || n > len(l.bytes)-l.at) && l.fill(n) != nil {
-			return nil
-		}
+// Peek returns the next n bytes without moving on, or as many as the file has, valid until Next
+// is called. A loop can so check a record first, and search within a damaged one for the next.
+// In a file that is still being written, too few are [io.ErrUnexpectedEOF].
+func (l *Log) Peek(n int) ([]byte, error) {
+	if at := l.at; uint(n) <= uint(len(l.bytes)-at) {
+		return l.bytes[at : at+n : at+n], nil
 	}
-	return l.bytes[l.at : l.at+n : l.at+n]
+	if left := l.size - l.Offset(); int64(n) > left {
+		l.meetEnd()
+		n = int(left)
+	}
+	b, err := l.Bytes(n)
+	l.at -= len(b)
+	return b, cmp.Or(err, l.err)
 }
 
 // SkipTo moves to the next place that starts with marker, which may be the current one. A loop
 // finds a sync word with it after damage. If there is none, it moves to the end of the file
 // and is false.
 func (l *Log) SkipTo(marker []byte) bool {
-	for len(l.Peek(len(marker))) == len(marker) && l.err == nil {
+	for {
+		if ahead, err := l.Peek(len(marker)); err != nil || len(ahead) < len(marker) {
+			l.Skip(len(ahead))
+			return false
+		}
 		if i := bytes.Index(l.bytes[l.at:], marker); i >= 0 {
 			l.at += i
 			return true
 		}
 		l.at = len(l.bytes) - len(marker) + 1
 	}
-	l.Skip(int(l.size - l.Offset()))
-	return false
 }
 
 // Line returns the next line without its "\n" or "\r\n", valid until Next is called.

@@ -347,7 +347,7 @@ func TestSkipToFindsTheNextSyncWord(t *testing.T) {
 	d := record.New(restartable, func(log *record.Log) error {
 		log.Restartable()
 		for log.Next() {
-			if !bytes.Equal(log.Peek(2), sync) {
+			if ahead, _ := log.Peek(2); !bytes.Equal(ahead, sync) {
 				log.Warn(errors.New("no sync word"))
 				log.SkipTo(sync)
 				continue
