@@ -9,6 +9,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/plugins"
+	"github.com/unspool/unspool/plugins/manifest"
 	"github.com/unspool/unspool/registry"
 	"github.com/unspool/unspool/sdk"
 )
@@ -70,7 +71,7 @@ var isolated atomic.Pointer[registry.Bundled]
 // Call it first in main, or in TestMain. Each of those processes is a copy of this
 // program, in which Isolate serves one decoder and does not return.
 func Isolate(decoders ...Decoder) {
-	isolated.Store(new(registry.Bundle(slices.Concat(decoders, plugins.All())...)))
+	isolated.Store(new(registry.Bundle(slices.Concat(decoders, plugins.All())...).WithManifests(manifest.Load)))
 }
 
 func (o *Options) newRegistry() (*registry.Registry, error) {
@@ -87,7 +88,7 @@ func (o *Options) newRegistry() (*registry.Registry, error) {
 	if bundled := isolated.Load(); bundled != nil {
 		config.Bundled = *bundled
 	} else {
-		config.Fallback = plugins.All()
+		config.Fallback, config.Manifests = plugins.All(), manifest.Load
 	}
 	return registry.New(config)
 }

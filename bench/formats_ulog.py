@@ -36,11 +36,11 @@ def data_messages(number: int, micros: Any, arrays: list[Any]) -> Any:
     return np.hstack([np.tile(start, (len(values), 1)), values])
 
 
-def write_log(source: Path, scratch: Path) -> Path:
+def write_log(source: Path, scratch: Path, repeats: int = 1) -> Path:
     """The samples of imu.parquet in four topics that take turns, byte by byte from PX4's specification."""
     table = pyarrow.parquet.read_table(source)
     micros = (table["timestamp"].to_numpy() - table["timestamp"][0].as_py()) // 1000
-    formats, subscriptions, data = [], [], []
+    formats, subscriptions, topics = [], [], []
     for number, (topic, columns) in enumerate(TOPICS.items()):
         arrays = {
             name: np.column_stack([axis.to_numpy() for axis in table[column].flatten()]).astype("<f4")
@@ -49,11 +49,13 @@ def write_log(source: Path, scratch: Path) -> Path:
         fields = "".join(f"float[{array.shape[1]}] {name};" for name, array in arrays.items())
         formats.append(message(b"F", f"{topic}:uint64_t timestamp;{fields}".encode()))
         subscriptions.append(message(b"A", struct.pack("<BH", 0, number) + topic.encode()))
-        data.append(data_messages(number, micros, list(arrays.values())))
+        topics.append(list(arrays.values()))
     path = scratch / "imu.ulg"
     with path.open("wb") as file:
         file.writelines([b"ULog\x01\x12\x35\x01", bytes(8), message(b"B", bytes(40)), *formats, *subscriptions])
-        np.hstack(data).tofile(file)
+        for repeat in range(repeats):
+            later = micros + repeat * (micros[-1] + micros[1])
+            np.hstack([data_messages(number, later, values) for number, values in enumerate(topics)]).tofile(file)
     return path
 
 

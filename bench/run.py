@@ -14,6 +14,7 @@ from pathlib import Path
 import follow
 import formats_rosbag2
 import formats_ulog
+import own_formats
 import report
 import serve
 import sync
@@ -44,6 +45,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *bench.workloads(),
         *formats_rosbag2.workloads(bench),
         *formats_ulog.workloads(bench),
+        *own_formats.workloads(bench),
         *timeline.workloads(bench),
         *Remote(bench).workloads(),
         *sync.workloads(bench),

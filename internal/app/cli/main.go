@@ -16,6 +16,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/util/collector"
 	"github.com/unspool/unspool/plugins"
+	"github.com/unspool/unspool/plugins/manifest"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -23,7 +24,7 @@ import (
 func Main() { os.Exit(run()) }
 
 func run() int {
-	h := &host{bundled: registry.Bundle(plugins.All()...), log: newLog(os.Stderr, os.Args[1:])}
+	h := &host{bundled: registry.Bundle(plugins.All()...).WithManifests(manifest.Load), log: newLog(os.Stderr, os.Args[1:])}
 	collector.Start()
 	// The handler stays until exit, so that a late signal cannot change the exit code.
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

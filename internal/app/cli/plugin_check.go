@@ -14,6 +14,7 @@ import (
 	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/util/flagvalue"
 	"github.com/unspool/unspool/internal/util/printable"
+	"github.com/unspool/unspool/plugins/manifest"
 	"github.com/unspool/unspool/registry"
 	"github.com/unspool/unspool/sdk"
 	"github.com/unspool/unspool/sdk/decodertest"
@@ -54,7 +55,7 @@ func (h *host) startExecutable(ctx context.Context, path string) (sdk.Decoder, e
 	if err := checkExecutable(path); err != nil {
 		return nil, err
 	}
-	config := registry.Config{Executables: []string{path}, Pins: h.config.Pins, Timeout: h.config.Timeout}
+	config := registry.Config{Executables: []string{path}, Pins: h.config.Pins, Timeout: h.config.Timeout, Bundled: registry.Bundle().WithManifests(manifest.Load)}
 	if h.verbose {
 		config.OnLog = h.log.pluginLine
 	}

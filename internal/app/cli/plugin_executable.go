@@ -25,7 +25,7 @@ func checkExecutable(path string) error {
 		return fault.New(fault.InvalidRequest, "%s is a folder; %s", path, nameTheBuild)
 	case !info.Mode().IsRegular():
 		return fault.New(fault.InvalidRequest, "%s is not a regular file; %s", path, nameTheBuild)
-	case runtime.GOOS != "windows" && info.Mode()&0o111 == 0:
+	case runtime.GOOS != "windows" && info.Mode()&0o111 == 0 && !isManifest(path):
 		return fault.New(fault.InvalidRequest, "%s is not executable; if it is a decoder, `chmod +x` it, or else %s", path, nameTheBuild)
 	}
 	return nil
@@ -44,3 +44,5 @@ func explainStart(path string, err error) error {
 	}
 	return err
 }
+
+func isManifest(path string) bool { return strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml") }

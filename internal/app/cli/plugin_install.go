@@ -17,6 +17,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/util/printable"
+	"github.com/unspool/unspool/plugins/manifest"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -59,8 +60,15 @@ func (h *host) install(ctx context.Context, executable string) error {
 	}
 	// Some systems cannot replace an executable that is running.
 	h.cleanUp()
-	target := filepath.Join(dir, registry.ExecutableName(plugins[i].Name))
 	plugin := plugins[i]
+	if isManifest(executable) {
+		target, err := manifest.Install(executable, dir)
+		if err != nil {
+			return err
+		}
+		return printText(h.describeInstalled(plugin, target))
+	}
+	target := filepath.Join(dir, registry.ExecutableName(plugin.Name))
 	line, err := pinnedInterpreter(executable)
 	if err != nil {
 		return err

@@ -1,0 +1,174 @@
+package command
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/unspool/unspool/core/fault"
+)
+
+const (
+	// maxKeptBytes bounds the outputs on disk, and those that are held open. The newest stays
+	// whatever its size, or its command would run for every call.
+	maxKeptBytes = 4 << 30
+	maxOpen      = 256
+)
+
+// An outputKey stands for one version of a log and of the manifest.
+type outputKey [sha256.Size]byte
+
+// An output is what a command has printed. Its file is closed when nothing refers to it any more.
+type output struct {
+	key  outputKey
+	file *os.File
+	size int64
+}
+
+// outputs keeps them for this process, and in a folder for later ones. The zero value has no folder.
+type outputs struct {
+	folder string
+
+	mu sync.Mutex
+	// open has the newest last.
+	open []*output
+	// running has a channel for each command under way, which is closed when that ends.
+	running map[outputKey]chan struct{}
+}
+
+func (o *outputs) path(key outputKey) string {
+	return filepath.Join(o.folder, hex.EncodeToString(key[:]))
+}
+
+// find returns nil if the output is not kept.
+func (o *outputs) find(key outputKey) *output {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.findLocked(key)
+}
+
+func (o *outputs) findLocked(key outputKey) *output {
+	if i := slices.IndexFunc(o.open, func(out *output) bool { return out.key == key }); i >= 0 {
+		return o.open[i]
+	}
+	if o.folder == "" {
+		return nil
+	}
+	file, err := os.Open(o.path(key))
+	if err != nil {
+		return nil
+	}
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil
+	}
+	_ = os.Chtimes(file.Name(), time.Time{}, time.Now()) // It only decides what is removed first.
+	return &output{key, file, size}
+}
+
+// get returns an output, and calls produce if it is not kept. Calls for one key take turns.
+func (o *outputs) get(ctx context.Context, key outputKey, produce func(io.Writer) error) (*output, error) {
+	o.mu.Lock()
+	for o.running[key] != nil {
+		ended := o.running[key]
+		o.mu.Unlock()
+		select {
+		case <-ended:
+		case <-ctx.Done():
+			return nil, fault.From(context.Cause(ctx), fault.Canceled)
+		}
+		o.mu.Lock()
+	}
+	if out := o.findLocked(key); out != nil {
+		o.mu.Unlock()
+		return out, nil
+	}
+	if o.running == nil {
+		o.running = map[outputKey]chan struct{}{}
+	}
+	o.running[key] = make(chan struct{})
+	o.mu.Unlock()
+
+	out, err := record(key, produce)
+	isStored := err == nil && o.folder != "" && o.store(out) == nil
+
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	close(o.running[key])
+	if delete(o.running, key); err == nil && !isStored {
+		o.hold(out)
+	}
+	return out, err
+}
+
+// record writes to a file without a name, so that a command which is killed leaves nothing.
+func record(key outputKey, produce func(io.Writer) error) (*output, error) {
+	file, err := os.CreateTemp("", "unspool-output-")
+	if err != nil {
+		return nil, fault.New(fault.StorageError, "the command's output cannot be kept: %w; TMPDIR chooses another folder", err)
+	}
+	_ = os.Remove(file.Name()) // Windows refuses. There the host removes the plugin's TMPDIR.
+	out := &output{key: key, file: file}
+	if err = produce(file); err == nil {
+		out.size, err = file.Seek(0, io.SeekCurrent)
+	}
+	if err != nil {
+		_ = file.Close() // It is discarded.
+		return nil, err
+	}
+	return out, nil
+}
+
+func (o *outputs) hold(out *output) {
+	o.open = append(o.open, out)
+	room := int64(maxKeptBytes)
+	for i, held := range slices.Backward(o.open) {
+		if room -= held.size; held != out && (room < 0 || len(o.open)-i > maxOpen) {
+			o.open = slices.Delete(o.open, 0, i+1)
+			return
+		}
+	}
+}
+
+// store copies an output to the folder, where it appears whole or not at all.
+func (o *outputs) store(out *output) error {
+	if err := os.MkdirAll(o.folder, 0o700); err != nil {
+		return err
+	}
+	o.trim(maxKeptBytes - out.size)
+	staged, err := os.CreateTemp(o.folder, "new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(staged.Name()) //nolint:errcheck // After the rename there is nothing to remove.
+	_, err = io.Copy(staged, io.NewSectionReader(out.file, 0, out.size))
+	if err := errors.Join(err, staged.Sync(), staged.Close()); err != nil {
+		return err
+	}
+	return os.Rename(staged.Name(), o.path(out.key))
+}
+
+// trim removes the files that were used longest ago, down to a size.
+func (o *outputs) trim(room int64) {
+	entries, _ := os.ReadDir(o.folder) // What cannot be listed cannot be written either.
+	var files []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, info := range files {
+		if room -= info.Size(); room < 0 {
+			_ = os.Remove(filepath.Join(o.folder, info.Name())) // Another process may have.
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+func read(path string) (*manifest, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("the manifest cannot be read: %w", errors.Unwrap(err))
+	}
+	// The version goes first: another one may have other keys.
+	var versioned struct {
+		Version *int `yaml:"manifest_version"`
+	}
+	switch err := yaml.Unmarshal(text, &versioned); {
+	case err != nil:
+		return nil, explain(err)
+	case versioned.Version == nil:
+		return nil, fmt.Errorf("manifest_version is missing; it must be %d", manifestVersion)
+	case *versioned.Version != manifestVersion:
+		return nil, fmt.Errorf("manifest_version is %d, and this release reads version %d; upgrade unspool", *versioned.Version, manifestVersion)
+	}
+	m, decoder := new(manifest), yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(m); err != nil {
+		return nil, explain(err)
+	}
+	if more := new(any); !errors.Is(decoder.Decode(more), io.EOF) && *more != nil {
+		return nil, errors.New("it has a second document after ---; give each format a file of its own")
+	}
+	if m.dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
+		return nil, err
+	}
+	m.dir = m.resolve(m.Folder)
+	return m, m.check()
+}
+
+var (
+	unknownKey = regexp.MustCompile(`field (\S+) not found in type \S+`)
+	wrongType  = regexp.MustCompile(`cannot unmarshal (!!\w+)( .*)? into (\S+)`)
+)
+
+// explain says a YAML fault without Go's names of types.
+func explain(err error) error {
+	all, ok := errors.AsType[*yaml.TypeError](err)
+	if !ok {
+		return fmt.Errorf("it is not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	text := unknownKey.ReplaceAllString(all.Errors[0], "there is no key $1; check its spelling and its indentation")
+	return errors.New(wrongType.ReplaceAllStringFunc(text, func(fault string) string {
+		switch parts := wrongType.FindStringSubmatch(fault); {
+		case parts[3] == "string" && parts[1] == "!!map":
+			return `this must be text; put quotes around a word with braces, as in "{path}"`
+		case parts[3] == "string":
+			return "this must be text"
+		case strings.HasPrefix(parts[3], "[]"):
+			return "this must be a list, as in [a, b]"
+		case parts[3] == "bool":
+			return "this must be true or false"
+		case strings.Contains(parts[3], "int") && !strings.HasPrefix(parts[3], "map"):
+			return "this must be an integer"
+		default:
+			return "this must have keys and values"
+		}
+	}))
+}
