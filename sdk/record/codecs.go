@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/sdk/codec"
@@ -41,7 +42,7 @@ func (t *topic) codecHere(messages codec.Type, row uint64) codecFrom {
 
 // sameColumns allows that one of the schemas has been stored and loaded.
 func sameColumns(a, b *arrow.Schema) bool {
-	if a.Equal(b) {
+	if column.EqualSchemas(a, b) {
 		return true
 	}
 	storedA, errA := wire.MarshalSchema(a)
