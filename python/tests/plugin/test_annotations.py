@@ -12,8 +12,9 @@ DECODER = """
     def read(log):
         start, _, unit = log.source.open().read().decode().partition(" ")
         wheel = pa.struct([plugin.field("speed", pa.float32(), unit=unit), ("id", pa.int8())])
+        meaning = {"constants": Level, "description": "Of\\n\\x1b it"}
         schema = [
-            plugin.field("level", pa.uint8(), constants=Level if unit else None, description="Of\\n\\x1b it" if unit else ""),
+            plugin.field("level", pa.uint8(), **(meaning if unit else {})),
             ("wheels", pa.list_(wheel)),
             ("named", pa.map_(pa.string(), wheel)),
         ]
