@@ -84,7 +84,7 @@ def test_it_keeps_the_rules(toy):
 def test_incomplete_state_breaks_the_rules(host):
     script = host.plugin(LOOP.replace("RESTORED", "0"))
     report, _ = host.run("plugin", "test", script, host.file(content=content(300, 7)), code=1)
-    assert re.search(r"FAIL.*resume", report), report
+    assert re.search(r"FAILED +restart-points", report), report
 
 
 def test_the_example_of_the_manual(host):

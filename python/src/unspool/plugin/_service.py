@@ -12,6 +12,7 @@ from ._call import Call
 from ._decoder import Decoder, Position, Request, Split, Topic
 from ._fault import TRUNCATED, Fault, Stop, as_fault
 from ._listings import Listing, Listings
+from ._records import Records
 from ._source import Source
 from ._stores import open_source
 from ._stream import Connection, TopicStream
@@ -132,6 +133,8 @@ class Service:
 def _pack_format(decoder: Decoder) -> Message:
     format_ = decoder.format
     capabilities = [name for name in ("splits", "index") if getattr(type(decoder), name) is not getattr(Decoder, name)]
+    if format_.resume and isinstance(decoder, Records):
+        capabilities.append("restart-points")
     return messages.FormatDescriptor(
         name=format_.name,
         version=format_.version,
