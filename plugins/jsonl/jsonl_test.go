@@ -68,9 +68,11 @@ func TestRead(t *testing.T) {
 		options sdk.Options
 		want    string
 	}{
-		"as Windows saves it": {"\ufeff{\"a\":1}\r\n\r\n  \r\n\ufeff{\"a\":2}\r\n\x1a", nil, "log a:float64|0 1|1 2"},
-		"no last newline":     {`{"a":1}`, nil, "log a:float64|0 1"},
-		"as Python writes it": {"{\"a\": NaN}\n{\"a\": -Infinity}\n", nil, "log a:float64|0 NaN|1 -Inf"},
+		"as Windows saves it":   {"\ufeff{\"a\":1}\r\n\r\n  \r\n\ufeff{\"a\":2}\r\n\x1a", nil, "log a:float64|0 1|1 2"},
+		"no last newline":       {`{"a":1}`, nil, "log a:float64|0 1"},
+		"as Python writes it":   {"{\"a\": NaN}\n{\"a\": -Infinity}\n", nil, "log a:float64|0 NaN|1 -Inf"},
+		"as unspool writes it":  {"{\"a\":1.5,\"b\":[\"NaN\"]}\n{\"a\":\"-Infinity\",\"b\":[2]}", nil, `log a:float64 b:list|0 1.5 ["NaN"]|1 -Inf [2]`},
+		"widened where it fits": {`{"a":1,"b":0.5,"c":[1]}`, sdk.Options{"widen": "a:int64,b:int64,c:utf8"}, "log a:int64 b:float64 c:list|0 1 0.5 [1]"},
 		"64 bits": {`{"i":-9007199254740993,"u":18446744073709551615}`, nil,
 			"log i:int64 u:uint64|0 -9007199254740993 18446744073709551615"},
 		"no number type holds both": {"{\"a\":9007199254740993}\n{\"a\":0.5}", nil, "log a:utf8|0 9007199254740993|1 0.5"},

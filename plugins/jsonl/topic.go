@@ -47,17 +47,21 @@ func (f *file) describeTopics() error {
 	return f.checkOptions()
 }
 
-func (f *file) findColumns(t *topic) (err error) {
+func (f *file) findColumns(t *topic) error {
 	survey := json.NewSurvey(f.limits)
 	if err := survey.UnmarshalBinary(t.index.Survey); err != nil {
 		return err
 	}
 	columns, chosen := survey.Columns(), map[string]arrow.DataType{}
+	inferred, err := survey.Type(nil)
+	if err != nil {
+		return err
+	}
 	own := countOwnColumns(columns)
 	for i, c := range columns {
 		if i < own {
 			chosen[c.Name] = arrow.PrimitiveTypes.Int64
-		} else if wider, ok := f.widen[c.Name]; ok {
+		} else if wider, ok := f.widen[c.Name]; ok && canWiden(c, inferred.Schema().Field(i).Type, wider) {
 			chosen[c.Name] = wider
 		}
 	}
@@ -96,6 +100,11 @@ func alsoFits(c json.Column) string {
 		return "int64"
 	}
 	return ""
+}
+
+func canWiden(c json.Column, from, to arrow.DataType) bool {
+	fits := alsoFits(c)
+	return sdk.GuessedType(from.Name()) != nil && (fits == sdk.FitsAny || fits == to.Name() || to.ID() == arrow.STRING)
 }
 
 func countCells(fields []arrow.Field) int {

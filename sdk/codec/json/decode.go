@@ -104,7 +104,7 @@ func (d *decoder) value(n *node, b *column.Builder, levels int) error {
 	}
 	switch n.kind {
 	case floatKind, intKind, uintKind:
-		if d.numeric(n.kind, b) {
+		if d.numeric(n.kind, b) || d.quotedFloat(n.kind, b) {
 			return nil
 		}
 	case stringKind, base64Kind, timeKind:
@@ -175,6 +175,18 @@ func (d *decoder) numeric(k kind, b *column.Builder) bool {
 		float, ok = n.float64()
 		value = math.Float64bits(float)
 	}
+	if ok && b != nil {
+		column.Append(b, value)
+	}
+	return ok
+}
+
+func (d *decoder) quotedFloat(k kind, b *column.Builder) bool {
+	if !d.tabular || k != floatKind || d.peek() != '"' {
+		return false
+	}
+	text, _ := d.string() // A malformed one is empty.
+	value, ok := nonFinite(text)
 	if ok && b != nil {
 		column.Append(b, value)
 	}

@@ -15,6 +15,7 @@ const (
 	notUint
 	notFloat
 	notTime
+	notNonFinite // a string other than "NaN", "Infinity" and "-Infinity"
 )
 
 // observed is what the samples hold at one place.
@@ -27,7 +28,7 @@ type observed struct {
 	item   *observed
 	fields []*observed
 	byName map[string]int
-	// low and high roughly bound the numbers and times at the top level.
+	// low and high bound the numbers and times at the top level.
 	low, high float64
 }
 
@@ -128,22 +129,32 @@ func (in *inference) observeNumber(o *observed, isColumn bool) (found traits, er
 
 func (in *inference) observeString(o *observed, isColumn bool) (traits, error) {
 	text, err := in.string()
+	if value, ok := nonFinite(text); ok {
+		o.include(value, true)
+		return notTime, nil
+	}
 	if err == nil && isColumn && o.traits&notTime == 0 {
 		if nanos, ok := parseTime(text); ok {
-			o.include(float64(nanos))
-			return 0, nil
+			o.include(float64(nanos), int64(float64(nanos)) == nanos)
+			return notNonFinite, nil
 		}
 	}
-	return notTime, err
+	return notTime | notNonFinite, err
 }
 
 // include widens the bounds to v, unless that is NaN.
-func (o *observed) include(v float64) {
-	if v < o.low {
-		o.low = v
+func (o *observed) include(v float64, exact bool) {
+	const maxError = 1e-15
+	low, high := v, v
+	if !exact {
+		slack := math.Copysign(maxError, v)
+		low, high = v*(1-slack), v*(1+slack)
 	}
-	if v > o.high {
-		o.high = v
+	if low < o.low {
+		o.low = low
+	}
+	if high > o.high {
+		o.high = high
 	}
 }
 

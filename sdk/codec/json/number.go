@@ -172,15 +172,34 @@ func (n *number) isLargeInteger() bool {
 	return n.plain && (n.digits > exactDigits || n.mantissa > exactInFloat)
 }
 
-// estimate returns the value to within a few units in a float's last place.
-func (n *number) estimate() float64 {
+// estimate returns the value to within a few units in a float's last place, and whether it
+// is sure to be exact.
+func (n *number) estimate() (value float64, exact bool) {
 	if n.digits == 0 || n.digits > exactDigits || n.exponent > 0 || n.exponent < -exactDigits {
-		value, _ := n.float64()
-		return value
+		value, _ = n.float64()
+		return value, false
 	}
-	value := float64(n.mantissa) / math.Pow10(-n.exponent)
+	if value = float64(n.mantissa); n.exponent == 0 {
+		exact = uint64(value) == n.mantissa
+	} else {
+		value /= math.Pow10(-n.exponent)
+		exact = n.mantissa < exactInFloat/2 && value == math.Trunc(value)
+	}
 	if n.negative {
-		return -value
+		value = -value
 	}
-	return value
+	return value, exact
+}
+
+// nonFinite reads the strings that strict writers put for the floats that JSON lacks.
+func nonFinite(text []byte) (float64, bool) {
+	switch string(text) {
+	case "NaN":
+		return math.NaN(), true
+	case "Infinity":
+		return math.Inf(1), true
+	case "-Infinity":
+		return math.Inf(-1), true
+	}
+	return 0, false
 }

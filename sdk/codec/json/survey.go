@@ -2,7 +2,6 @@ package json
 
 import (
 	"errors"
-	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -73,21 +72,21 @@ type Column struct {
 
 // Columns returns the top-level keys in the order of their first appearance.
 func (s *Survey) Columns() []Column {
-	const slack = 1e-15 // more than the error of an estimate
 	columns := make([]Column, len(s.in.root.fields))
 	for i, f := range s.in.root.fields {
 		t := f.types &^ nullType
 		columns[i] = Column{
 			Name: f.name, Empty: t == 0, Integers: t == numberType && f.traits&notInt == 0, Exact: f.traits&(large|notFloat) == 0,
-			Min: f.low * (1 - math.Copysign(slack, f.low)), Max: f.high * (1 + math.Copysign(slack, f.high)),
+			Min: f.low, Max: f.high,
 		}
 	}
 	return columns
 }
 
 // Type returns the type that [Infer] would, except that a top-level key whose strings are
-// all RFC 3339 times is a timestamp. The fields at the dotted paths in chosen get those
-// types instead: bool, int64, float64, timestamp[ns, UTC] or utf8.
+// all RFC 3339 times is a timestamp, and that the strings "NaN", "Infinity" and "-Infinity"
+// count as floats. The fields at the dotted paths in chosen get those types instead:
+// bool, int64, float64, timestamp[ns, UTC] or utf8.
 //
 // Decoding a value that its column cannot hold is invalid-request. A key that the survey
 // has not seen is passed over, and leaves an unread-fields warning in the table.
@@ -125,6 +124,8 @@ func (o *observed) column(path string, chosen map[string]kind) *node {
 	switch t := o.types &^ nullType; {
 	case t == 0:
 		return newLeaf(looseKind)
+	case t&^numberType == stringType && o.traits&(notNonFinite|large|notFloat) == 0:
+		return newLeaf(floatKind)
 	case t == stringType && o.traits&notTime == 0:
 		return newLeaf(timeKind)
 	case t == objectType && len(o.fields) > 0:
