@@ -24,7 +24,13 @@ func isTagKeyword(text string) bool {
 
 // looksLikeMacro tells PACKED from a variable, where C allows either.
 func looksLikeMacro(t token) bool {
-	return t.isWord() && (t.text == strings.ToUpper(t.text) || strings.HasPrefix(t.text, "__") || strings.Contains(t.text, "packed"))
+	return t.isWord() && (t.text == strings.ToUpper(t.text) || strings.HasPrefix(t.text, "__"))
+}
+
+// mayPack is true of PACK_BEGIN and __packed, but not of PACKET_API or pack_message.
+func mayPack(t token) bool {
+	words := strings.Split(strings.ToUpper(t.text), "_")
+	return looksLikeMacro(t) && (slices.Contains(words, "PACK") || slices.Contains(words, "PACKED"))
 }
 
 func unknownMacro(t token) error {

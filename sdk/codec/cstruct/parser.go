@@ -31,6 +31,8 @@ type parser struct {
 	tokens    []token
 	at, depth int
 	err       error
+	// packMacro is set after an unknown macro that may stand for a #pragma pack.
+	packMacro error
 	// inCondition is set for an #if, and unneeded within an operand that is not evaluated.
 	inCondition, unneeded bool
 }
@@ -140,6 +142,9 @@ func (p *parser) declarations() (unread error) {
 		case t.text == "extern" && p.peekAt(2).text == "{":
 			p.at += 3
 		default:
+			if mayPack(t) {
+				p.packMacro = cmp.Or(p.packMacro, unknownMacro(t))
+			}
 			p.skipGroup()
 		}
 		unread, p.err = cmp.Or(unread, p.err), nil

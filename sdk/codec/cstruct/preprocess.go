@@ -127,6 +127,7 @@ func (p *preprocessor) directive(name token, args []token) {
 	}
 	switch {
 	case p.skipping():
+	case name.text == "include" && len(args) > 0 && p.includePack(name, args):
 	case name.text == "include" || name.text == "error":
 		// These matter only within a struct or an enum, which then fails to parse.
 		name.text = "#" + name.text
@@ -238,4 +239,19 @@ func (p *preprocessor) popPack(name string) {
 			return
 		}
 	}
+}
+
+// includePack stands in for pshpack1.h, poppack.h and their like, which only set the packing.
+func (p *preprocessor) includePack(at token, args []token) bool {
+	name := strings.TrimSuffix(strings.Trim(args[min(1, len(args)-1)].text, `"`), ".h")
+	if name == "poppack" {
+		p.popPack("")
+		return true
+	}
+	at.text, _ = strings.CutPrefix(name, "pshpack")
+	if at.text == name || at.text == "" {
+		return false
+	}
+	p.pragmaPack(at, []token{{text: "push"}, at})
+	return true
 }

@@ -75,6 +75,8 @@ func (p *parser) body(keyword token, a attributes, underlying *ctype) *ctype {
 		return &ctype{err: err}
 	case keyword.text == "enum":
 		return enumOf(keyword, enumerators, underlying, a.packed)
+	case p.packMacro != nil:
+		return &ctype{err: p.packMacro}
 	}
 	return structOf(keyword, members, a, pack)
 }
