@@ -12,6 +12,7 @@ import (
 	"github.com/unspool/unspool/plugins/internal/layout"
 	"github.com/unspool/unspool/plugins/internal/logtest"
 	"github.com/unspool/unspool/sdk"
+	"github.com/unspool/unspool/sdk/decodertest"
 )
 
 const (
@@ -42,6 +43,7 @@ func TestTheRoverExample(t *testing.T) {
 		want = append(want, logtest.Row{Number: uint64(i), LogTime: 1_700_000_000e9 + int64(i)*500e6, Value: "main"})
 	}
 	logtest.Open(decoder, readFile(t, roverSample)).Read("/battery").Want(t, want, "")
+	decodertest.Run(t, decoder, roverSample)
 }
 
 func TestTheRoverSampleIsWhatItsWriterWrites(t *testing.T) {
