@@ -91,6 +91,15 @@ func rows(values ...int) (rows []logtest.Row) {
 	return rows
 }
 
+func checkContract(t *testing.T, decoder sdk.Decoder, data []byte) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "sample.test")
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	decodertest.Run(t, decoder, path)
+}
+
 func TestVariations(t *testing.T) {
 	for name, c := range map[string]struct {
 		config, start string
@@ -120,11 +129,7 @@ func TestVariations(t *testing.T) {
 			logtest.Open(decoder, data).Read("/a").Want(t, rows(0, 1, 2, 3, 4), "")
 			logtest.Open(decoder, data[:len(data)-1]).Read("/a").Want(t, rows(0, 1, 2, 3), "truncated-file")
 			logtest.Open(decoder, slices.Concat(data, make([]byte, 9000))).Read("/a").Want(t, rows(0, 1, 2, 3, 4), "truncated-file")
-			path := filepath.Join(t.TempDir(), "sample.test")
-			if err := os.WriteFile(path, data, 0o600); err != nil {
-				t.Fatal(err)
-			}
-			decodertest.Run(t, decoder, path)
+			checkContract(t, decoder, data)
 		})
 	}
 }

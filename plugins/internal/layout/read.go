@@ -13,6 +13,7 @@ import (
 type pass struct {
 	*framing
 	log     *record.Log
+	size    int64
 	outputs []*record.PayloadTopic
 	// unlisted are the types that have had their warning.
 	unlisted map[int64]bool
@@ -43,7 +44,7 @@ type frame struct {
 }
 
 func (f *framing) loop(log *record.Log) error {
-	p := &pass{framing: f, log: log, unlisted: map[int64]bool{}}
+	p := &pass{framing: f, log: log, size: log.Source().Size(), unlisted: map[int64]bool{}}
 	for _, t := range f.topics {
 		out := log.Payloads(t.name)
 		out.Describe(t.typeName, "cstruct")
@@ -176,7 +177,7 @@ func (p *pass) inspect(fr *frame) ([]byte, flaw) {
 		return nil, found
 	}
 	if fr.topic == nil && (p.sync == nil && p.checksum.size == 0 || int64(fr.size) >= p.log.Limits().RecordBytes) {
-		if int64(fr.size) > p.log.Source().Size()-p.log.Offset() {
+		if int64(fr.size) > p.left() {
 			return nil, cut
 		}
 		return nil, sound
@@ -189,7 +190,7 @@ func (p *pass) inspect(fr *frame) ([]byte, flaw) {
 		if !p.checksum.matches(data) {
 			return nil, wrongChecksum
 		}
-	case p.sync != nil && p.isInterrupted(fr.size):
+	case p.sync != nil && p.isInterrupted(data):
 		return nil, interrupted
 	}
 	return data, sound
@@ -197,7 +198,12 @@ func (p *pass) inspect(fr *frame) ([]byte, flaw) {
 
 // isInterrupted finds a record that lost bytes, which only a checksum would show
 // otherwise: no sync word follows it, and the head of a listed record lies within it.
-func (p *pass) isInterrupted(size int) bool {
+func (p *pass) isInterrupted(record []byte) bool {
+	size := len(record)
+	// Looking past the last record of a growing file holds it back, so that needs a reason.
+	if p.left() < int64(size+p.headSize) && !p.mayHoldSync(record) {
+		return false
+	}
 	data := p.peek(size + p.headSize)
 	if len(data) < size || p.hasSync(data[size:]) {
 		return false
@@ -210,3 +216,14 @@ func (p *pass) isInterrupted(size int) bool {
 	}
 	return false
 }
+
+func (f *framing) mayHoldSync(record []byte) bool {
+	for at := 1; at < len(record); at++ {
+		if f.hasSync(record[at:]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *pass) left() int64 { return p.size - p.log.Offset() }

@@ -40,7 +40,7 @@ func (p *pass) recover(fr frame, found flaw) error {
 
 // cutShort reads past the end, which is how a loop says that the file is cut.
 func (p *pass) cutShort() error {
-	p.log.Skip(int(p.log.Source().Size()-p.log.Offset()) + 1)
+	p.log.Skip(int(p.left()) + 1)
 	return io.ErrUnexpectedEOF
 }
 
@@ -75,7 +75,7 @@ func (p *pass) explain(fr frame, found flaw) string {
 // there is one. It stops too where the file may end within one.
 func (p *pass) resynchronize() bool {
 	for p.log.Skip(1); ; {
-		window := p.peek(searchBytes + p.headSize)
+		window := p.peek(int(min(searchBytes, max(0, p.left()-int64(p.headSize)))) + p.headSize)
 		if len(window) == 0 {
 			return false
 		}
@@ -128,13 +128,14 @@ const maxHops = 16
 // hopsToListed counts the unlisted records from size bytes ahead up to a listed one, one like
 // the flawed one, or the end of the file. It is maxHops if they lead to none of these.
 func (p *pass) hopsToListed(size int, flawed frame) int {
-	at, end := p.log.Offset()+int64(size), p.log.Source().Size()
-	for hops := 0; hops < maxHops && size > 0 && at <= end; hops++ {
+	at, end := p.log.Offset()+int64(size), p.size
+	for hops := 0; hops < maxHops && size > 0; hops++ {
+		head := p.headAt(at) // Even past the end, so that a growing file is waited for.
 		if at == end {
 			return hops
 		}
 		var fr frame
-		found := p.parseHead(p.headAt(at), &fr)
+		found := p.parseHead(head, &fr)
 		switch {
 		case found == sound && fr.topic != nil, fr == flawed:
 			return hops
@@ -153,6 +154,9 @@ func (p *pass) headAt(offset int64) []byte {
 		data := p.peek(int(ahead) + p.headSize)
 		return data[min(int(ahead), len(data)):]
 	}
+	if offset >= p.size {
+		return nil
+	}
 	head := make([]byte, p.headSize)
 	n, err := p.log.Source().ReadAt(head, offset)
 	if n < len(head) && !errors.Is(err, io.EOF) {
@@ -164,7 +168,7 @@ func (p *pass) headAt(offset int64) []byte {
 // checkZeroTail ends the pass if only zeros are left, as in a file that was given its
 // size before its records.
 func (p *pass) checkZeroTail() error {
-	start, end := p.log.Offset(), p.log.Source().Size()
+	start, end := p.log.Offset(), p.size
 	if p.nonzero >= start && p.nonzero > 0 || !isZero(p.peek(p.headSize)) {
 		return nil
 	}
