@@ -52,6 +52,9 @@ type framing struct {
 	overhead               int64
 	checksum               checksum
 
+	// typeMask drops the sign, so that 0xFF and -1 are the same value of an int8_t.
+	typeMask int64
+
 	topics []*topic
 	// Topics are found by type in small, or else in large.
 	small [256]*topic
@@ -64,7 +67,9 @@ type topic struct {
 	row            *cstruct.Struct
 	// A record has size bytes, with the row at rowAt.
 	size, rowAt int
-	clock       clock
+	// length is what its length field says.
+	length int64
+	clock  clock
 }
 
 // A builder checks a Config against its header, and makes the framing.
@@ -262,13 +267,13 @@ func (b *builder) planTopics() error {
 	if len(b.Topics) == 0 || b.Topic != (Topic{}) {
 		return atKey("topics", fmt.Errorf("list the topics here, each under its value of %s", b.Record.Type))
 	}
-	f.large = map[int64]*topic{}
+	f.large, f.typeMask = map[int64]*topic{}, int64(uint64(math.MaxUint64)>>(64-f.typeField.Bits()))
 	for _, key := range slices.Sorted(maps.Keys(b.Topics)) {
 		id, err := b.header.Constant(key)
 		if err == nil && !fitsField(id, f.typeField) {
 			err = fmt.Errorf("%s cannot hold %s", b.Record.Type, key)
 		}
-		if id = f.typeKey(id); err == nil && f.large[id] != nil {
+		if id &= f.typeMask; err == nil && f.large[id] != nil {
 			err = fmt.Errorf("the type %d is listed twice", id)
 		}
 		if err != nil {
@@ -284,11 +289,6 @@ func (b *builder) planTopics() error {
 	return nil
 }
 
-// typeKey drops the sign, so that 0xFF and -1 are the same value of an int8_t.
-func (f *framing) typeKey(id int64) int64 {
-	return int64(uint64(id) & (math.MaxUint64 >> (64 - f.typeField.Bits())))
-}
-
 func (b *builder) addTopic(key string, config Topic) (_ *topic, err error) {
 	f := &b.framing
 	// Without a struct there is no payload, and the record struct is the row.
@@ -299,6 +299,7 @@ func (b *builder) addTopic(key string, config Topic) (_ *topic, err error) {
 		}
 		t.typeName, t.rowAt, t.size = config.Struct, f.headSize, t.size+t.row.Size()
 	}
+	t.length = int64(t.size-f.headSize-f.checksum.size) + f.overhead
 	t.name = cmp.Or(config.Name, t.typeName)
 	if slices.ContainsFunc(f.topics, func(other *topic) bool { return other.name == t.name && other.typeName != t.typeName }) {
 		return nil, atKey(key+".name", fmt.Errorf("%s has another struct already; each needs a name of its own", t.name))

@@ -12,9 +12,11 @@ import (
 // A pass is one run of the loop. None of its state changes which rows there are.
 type pass struct {
 	*framing
-	log     *record.Log
-	size    int64
-	outputs []*record.PayloadTopic
+	log  *record.Log
+	size int64
+	// lookahead spans the largest record and the head after it.
+	lookahead int
+	outputs   []*record.PayloadTopic
 	// unlisted are the types that have had their warning.
 	unlisted map[int64]bool
 	// nonzero is the offset of a byte that is known not to be zero.
@@ -49,13 +51,18 @@ func (f *framing) loop(log *record.Log) error {
 		out := log.Payloads(t.name)
 		out.Describe(t.typeName, "cstruct")
 		out.SetCodec(t.row, nil)
-		p.outputs = append(p.outputs, out)
+		p.outputs, p.lookahead = append(p.outputs, out), max(p.lookahead, t.size+f.headSize)
 	}
+	// A record that is larger takes the long way, which keeps the log from copying much.
+	p.lookahead = int(min(int64(p.lookahead), 16<<10, log.Limits().RecordBytes))
 	if err := p.skipFileHeader(); err != nil {
 		return err
 	}
 	log.Restartable()
 	for log.Next() {
+		if p.readCommon() {
+			continue
+		}
 		if err := p.readRecord(); err != nil {
 			return err
 		}
@@ -79,6 +86,47 @@ func (p *pass) skipFileHeader() error {
 	}
 	p.log.Skip(size + p.fileHeader)
 	return nil
+}
+
+// readCommon adds the record if it is sound, of a listed type and not near the end of the
+// file, as nearly all are. It is readRecord with one look at the log, for speed.
+func (p *pass) readCommon() bool {
+	if p.left() < int64(p.lookahead) {
+		return false
+	}
+	data, _ := p.log.Peek(p.lookahead)
+	if len(data) < p.headSize {
+		return false
+	}
+	t := p.topicOf(p.typeOf(data))
+	switch {
+	case t == nil || len(data) < t.size+p.headSize,
+		p.lengthField != nil && p.lengthField.Int(data[p.structAt:]) != t.length,
+		p.sync != nil && (!p.hasSync(data) || !p.hasSync(data[t.size:])),
+		p.checksum.size > 0 && !p.checksum.matches(data[:t.size]):
+		return false
+	}
+	time, ok := t.clock.read(data)
+	if !ok || time == 0 {
+		return false
+	}
+	_, _ = p.log.Bytes(t.size) // They have just been seen.
+	p.outputs[t.index].Add(time, data[t.rowAt:t.size-p.checksum.size])
+	return true
+}
+
+func (f *framing) typeOf(head []byte) int64 {
+	if f.typeField == nil {
+		return 0
+	}
+	return f.typeField.Int(head[f.structAt:]) & f.typeMask
+}
+
+func (f *framing) topicOf(id int64) *topic {
+	if uint64(id) < uint64(len(f.small)) {
+		return f.small[id]
+	}
+	return f.large[id]
 }
 
 func (p *pass) readRecord() error {
@@ -137,15 +185,8 @@ func (f *framing) parseHead(head []byte, fr *frame) flaw {
 	if len(head) < f.headSize {
 		return cut
 	}
-	head = head[f.structAt:]
-	if f.typeField != nil {
-		fr.id = f.typeKey(f.typeField.Int(head))
-	}
-	if uint64(fr.id) < uint64(len(f.small)) {
-		fr.topic = f.small[fr.id]
-	} else {
-		fr.topic = f.large[fr.id]
-	}
+	fr.id = f.typeOf(head)
+	fr.topic = f.topicOf(fr.id)
 	if f.lengthField == nil {
 		if fr.topic == nil {
 			return unknownSize
@@ -153,7 +194,7 @@ func (f *framing) parseHead(head []byte, fr *frame) flaw {
 		fr.size = fr.topic.size
 		return sound
 	}
-	payload := f.lengthField.Int(head) - f.overhead
+	payload := f.lengthField.Int(head[f.structAt:]) - f.overhead
 	if payload < 0 || payload > math.MaxInt32/2 {
 		return wrongLength
 	}

@@ -68,7 +68,7 @@ func (p *pass) explain(fr frame, found flaw) string {
 		return fmt.Sprintf("%s gives the length %d, which cannot be right", subject, length)
 	}
 	return fmt.Sprintf("%s gives the length %d, where %s makes it %d (is the header that of the log's writer?)",
-		subject, length, fr.topic.typeName, int64(fr.topic.size-p.headSize-p.checksum.size)+p.overhead)
+		subject, length, fr.topic.typeName, fr.topic.length)
 }
 
 // resynchronize moves to the next sound record of a listed type, and reports whether

@@ -1,6 +1,7 @@
 package cstruct
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -58,9 +59,10 @@ func (t *ctype) arrowType() arrow.DataType {
 // A Number reads one numeric field from the bytes of a struct, as a loop needs for a
 // record's type, length or time.
 type Number struct {
-	offset, size, bits, shift int
-	kind                      kind
-	bigEndian                 bool
+	// The field lies in size bytes, after shift bits, and is unused bits short of 64.
+	offset, size, shift, unused int
+	kind                        kind
+	bigEndian                   bool
 }
 
 // Number returns the numeric field at a path such as "stamp.seconds".
@@ -86,23 +88,15 @@ func (s *Struct) Number(path string) (*Number, error) {
 }
 
 func (f field) number(bigEndian bool) Number {
-	n := Number{f.offset, f.size, f.bits, f.shift, f.kind, bigEndian}
-	if f.bits > 0 {
-		n.size = (f.shift + f.bits + 7) / 8
-	}
-	return n
+	bits := cmp.Or(f.bits, 8*f.size)
+	return Number{f.offset, (f.shift + bits + 7) / 8, f.shift, 64 - bits, f.kind, bigEndian}
 }
 
 // Offset returns the first of the struct's bytes that hold the field.
 func (n *Number) Offset() int { return n.offset }
 
 // Bits returns the width of the field.
-func (n *Number) Bits() int {
-	if n.bits > 0 {
-		return n.bits
-	}
-	return 8 * n.size
-}
+func (n *Number) Bits() int { return 64 - n.unused }
 
 // IsFloat reports whether the field is read with Float, and not with Int.
 func (n *Number) IsFloat() bool { return n.kind == floatKind }
@@ -117,36 +111,27 @@ func (n *Number) Float(data []byte) float64 {
 
 // Int returns the value of an integer. A uint64_t above the range of int64 keeps its bits.
 func (n *Number) Int(data []byte) int64 {
-	data = data[n.offset:]
-	var v uint64
-	switch {
-	case n.bits > 0:
-		v = n.bitField(data[:n.size])
+	var top uint64 // has the field in its highest bits
+	switch data = data[n.offset:]; {
+	case len(data) < 8 || n.size > 8:
+		top = n.gather(data[:n.size]) << (n.unused & 63)
 	case n.bigEndian:
-		for _, b := range data[:n.size] {
-			v = v<<8 | uint64(b)
-		}
-	case n.size == 8:
-		return int64(binary.LittleEndian.Uint64(data))
-	case n.size == 4:
-		v = uint64(binary.LittleEndian.Uint32(data))
-	case n.size == 2:
-		v = uint64(binary.LittleEndian.Uint16(data))
+		top = binary.BigEndian.Uint64(data) << (n.shift & 63)
 	default:
-		v = uint64(data[0])
+		top = binary.LittleEndian.Uint64(data) << ((n.unused - n.shift) & 63)
 	}
 	if n.kind == signedKind {
-		unused := 64 - n.Bits()
-		return int64(v) << unused >> unused
+		return int64(top) >> (n.unused & 63)
 	}
-	return int64(v)
+	return int64(top >> (n.unused & 63))
 }
 
-// bitField is given up to nine bytes, since a packed field may start within one.
-func (n *Number) bitField(data []byte) (v uint64) {
+// gather returns the field in the lowest bits. It is given up to nine bytes, since a
+// packed bit-field may start within one.
+func (n *Number) gather(data []byte) (v uint64) {
 	below := n.shift
 	if n.bigEndian {
-		below = 8*len(data) - n.shift - n.bits
+		below = 8*len(data) - n.shift - n.Bits()
 	}
 	for i, b := range data {
 		if n.bigEndian {
@@ -158,5 +143,5 @@ func (n *Number) bitField(data []byte) (v uint64) {
 			v |= uint64(b) << (8*i - below)
 		}
 	}
-	return v & (math.MaxUint64 >> (64 - n.bits))
+	return v
 }
