@@ -29,6 +29,9 @@ struct tag { int8_t type; };
 struct count { uint32_t n; };
 struct timed { uint32_t n; double s; };
 struct bad { long n; };
+#ifdef VALUES
+struct sample { float first, rest[VALUES - 1]; };
+#endif
 `
 
 const (
@@ -212,7 +215,3 @@ func FuzzRead(f *testing.F) {
 	logtest.Fuzz(f, decoderOf(f, synced))
 }
 
-// The records are as small as those of the ULog decoder's benchmark.
-func BenchmarkRead(b *testing.B) {
-	logtest.Benchmark(b, decoderOf(b, plain), file("TEST", 1_250_000, plainRecord), "/a")
-}
