@@ -63,7 +63,7 @@ class OwnFormat:
         return Result("the file's size", f"{used:,} of {size:,} bytes", 100 * used / size, "% read", at_most=target)
 
     def first(self) -> Result:
-        return self.share(self.read(cache=f"first-{self.name}"), REPEATS * 1_000_000, 201)
+        return self.share(self.read(cache=f"first-{self.name}"), REPEATS * 1_000_000, 200)
 
     def later(self, rows: int, *arguments: str) -> Result:
         self.read("--limit", "0").seconds()

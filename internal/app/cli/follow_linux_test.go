@@ -143,7 +143,10 @@ func tallySample(t *testing.T) (pluginDir, path string) {
 func TestFollowSurvivesKills(t *testing.T) {
 	const examples = "../../../examples/data/"
 	pluginDir, tally := tallySample(t)
-	for seed, path := range []string{"testdata/growing/plain.bag", examples + "imu.csv", examples + "drive.mcap", tally} {
+	roverDir, err := filepath.Abs("../../../examples/plugins/rover")
+	noError(t, err)
+	rover := filepath.Join(roverDir, "testdata", "drive.rvr")
+	for seed, path := range []string{"testdata/growing/plain.bag", examples + "imu.csv", examples + "drive.mcap", tally, rover} {
 		name := filepath.Base(path)
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -161,8 +164,8 @@ func TestFollowSurvivesKills(t *testing.T) {
 			if name != "imu.csv" {
 				query = append(query, "--topic", "/imu")
 			}
-			if path == tally {
-				query = append(query, "--plugin-dir", pluginDir)
+			if dir := map[string]string{tally: pluginDir, rover: roverDir}[path]; dir != "" {
+				query = append(query, "--plugin-dir", dir)
 			}
 			follow := slices.Concat([]string{"follow"}, query, []string{"--checkpoint", "checkpoint", "-o", "out", "--roll-age", "5ms"})
 			// On a busy machine, a fixed timeout would let every kill fall before the first poll.
