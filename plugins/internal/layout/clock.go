@@ -10,10 +10,10 @@ import (
 
 // A clock reads the log time of a record.
 type clock struct {
-	field    *cstruct.Number
+	field    cstruct.Number
 	structAt int
-	// unit is in nanoseconds, and limit is the most of them that a time can count.
-	unit, limit int64
+	// unit is in nanoseconds, which can hold from least to limit of it.
+	unit, least, limit int64
 }
 
 func newClock(s *cstruct.Struct, structAt int, path, unitName string) (clock, error) {
@@ -28,16 +28,22 @@ func newClock(s *cstruct.Struct, structAt int, path, unitName string) (clock, er
 	if !ok {
 		return clock{}, fmt.Errorf("time_unit must be s, ms, us or ns, not %q", unitName)
 	}
-	return clock{field, structAt, unit, math.MaxInt64 / unit}, nil
+	c := clock{*field, structAt, unit, 0, math.MaxInt64 / unit}
+	// A uint64_t that is too large reads as negative.
+	if field.IsSigned() {
+		c.least = -c.limit
+	}
+	return c, nil
 }
 
 // read returns nanoseconds, and whether they can hold the time.
 func (c *clock) read(record []byte) (int64, bool) {
 	if !c.field.IsFloat() {
-		n := c.field.Int(record[c.structAt:])
-		return n * c.unit, -c.limit <= n && n <= c.limit
+		return c.scale(c.field.Int(record[c.structAt:]))
 	}
 	// The parts are scaled apart, since a double cannot count nanoseconds since 1970.
 	whole, fraction := math.Modf(c.field.Float(record[c.structAt:]))
 	return int64(whole)*c.unit + int64(math.Round(fraction*float64(c.unit))), math.Abs(whole) < float64(c.limit)
 }
+
+func (c *clock) scale(n int64) (int64, bool) { return n * c.unit, c.least <= n && n <= c.limit }

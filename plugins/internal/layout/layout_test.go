@@ -156,11 +156,13 @@ func TestDamage(t *testing.T) {
 		"lost bytes":      {synced, syncedRecord, syncedRecord(2)[:14], nil, "corrupt-file", "cut short by the next"},
 		"false long type": {synced, syncedRecord, withSync(head(9, 60000, 0)), nil, "corrupt-file", "length 60000"},
 		"wrong checksum":  {summed, summedRecord, flipped, nil, "corrupt-file", "wrong checksum"},
+		"erased time":     {plain, plainRecord, append(head(1, 4, -2), count(2)...), nil, "corrupt-file", "no clock can hold"},
 		"impossible time": {plain, plainRecord, append(head(1, 4, 1<<62), count(2)...), nil, "corrupt-file", "no clock can hold"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			before := file("TEST", 2, c.record)
-			log := logtest.Open(decoderOf(t, c.config), slices.Concat(before, c.between, c.record(3), c.record(4)))
+			decoder, data := decoderOf(t, c.config), slices.Concat(before, c.between, c.record(3), c.record(4))
+			log := logtest.Open(decoder, data)
 			if c.want == nil {
 				c.want = []int{0, 1, 3, 4}
 			}
@@ -214,4 +216,3 @@ func FuzzRead(f *testing.F) {
 	f.Add(file("TEST", 4, syncedRecord))
 	logtest.Fuzz(f, decoderOf(f, synced))
 }
-

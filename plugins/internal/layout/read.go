@@ -14,7 +14,7 @@ type pass struct {
 	*framing
 	log  *record.Log
 	size int64
-	// lookahead spans the largest record and the head after it.
+	// lookahead spans the largest record, the head after it and a word.
 	lookahead int
 	outputs   []*record.PayloadTopic
 	// unlisted are the types that have had their warning.
@@ -51,7 +51,7 @@ func (f *framing) loop(log *record.Log) error {
 		out := log.Payloads(t.name)
 		out.Describe(t.typeName, "cstruct")
 		out.SetCodec(t.row, nil)
-		p.outputs, p.lookahead = append(p.outputs, out), max(p.lookahead, t.size+f.headSize)
+		p.outputs, p.lookahead = append(p.outputs, out), max(p.lookahead, t.size+f.headSize+8)
 	}
 	// A record that is larger takes the long way, which keeps the log from copying much.
 	p.lookahead = int(min(int64(p.lookahead), 16<<10, log.Limits().RecordBytes))
@@ -59,10 +59,7 @@ func (f *framing) loop(log *record.Log) error {
 		return err
 	}
 	log.Restartable()
-	for log.Next() {
-		if p.readCommon() {
-			continue
-		}
+	for p.readCommon() {
 		if err := p.readRecord(); err != nil {
 			return err
 		}
@@ -88,31 +85,47 @@ func (p *pass) skipFileHeader() error {
 	return nil
 }
 
-// readCommon adds the record if it is sound, of a listed type and not near the end of the
-// file, as nearly all are. It is readRecord with one look at the log, for speed.
+// readCommon takes the records that are sound, of a listed type and not near the end of
+// the file, as nearly all are. It is readRecord with one look at the log and few calls, for
+// speed. It reports whether it has begun a record that it cannot take.
 func (p *pass) readCommon() bool {
-	if p.left() < int64(p.lookahead) {
-		return false
+	f, log, lookahead := p.framing, p.log, p.lookahead
+	// Each field can then be read as a whole word.
+	margin, lastStart := f.headSize+8, p.size-int64(lookahead)
+	for log.Next() {
+		if log.Offset() > lastStart {
+			return true
+		}
+		data, _ := log.Peek(lookahead)
+		if len(data) < margin {
+			return true
+		}
+		head, t := data[f.structAt:], f.small[0]
+		if f.typeField != nil {
+			t = f.topicOf(f.typeField.PaddedInt(head) & f.typeMask)
+		}
+		if t == nil || len(data) < t.size+margin || f.lengthField != nil && f.lengthField.PaddedInt(head) != t.length {
+			return true
+		}
+		if (f.sync != nil || f.checksum.size > 0) && !f.isIntact(data, t.size) {
+			return true
+		}
+		time, ok := t.clock.scale(t.clock.field.PaddedInt(data[t.clock.structAt:]))
+		if t.clock.field.IsFloat() {
+			time, ok = t.clock.read(data)
+		}
+		if !ok || time == 0 {
+			return true
+		}
+		_, _ = log.Bytes(t.size) // It cannot fail after Peek, and is faster than Skip.
+		p.outputs[t.index].Add(time, data[t.rowAt:t.size-f.checksum.size])
 	}
-	data, _ := p.log.Peek(p.lookahead)
-	if len(data) < p.headSize {
-		return false
-	}
-	t := p.topicOf(p.typeOf(data))
-	switch {
-	case t == nil || len(data) < t.size+p.headSize,
-		p.lengthField != nil && p.lengthField.Int(data[p.structAt:]) != t.length,
-		p.sync != nil && (!p.hasSync(data) || !p.hasSync(data[t.size:])),
-		p.checksum.size > 0 && !p.checksum.matches(data[:t.size]):
-		return false
-	}
-	time, ok := t.clock.read(data)
-	if !ok || time == 0 {
-		return false
-	}
-	_, _ = p.log.Bytes(t.size) // They have just been seen.
-	p.outputs[t.index].Add(time, data[t.rowAt:t.size-p.checksum.size])
-	return true
+	return false
+}
+
+// isIntact checks the sync words of a record and of the next, and its checksum.
+func (f *framing) isIntact(data []byte, size int) bool {
+	return f.hasSync(data) && f.hasSync(data[size:]) && (f.checksum.size == 0 || f.checksum.matches(data[:size]))
 }
 
 func (f *framing) typeOf(head []byte) int64 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -61,8 +62,11 @@ func (t *ctype) arrowType() arrow.DataType {
 type Number struct {
 	// The field lies in size bytes, after shift bits, and is unused bits short of 64.
 	offset, size, shift, unused int
-	kind                        kind
-	bigEndian                   bool
+	// above counts the higher bits of the word at its offset, and mask undoes the sign of an unsigned one.
+	above     int
+	mask      int64
+	kind      kind
+	bigEndian bool
 }
 
 // Number returns the numeric field at a path such as "stamp.seconds".
@@ -84,12 +88,26 @@ func (s *Struct) Number(path string) (*Number, error) {
 	if !found.isInteger() && found.kind != floatKind {
 		return nil, fault.New(fault.InvalidRequest, "the field %s of %s is not a number", path, s.name)
 	}
-	return new(found.number(s.bigEndian)), nil
+	n := found.number(s.bigEndian)
+	if n.size > 8 {
+		return nil, fault.New(fault.InvalidRequest, "the bit-field %s of %s spans more than eight bytes", path, s.name)
+	}
+	return &n, nil
 }
 
 func (f field) number(bigEndian bool) Number {
-	bits := cmp.Or(f.bits, 8*f.size)
-	return Number{f.offset, (f.shift + bits + 7) / 8, f.shift, 64 - bits, f.kind, bigEndian}
+	width := cmp.Or(f.bits, 8*f.size)
+	n := Number{
+		offset: f.offset, size: (f.shift + width + 7) / 8, shift: f.shift, unused: 64 - width, above: 64 - width - f.shift,
+		mask: -1, kind: f.kind, bigEndian: bigEndian,
+	}
+	if bigEndian {
+		n.above = f.shift
+	}
+	if f.kind != signedKind {
+		n.mask = int64(uint64(math.MaxUint64) >> n.unused)
+	}
+	return n
 }
 
 // Offset returns the first of the struct's bytes that hold the field.
@@ -97,6 +115,9 @@ func (n *Number) Offset() int { return n.offset }
 
 // Bits returns the width of the field.
 func (n *Number) Bits() int { return 64 - n.unused }
+
+// IsSigned reports whether the field is a signed integer.
+func (n *Number) IsSigned() bool { return n.kind == signedKind }
 
 // IsFloat reports whether the field is read with Float, and not with Int.
 func (n *Number) IsFloat() bool { return n.kind == floatKind }
@@ -111,19 +132,19 @@ func (n *Number) Float(data []byte) float64 {
 
 // Int returns the value of an integer. A uint64_t above the range of int64 keeps its bits.
 func (n *Number) Int(data []byte) int64 {
-	var top uint64 // has the field in its highest bits
-	switch data = data[n.offset:]; {
-	case len(data) < 8 || n.size > 8:
-		top = n.gather(data[:n.size]) << (n.unused & 63)
-	case n.bigEndian:
-		top = binary.BigEndian.Uint64(data) << (n.shift & 63)
-	default:
-		top = binary.LittleEndian.Uint64(data) << ((n.unused - n.shift) & 63)
+	if n.size <= 8 && len(data) >= n.offset+8 {
+		return n.PaddedInt(data)
 	}
-	if n.kind == signedKind {
-		return int64(top) >> (n.unused & 63)
+	return int64(n.gather(data[n.offset:][:n.size])) << n.unused >> n.unused & n.mask
+}
+
+// PaddedInt is a faster Int, for data that goes on for eight bytes from the field's offset.
+func (n *Number) PaddedInt(data []byte) int64 {
+	word := binary.LittleEndian.Uint64(data[n.offset:])
+	if n.bigEndian {
+		word = bits.ReverseBytes64(word)
 	}
-	return int64(top >> (n.unused & 63))
+	return int64(word) << (n.above & 63) >> (n.unused & 63) & n.mask
 }
 
 // gather returns the field in the lowest bits. It is given up to nine bytes, since a
