@@ -108,7 +108,10 @@ func (c *Catalog) Schema(topic string) (sdk.Topic, error) {
 
 // topicFiles returns the topic in each file that has it. There are none only if every
 // file was skipped as damaged.
-func (c *Catalog) topicFiles(name string) ([]*topicFile, error) {
+func (c *Catalog) topicFiles(name string) ([]*topicFile, error) { return c.findTopic(name, false) }
+
+// findTopic is topicFiles, perhaps with the files in which the topic cannot be read.
+func (c *Catalog) findTopic(name string, unreadableToo bool) ([]*topicFile, error) {
 	if ofLogs := c.logTopics(); name == "" && len(ofLogs) == 1 {
 		name = ofLogs[0]
 	}
@@ -119,7 +122,7 @@ func (c *Catalog) topicFiles(name string) ([]*topicFile, error) {
 			continue
 		}
 		t, err := f.Topic(name)
-		if err != nil {
+		if err != nil && (!unreadableToo || t.Err == nil) {
 			return nil, f.fault(err)
 		}
 		t.Name = f.nameOf(t)

@@ -51,7 +51,7 @@ func (r *Registry) descriptionKey(file storage.Identity, decoder sdk.Descriptor,
 	// Attached and in-process decoders have no executable to fingerprint, so they are not cached on disk.
 	if e := r.named(decoder.Name); file.Lasting && r.config.CacheDir != "" && e != nil && e.local == nil && e.origin != "attached" {
 		host, plugin := r.descriptions.build(""), r.descriptions.build(e.path)
-		key.text, key.persistent = fmt.Sprint(key.text, host, plugin, r.config.Limits, child.SearchPaths()), host != "" && plugin != ""
+		key.text, key.persistent = fmt.Sprint(key.text, host, plugin, r.config.Limits, child.SearchPaths(), r.encodingBuilds()), host != "" && plugin != ""
 	}
 	return key
 }

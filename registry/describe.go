@@ -52,6 +52,7 @@ type purpose int
 const (
 	planning purpose = iota
 	showingSpans
+	showingChannels
 )
 
 // spanReads returns the value for [sdk.Config].
@@ -85,6 +86,7 @@ func (r *Registry) describeFor(ctx context.Context, use purpose, uri, format str
 	}
 	file = r.withSideFiles(ctx, file, uri, decoder.Descriptor(), prepared)
 	if d := r.cachedDescription(r.withKnownSiblings(ctx, r.descriptionKey(file, decoder.Descriptor(), prepared, use), uri)); d != nil {
+		d.noteEncodings(ctx, true)
 		return d, nil
 	}
 	f, err := r.openBy(ctx, r.store.Peek, use, uri, format, options)
@@ -124,6 +126,9 @@ func (r *Registry) describe(ctx context.Context, f *openFile) (*Description, err
 	d := &Description{Table: f.descriptor.Table, OptionalSlash: f.descriptor.OptionalSlash, Topics: slices.Clone(topics), Warnings: f.warningsSoFar()}
 	if d.Table && len(topics) != 1 && (!f.growing || len(topics) > 1) {
 		return nil, f.protocolFault("lists %d topics for a table", len(topics))
+	}
+	if err := r.resolveEncodings(ctx, f, d.Topics); err != nil {
+		return nil, err
 	}
 	names := make(map[string]bool, len(topics))
 	for i := range d.Topics {

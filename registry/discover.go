@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/registry/internal/remote"
 	"github.com/unspool/unspool/sdk"
 )
@@ -64,7 +65,7 @@ func (r *Registry) checkPins() error {
 		if sum, err := hex.DecodeString(pin); err != nil || len(sum) != sha256.Size {
 			return fault.New(fault.InvalidRequest, "the format %q is pinned to %q, which is not 64 hexadecimal digits; `unspool plugin list` shows checksums", name, pin)
 		}
-		if e := r.named(name); e == nil || e.path == "" {
+		if e := r.named(name); (e == nil || e.path == "") && r.encodingNamed(name) == nil {
 			return fault.New(fault.InvalidRequest, "the format %q is pinned, but has no executable on the plugin path", name)
 		}
 	}
@@ -72,6 +73,12 @@ func (r *Registry) checkPins() error {
 }
 
 func (r *Registry) addPlugin(config remote.Config, origin string) *entry {
+	e := r.newEntry(config, origin)
+	r.entries = append(r.entries, e)
+	return e
+}
+
+func (r *Registry) newEntry(config remote.Config, origin string) *entry {
 	config.Timeout, config.BytesRead = r.config.Timeout, &r.bytesRead
 	if r.config.Processors > 0 {
 		config.Variables = append(config.Variables, "GOMAXPROCS="+strconv.Itoa(r.config.Processors))
@@ -79,14 +86,17 @@ func (r *Registry) addPlugin(config remote.Config, origin string) *entry {
 	if r.config.OnLog != nil {
 		config.OnLog = func(line string) { r.config.OnLog(config.Name, line) }
 	}
-	e := &entry{name: config.Name, origin: origin, plugin: remote.New(config), lock: make(chan struct{}, 1)}
-	r.entries = append(r.entries, e)
-	return e
+	return &entry{name: config.Name, origin: origin, plugin: remote.New(config), lock: make(chan struct{}, 1)}
 }
 
 func (r *Registry) addFile(name, path string) {
-	e := r.addPlugin(remote.Config{Name: name, Path: path, SHA256: r.config.Pins[name]}, path)
+	r.entries = append(r.entries, r.newFileEntry(name, path))
+}
+
+func (r *Registry) newFileEntry(name, path string) *entry {
+	e := r.newEntry(remote.Config{Name: name, Path: path, SHA256: r.config.Pins[name]}, path)
 	e.path, e.cacheDir = path, r.config.CacheDir
+	return e
 }
 
 func (r *Registry) addExecutable(path string) error {
@@ -106,7 +116,11 @@ func (r *Registry) addExecutable(path string) error {
 	if err != nil {
 		return err
 	}
-	r.addFile(format.GetName(), path)
+	if isEncoding(format) {
+		r.addEncoding(format.GetName(), path)
+	} else {
+		r.addFile(format.GetName(), path)
+	}
 	return nil
 }
 
@@ -119,6 +133,9 @@ func (r *Registry) searchDir(dir string) {
 	for _, file := range files {
 		name := strings.TrimSuffix(strings.TrimPrefix(file.Name(), executablePrefix), ".exe")
 		path := filepath.Join(dir, file.Name())
+		if !file.IsDir() {
+			r.considerEncoding(path)
+		}
 		known := slices.ContainsFunc(r.entries, func(e *entry) bool { return e.path == path })
 		if file.Name() == ExecutableName(name) && isFormatName(name) && !file.IsDir() && !known {
 			r.addFile(name, path)
@@ -144,9 +161,7 @@ func (r *Registry) addBundled() error {
 	return nil
 }
 
-func isFormatName(name string) bool {
-	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
-}
+func isFormatName(name string) bool { return wire.IsPluginName(name) }
 
 // named returns the entry that is used for a format, or nil.
 func (r *Registry) named(format string) *entry {
@@ -170,6 +185,8 @@ type Plugin struct {
 	Overrides []string
 	// Err says why it could not be loaded.
 	Err error
+	// IsEncoding is set in what [Registry.Encodings] returns.
+	IsEncoding bool
 }
 
 // Plugins lists the formats by name.

@@ -28,6 +28,9 @@ type entry struct {
 	plugin       *remote.Plugin
 	// path is set for an executable other than this one, and for a manifest.
 	path, cacheDir string
+	// isEncoding is set for a plugin that decodes payloads, and not files.
+	isEncoding bool
+	checksum   func() (string, error) // of an encoding
 	// manifestSum is a manifest's checksum, and unusable is why it has none.
 	manifestSum string
 	unusable    error
@@ -118,8 +121,9 @@ func (e *entry) fetchDescriptor(ctx context.Context, since time.Time) (*wire.For
 		return nil, err
 	case !isFormatName(format.GetName()):
 		return nil, fault.New(fault.PluginProtocol, "the plugin %s calls its format %q; a name has lower-case letters, digits, - and _", e.origin, format.GetName())
-	case format.GetName() != e.name:
-		return nil, fault.New(fault.PluginProtocol, "the plugin %s decodes the format %q; rename it to %s", e.origin, format.GetName(), ExecutableName(format.GetName()))
+	}
+	if err := e.checkKind(format); err != nil {
+		return nil, err
 	}
 	if pattern := format.GetLayout().GetPieceName(); pattern != "" {
 		if compiled, err := regexp.Compile(pattern); err != nil || compiled.SubexpIndex("number") < 0 {

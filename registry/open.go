@@ -42,6 +42,11 @@ type openFile struct {
 	file        sdk.File
 	description *Description
 	growing     bool
+	registry    *Registry
+	// stretch is set if the file was opened for one.
+	stretch *Stretch
+	// keepsChannels leaves the topics as their decoder lists them, with no encoding's plugin.
+	keepsChannels bool
 	// watch is nil for a stretch, since a stream detects overwritten files itself.
 	watch *storage.Watch
 	// release removes the private copies of the files that the options name.
@@ -73,6 +78,7 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 		return nil, err
 	}
 	f := newOpenFile(decoder, options)
+	f.registry, f.keepsChannels = r, use == showingChannels
 	if options, f.release, err = r.prepareOptions(ctx, f.descriptor, options); err != nil {
 		return nil, err
 	}
@@ -91,6 +97,7 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 	err = guard.Call(func() error {
 		config := sdk.Config{Options: options, Limits: r.config.Limits, CutShort: f.object.Damage != nil, OnWarning: f.warn}
 		config.SpanReads, config.Index = use.spanReads(f), known.index
+		config.AllChannels = f.keepsChannels
 		file, err := decoder.Open(ctx, f.object, config)
 		if err == nil {
 			f.file = file
@@ -104,6 +111,7 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 		_ = f.Close() // It was only read.
 		return nil, fault.From(err, fault.CorruptFile)
 	}
+	f.description.noteEncodings(ctx, true)
 	return f, nil
 }
 
@@ -166,6 +174,9 @@ func (d *topicDecoder) Splits(ctx context.Context, fields fieldpath.Selection, c
 	if !ok || !slices.Contains(d.descriptor.Capabilities, sdk.CanSplit) {
 		return nil, nil
 	}
+	if len(d.topic.Channels) > 0 {
+		fields, columns = fieldpath.Selection{}, nil // Its decoder knows none of them.
+	}
 	err = guard.Call(func() (err error) {
 		splits, err = splitter.Splits(ctx, &sdk.SplitRequest{Topic: d.topic.Name, Fields: fields, Columns: columns})
 		return err
@@ -193,6 +204,7 @@ func (d *topicDecoder) readBy(ctx context.Context, req core.ReadRequest, out cor
 		LogTime: req.LogTime || req.Clock.Kind == scan.LogTime, PublishTime: req.PublishTime || req.Clock.Kind == scan.PublishTime,
 		BatchBytes: req.BatchBytes, Workers: req.Workers,
 	}
+	read = d.registry.throughEncoding(d.object.ID, d.topic, read)
 	sink := newValidator(d, request, out)
 	d.watch.SampleThroughout()
 	err := guard.Call(func() error { return read(ctx, request, watchedSink{sink, d.watch}) })

@@ -32,8 +32,8 @@ type Config struct {
 	// Executables are plugins or manifests under any file name. Each is started at once, to
 	// learn its format, and so before a pin can apply.
 	Executables []string
-	// Dirs are searched, in order, for executables named unspool-decoder-NAME and manifests
-	// named unspool-decoder-NAME.yaml; see [DefaultDirs].
+	// Dirs are searched, in order, for executables named unspool-decoder-NAME or
+	// unspool-encoding-NAME, and manifests named unspool-decoder-NAME.yaml; see [DefaultDirs].
 	Dirs []string
 	// Bundled decoders run in copies of this executable.
 	Bundled Bundled
@@ -77,6 +77,9 @@ type Registry struct {
 	bytesRead    atomic.Int64
 	// hungProbes maps an entry to its hungProbe.
 	hungProbes sync.Map
+	// encodings is as entries, for the plugins of message encodings.
+	encodings []*entry
+	inferred  *inferredSchemas
 	// stretches is set only in a view from [Registry.Through], and is keyed by URI.
 	stretches map[string]*Stretch
 }
@@ -86,6 +89,7 @@ func New(config Config) (*Registry, error) {
 	config.Limits = config.Limits.OrDefault()
 	r := &Registry{config: config, store: storage.New(config.Limits)}
 	r.descriptions.disk, r.indexes.disk = descriptionsOnDisk(config.CacheDir), indexesOnDisk(config.CacheDir)
+	r.inferred, r.store.DigestEncoding = new(inferredSchemas), r.digestEncoding
 	err := r.store.Confine(context.Background(), config.Root)
 	if err == nil {
 		err = r.discover()
@@ -102,7 +106,7 @@ func (r *Registry) Close() error {
 	if r.stretches != nil {
 		return nil // A view owns nothing.
 	}
-	for _, e := range r.entries {
+	for _, e := range slices.Concat(r.entries, r.encodings) {
 		if e.plugin != nil {
 			e.plugin.Close()
 		}
@@ -121,7 +125,7 @@ func (r *Registry) BytesRead() int64 { return r.bytesRead.Load() }
 // Restarts returns, by format, how many processes have been started after the first.
 func (r *Registry) Restarts() map[string]int64 {
 	restarts := map[string]int64{}
-	for _, e := range r.entries {
+	for _, e := range slices.Concat(r.entries, r.encodings) {
 		if e.plugin != nil {
 			restarts[e.name] += max(e.plugin.Starts()-1, 0)
 		}

@@ -50,6 +50,8 @@ type Stretch struct {
 	registry *Registry
 	request  StretchRequest
 	id       string
+	// keepsChannels is as in an openFile.
+	keepsChannels bool
 	// index is that of a finished file, with the request's options.
 	index []byte
 }
@@ -71,6 +73,7 @@ func (r *Registry) Stretch(ctx context.Context, req StretchRequest) (*Stretch, e
 	} else if s.index, err = f.makeIndex(ctx); err != nil {
 		return nil, fault.From(err, fault.CorruptFile)
 	}
+	f.description.noteEncodings(ctx, false)
 	s.Description = new(*f.description)
 	s.Description.Warnings, s.Warnings = nil, f.description.Warnings
 	return s, nil
@@ -95,7 +98,7 @@ func (r *Registry) Unpacked(ctx context.Context, uri string, use func(content io
 //
 // Deprecated: Only for unspool's own packages. Package stream reads files that grow.
 func (r *Registry) Through(stretches ...*Stretch) *Registry {
-	view := &Registry{config: r.config, entries: r.entries, store: r.store, stretches: make(map[string]*Stretch, len(stretches))}
+	view := &Registry{config: r.config, entries: r.entries, encodings: r.encodings, inferred: r.inferred, store: r.store, stretches: make(map[string]*Stretch, len(stretches))}
 	for _, s := range stretches {
 		view.stretches[s.request.URI] = s
 	}
@@ -109,7 +112,7 @@ func (s *Stretch) open(ctx context.Context, options map[string]string) (*openFil
 	if err != nil {
 		return nil, err
 	}
-	f, sameOptions := &openFile{descriptor: decoder.Descriptor()}, maps.Equal(options, s.request.Options)
+	f, sameOptions := &openFile{registry: r, descriptor: decoder.Descriptor(), stretch: s, keepsChannels: s.keepsChannels}, maps.Equal(options, s.request.Options)
 	if options, f.release, err = r.prepareOptions(ctx, f.descriptor, options); err != nil {
 		return nil, err
 	}

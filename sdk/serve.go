@@ -37,7 +37,13 @@ func Serve(decoder Decoder) {
 func serve(decoder Decoder) error {
 	handshake, name := wire.Handshake(), decoder.Descriptor().Name
 	debugging := len(os.Args) == 2 && os.Args[1] == "--debug"
-	if !debugging && os.Getenv(handshake.MagicCookieKey) != handshake.MagicCookieValue {
+	_, isEncoding := decoder.(*encodingServer)
+	byHand := os.Getenv(handshake.MagicCookieKey) != handshake.MagicCookieValue
+	if byHand && isEncoding {
+		return fmt.Errorf("this is the unspool plugin for %s payloads, which the host starts by itself.\n"+
+			"Install it with: unspool plugin install %s", name, os.Args[0])
+	}
+	if byHand && !debugging {
 		return fmt.Errorf("this is the unspool decoder for %s files, which the host starts by itself.\n"+
 			"Install it with: unspool plugin install %s\nOr run it with --debug, for a host to attach to", name, os.Args[0])
 	}

@@ -58,7 +58,7 @@ func topicMessage(t Topic) *wire.Topic {
 	m := &wire.Topic{
 		Name: wire.Text(t.Name), Type: wire.Text(t.Type), Encoding: wire.Text(t.Encoding), Rows: t.Rows, Volatile: t.Volatile,
 		HasLogTime: t.HasLogTime, HasPublishTime: t.HasPublishTime, LogSpan: wire.NewWindow(t.LogSpan), Clock: wire.NewClock(t.Clock),
-		ExactSpan: t.ExactSpan, RecordingStart: t.RecordingStart,
+		ExactSpan: t.ExactSpan, RecordingStart: t.RecordingStart, Channels: each.Map(t.Channels, channelMessage),
 	}
 	if t.Err == nil && t.Schema != nil {
 		var err error

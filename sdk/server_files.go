@@ -144,6 +144,7 @@ func (f *cachedFile) open(ctx context.Context, decoder Decoder, index []byte) er
 	}
 	config := Config{Options: f.request.Options, Limits: f.request.Limits.Value(), CutShort: f.request.CutShort, Index: index, OnWarning: f.warn}
 	config.Growing, config.From, config.SpanReads = f.request.Growing, f.request.From, int(f.request.SpanReads)
+	config.AllChannels = f.request.AllChannels
 	file, err := decoder.Open(ctx, &f.source, config)
 	if err == nil {
 		f.File = file

@@ -40,6 +40,10 @@ func (s *server) serveRead(conn net.Conn) {
 	if unix, ok := conn.(*net.UnixConn); ok {
 		_ = unix.SetWriteBuffer(4 << 20) // Fewer wake-ups, where the system allows it.
 	}
+	if encoding, ok := s.decoder.(*encodingServer); ok && req.Decoding != nil {
+		encoding.serveDecoding(conn, &req)
+		return
+	}
 	out := &stream{conn: conn}
 	out.credit.Store(req.Credit.GetBytes())
 	go func() {
@@ -67,7 +71,7 @@ func (s *server) serveRead(conn net.Conn) {
 
 func newRequest(req *wire.ReadRequest, topic *wire.TopicRead) *Request {
 	return &Request{
-		Topic: topic.Topic, Fields: topic.Fields.Value(), Rows: topic.Rows.Value(), Filter: topic.Filter,
+		Topic: topic.Topic, Fields: topic.Fields.Value(), Rows: topic.Rows.Value(), Filter: topic.Filter, Payloads: topic.Payloads,
 		Clock: topic.Clock.Value(), Window: topic.Window.Value(), LogTime: topic.LogTime, PublishTime: topic.PublishTime,
 		BatchBytes: int(req.BatchBytes), Workers: int(req.Workers),
 	}

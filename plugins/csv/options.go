@@ -46,6 +46,9 @@ func optionTable() []option {
 			return choose(&o.newline, v, map[string]byte{"lf": '\n', "crlf": '\n', "cr": '\r'})
 		}},
 		{"encoding", "utf-8, utf-16le, utf-16be, utf-32le, utf-32be, or a code page such as windows-1252", func(o *options, v string) bool {
+			if strings.Contains(v, ":") && encodingNamed(v) == nil {
+				return true // STORED:ACTUAL is for the logs in the same read.
+			}
 			o.encoding = encodingNamed(v)
 			return o.encoding != nil
 		}},

@@ -2,7 +2,6 @@ package mcap
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/plugins/internal/chunked"
@@ -70,8 +69,5 @@ func parse(schema container.Schema, limits scan.Limits, sample chunked.Sample) (
 	if parse := parserFor(encoding{schema.Encoding, schema.MessageEncoding}); parse != nil {
 		return parse(schema, limits, sample)
 	}
-	if schema.Encoding == "" {
-		return nil, fmt.Errorf("there is no decoder for %q messages without a schema", schema.MessageEncoding)
-	}
-	return nil, fmt.Errorf("there is no decoder for %q messages with a %q schema", schema.MessageEncoding, schema.Encoding)
+	return nil, chunked.UnknownEncoding(schema)
 }

@@ -28,6 +28,9 @@ func New() sdk.Decoder {
 		MayScan:   true,
 		NewReader: bagfile.NewReader,
 		Parse: func(schema container.Schema, limits scan.Limits, _ chunked.Sample) (codec.Type, error) {
+			if schema.MessageEncoding != "ros1" {
+				return nil, chunked.UnknownEncoding(schema)
+			}
 			return ros1.Parse(schema.TypeName, []byte(schema.Definition), limits)
 		},
 	})

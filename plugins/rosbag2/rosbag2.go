@@ -40,7 +40,7 @@ func New() sdk.Decoder {
 func parse(schema container.Schema, limits scan.Limits, _ chunked.Sample) (codec.Type, error) {
 	switch {
 	case schema.MessageEncoding != "cdr":
-		return nil, fmt.Errorf("there is no decoder for %q messages in a ROS 2 bag", schema.MessageEncoding)
+		return nil, chunked.UnknownEncoding(schema)
 	case schema.Encoding == "ros2msg":
 		return cdr.ParseMsg(schema.TypeName, []byte(schema.Definition), limits)
 	case schema.Encoding == "ros2idl":

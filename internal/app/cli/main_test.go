@@ -33,7 +33,10 @@ func TestMain(m *testing.M) {
 	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") != "unspool" {
 		_ = os.Setenv("UNSPOOL_CACHE_DIR", "off") // Scripts have a home of their own.
 	}
-	testscript.Main(m, map[string]func(){"unspool": Main, "unspool-decoder-toy": serveToy})
+	testscript.Main(m, map[string]func(){
+		"unspool": Main, "unspool-decoder-toy": serveToy,
+		"unspool-encoding-tens": serveNumbers("tens"), "unspool-encoding-units": serveNumbers("units"),
+	})
 }
 
 // TestScripts runs testdata/script. Each script starts in a folder with copies of
@@ -51,7 +54,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"fails": scriptFails, "rewrite": scriptRewrite, "arrow-rows": scriptArrowRows, "holds": scriptHolds,
-			"same-bytes-read": scriptSameBytesRead, "bag": scriptBag,
+			"same-bytes-read": scriptSameBytesRead, "bag": scriptBag, "mixed-log": scriptMixedLog, "link-plugin": scriptLinkPlugin,
 		},
 	})
 }

@@ -28,14 +28,14 @@ func (h *host) pluginListCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "list",
-		Short: "List the formats, with their options and where they come from",
+		Short: "List the formats and encodings, with their options and where they come from",
 		Args:  needs("no arguments", cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := h.openRegistry()
 			if err != nil {
 				return err
 			}
-			plugins := r.Plugins(cmd.Context())
+			plugins := append(r.Plugins(cmd.Context()), r.Encodings(cmd.Context())...)
 			if asJSON {
 				return printJSON(each.Map(plugins, newPluginJSON))
 			}
@@ -48,6 +48,7 @@ func (h *host) pluginListCommand() *cobra.Command {
 
 type pluginJSON struct {
 	Name         string           `json:"name"`
+	Kind         string           `json:"kind,omitempty"`
 	Version      string           `json:"version"`
 	Summary      string           `json:"summary"`
 	Origin       string           `json:"origin"`
@@ -66,10 +67,18 @@ type optionJSON struct {
 
 func newPluginJSON(p registry.Plugin) pluginJSON {
 	return pluginJSON{
-		Name: p.Name, Version: p.Version, Summary: p.Summary, Origin: p.Origin, SHA256: p.SHA256, Error: faultOf(p.Err),
+		Name: p.Name, Version: p.Version, Summary: p.Summary, Origin: p.Origin, SHA256: p.SHA256, Error: faultOf(p.Err), Kind: kindOf(p),
 		Extensions: notNil(p.Extensions), Capabilities: notNil(p.Capabilities), Overrides: notNil(p.Overrides),
 		Options: notNil(each.Map(p.Options, func(o sdk.Option) optionJSON { return optionJSON{o.Name, o.Help} })),
 	}
+}
+
+// kindOf is empty for a format.
+func kindOf(p registry.Plugin) string {
+	if p.IsEncoding {
+		return "encoding"
+	}
+	return ""
 }
 
 func notNil[T any](list []T) []T { return append([]T{}, list...) }
@@ -84,6 +93,7 @@ func describePlugin(p registry.Plugin) string {
 	if p.Summary != "" {
 		lines[0] += ": " + p.Summary
 	}
+	add("kind", kindOf(p))
 	add("origin", p.Origin)
 	add("sha256", p.SHA256)
 	add("overrides", strings.Join(p.Overrides, "\n"))

@@ -29,11 +29,12 @@ func (h *host) pluginTestCommand() *cobra.Command {
 		Long: `Check that a plugin, in any language, keeps the rules for decoders.
 
 Each sample is read plainly, and then with fields, masks, windows and splits, by
-several reads at once, and cut short. A broken rule is shown with its remedy.`,
+several reads at once, and cut short. A broken rule is shown with its remedy.
+For an encoding, a sample is a log that has its payloads, such as an MCAP file.`,
 		Example: "  unspool plugin test ./unspool-decoder-wpilog testdata/*.wpilog",
 		Args:    needs("a plugin's executable and at least one sample file", cobra.MinimumNArgs(2)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			decoder, err := h.startExecutable(cmd.Context(), args[0])
+			decoder, err := h.startExecutable(cmd.Context(), args[0], args[1:], options)
 			if err != nil {
 				return err
 			}
@@ -48,7 +49,8 @@ several reads at once, and cut short. A broken rule is shown with its remedy.`,
 }
 
 // startExecutable returns the decoder in one executable, whatever else is installed.
-func (h *host) startExecutable(ctx context.Context, path string) (sdk.Decoder, error) {
+// An encoding needs the decoder of the samples too.
+func (h *host) startExecutable(ctx context.Context, path string, samples []string, options map[string]string) (sdk.Decoder, error) {
 	if h.config.Timeout < 0 {
 		return nil, fault.New(fault.InvalidRequest, "--plugin-timeout cannot be negative")
 	}
@@ -64,6 +66,9 @@ func (h *host) startExecutable(ctx context.Context, path string) (sdk.Decoder, e
 		return nil, explainStart(path, err)
 	}
 	h.atExit(func() { _ = r.Close() }) // What is left of a temporary folder harms no result.
+	if encodings := r.Encodings(ctx); len(encodings) > 0 {
+		return h.encodingDecoder(ctx, path, encodings[0].Name, samples, options)
+	}
 	plugins := r.Plugins(ctx)
 	// A plugin under a debugger may be listed too.
 	i := slices.IndexFunc(plugins, func(p registry.Plugin) bool { return p.Origin != "attached" })

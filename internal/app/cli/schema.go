@@ -18,11 +18,15 @@ import (
 
 func (h *host) schemaCommand() *cobra.Command {
 	var q catalog.Query
-	var asJSON bool
+	var asJSON, stored bool
 	cmd := &cobra.Command{Use: "schema SOURCE...", Short: "Show the fields of a topic, as a tree"}
 	addSelectionFlags(cmd.Flags(), &q, "topic", "schema-mode")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return h.sourceCommand(cmd, func(_ context.Context, _ *sources, files *catalog.Catalog) error {
+	cmd.Flags().BoolVar(&stored, "stored", false, "show the schema, encodings and channel metadata as the log stores them")
+	return h.sourceCommand(cmd, func(ctx context.Context, _ *sources, files *catalog.Catalog) error {
+		if stored {
+			return printStored(ctx, files, q.Topic, asJSON)
+		}
 		topic, err := files.Table(q.Topic, q.SchemaMode)
 		if err != nil {
 			return err

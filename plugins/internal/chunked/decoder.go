@@ -18,7 +18,7 @@ import (
 
 // A Format is what sets one container format apart.
 type Format struct {
-	// Descriptor lacks the option raw and the capabilities, which New adds.
+	// Descriptor lacks the options raw and encoding and the capabilities, which New adds.
 	Descriptor     sdk.Descriptor
 	HasPublishTime bool
 	// MayScan is set if a file can lack its index, so that the host is to keep one.
@@ -44,6 +44,7 @@ func New(format Format) sdk.Decoder {
 	format.Descriptor.Options = append([]sdk.Option{
 		{Name: "raw", Kind: sdk.SettingOption, Help: "true gives each message undecoded, in one binary column named data"},
 	}, format.Descriptor.Options...)
+	format.Descriptor.Options = append(format.Descriptor.Options, sdk.EncodingOption())
 	return &decoder{format: format}
 }
 
@@ -63,6 +64,7 @@ func (d *decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (
 		return nil, fault.New(fault.CorruptFile, "the file is empty")
 	}
 	f := &file{decoder: d, raw: raw, spanReads: config.SpanReads}
+	f.allChannels, f.stored = config.AllChannels, sync.OnceValue(f.channelsByID)
 	if f.infer, err = config.Options.Bool(InferOption().Name, false); err != nil {
 		return nil, err
 	}
@@ -100,6 +102,10 @@ type file struct {
 	// spanReads is as in [sdk.Config].
 	spanReads int
 
+	allChannels bool
+	// stored has the index's channels by id, before any option changes them.
+	stored func() map[uint32]*container.Channel
+
 	infer       bool
 	sampleSize  sampleSize
 	definitions *rosdefs.Finder
@@ -120,6 +126,7 @@ func (f *file) Topics(ctx context.Context) ([]sdk.Topic, error) {
 	described := make([]sdk.Topic, len(topics))
 	for i, t := range topics {
 		described[i] = t.Topic
+		described[i].Channels = f.storedChannels(t)
 	}
 	return described, err
 }
@@ -138,14 +145,16 @@ func (f *file) allTopics(ctx context.Context) (_ []*topic, err error) {
 	return f.topics, err
 }
 
-// readable returns the topic of that name, or the reason why it cannot be read.
-func (f *file) readable(ctx context.Context, name string) (*topic, error) {
+// readable returns the topic of that name, or the reason why it cannot be read. Its payloads always can.
+func (f *file) readable(ctx context.Context, name string, payloads bool) (*topic, error) {
 	topics, err := f.allTopics(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, t := range topics {
-		if t.Name == name {
+		if t.Name == name && payloads {
+			return t, nil
+		} else if t.Name == name {
 			return t, t.Err
 		}
 	}
@@ -153,7 +162,7 @@ func (f *file) readable(ctx context.Context, name string) (*topic, error) {
 }
 
 func (f *file) Splits(ctx context.Context, req *sdk.SplitRequest) ([]scan.Split, error) {
-	t, err := f.readable(ctx, req.Topic)
+	t, err := f.readable(ctx, req.Topic, true)
 	if err != nil {
 		return nil, err
 	}

@@ -87,7 +87,7 @@ func (g *gatherer) walk() error {
 	// Neighbours mostly share a channel, which saves looking it up.
 	lastChannel, offset := int64(-1), g.at.Offset
 	var p *topicBuffer
-	return g.reader.Walk(g.records.Data, func(channel uint32, logTime, publishTime int64, data []byte) {
+	return g.reader.Walk(g.records.Data, func(channel, sequence uint32, logTime, publishTime int64, data []byte) {
 		if int64(channel) != lastChannel {
 			lastChannel, p = int64(channel), g.bufferFor(channel)
 		}
@@ -99,6 +99,7 @@ func (g *gatherer) walk() error {
 		}
 		p.messages = append(p.messages, sdk.Message{
 			Row: p.rows.Start + uint64(len(p.messages)), LogTime: logTime, PublishTime: publishTime, Offset: offset, Data: data,
+			Channel: channel, Sequence: sequence,
 		})
 	})
 }

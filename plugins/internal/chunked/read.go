@@ -49,13 +49,16 @@ func (f *file) Read(ctx context.Context, req *sdk.Request, out sdk.Sink) error {
 func (f *file) ReadTopics(ctx context.Context, reqs []*sdk.Request, outs []sdk.Sink) error {
 	r := &read{file: f, reqs: reqs}
 	for _, req := range reqs {
-		t, err := f.readable(ctx, req.Topic)
+		t, err := f.readable(ctx, req.Topic, req.Payloads)
 		if err != nil {
 			return err
 		}
 		r.topics = append(r.topics, t)
 		r.programs = append(r.programs, sync.OnceValue(func() []codec.Program { return compile(t.variants, req.Fields) }))
 		r.output = max(req.BatchSize(), min(r.output+req.BatchSize(), maxOutput))
+	}
+	if err := checkDisjoint(r.topics); err != nil {
+		return err
 	}
 	chunkReads := slices.Collect(f.chunkReads(r.topics, reqs))
 	if len(chunkReads) == 0 {

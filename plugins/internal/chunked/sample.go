@@ -29,15 +29,13 @@ func InferOption() sdk.Option {
 	return sdk.Option{Name: "infer", Kind: sdk.SettingOption, Help: "true takes the columns of JSON topics from their messages, whatever the stored schema says"}
 }
 
-// channels returns the file's channels, without the schemas that the option infer overrides.
+// channels returns the file's channels with their actual encodings, and without the schemas that the option infer overrides.
 // Channels that differ only in those then share one sample.
 func (f *file) channels() []container.Channel {
-	if !f.infer {
-		return f.index.Channels
-	}
 	channels := slices.Clone(f.index.Channels)
 	for i := range channels {
-		if c := &channels[i]; c.Schema.MessageEncoding == "json" {
+		c := &channels[i]
+		if c.Schema = f.renamed(c.Schema); f.infer && c.Schema.MessageEncoding == "json" {
 			c.Schema.Encoding, c.Schema.Definition, c.SchemaLost = "", "", false
 		}
 	}

@@ -97,7 +97,7 @@ func variantsByName(channels []container.Channel) (names []string, variants map[
 	known := map[container.Channel]*variant{}
 	for _, c := range channels {
 		id := c.ID
-		c.ID = 0
+		c.ID, c.Metadata = 0, ""
 		v := known[c]
 		if v == nil {
 			if variants[c.Topic] == nil {
@@ -140,7 +140,7 @@ func (f *file) newTopic(name string, variants []*variant, totals map[uint32]tota
 		Volatile: slices.ContainsFunc(variants, func(v *variant) bool { return v.volatile }),
 	}}
 	if first.err != nil {
-		t.Err = topicError(name, first.err)
+		t.Err = topicError(name, f.withRemedies(first))
 	} else {
 		t.Schema = first.codec.Schema()
 	}

@@ -60,7 +60,7 @@ type topicWorker struct {
 	name     string
 	req      *sdk.Request
 	programs []codec.Program
-	sieves   []*sdk.Sieve // by variant, as the programs are
+	sieves   []*sdk.Sieve // by variant, as the programs are; a read of payloads uses neither
 	// current is the writer's program, which changes with the variant.
 	current struct{ codec.Program }
 	writer  *sdk.MessageWriter
@@ -70,9 +70,14 @@ type topicWorker struct {
 
 func newTopicWorker(r *read, i int) *topicWorker {
 	t := r.topics[i]
-	w := &topicWorker{file: r.file, name: t.Name, req: r.reqs[i], programs: r.programs[i](), unwraps: t.Encoding == "cdr" && !r.file.raw}
-	for _, v := range t.variants {
-		w.sieves = append(w.sieves, sdk.NewSieve(w.req, v.codec))
+	w := &topicWorker{file: r.file, name: t.Name, req: r.reqs[i], unwraps: t.Encoding == "cdr" && !r.file.raw}
+	if w.req.Payloads {
+		w.programs = make([]codec.Program, len(t.variants))
+	} else {
+		w.programs = r.programs[i]()
+		for _, v := range t.variants {
+			w.sieves = append(w.sieves, sdk.NewSieve(w.req, v.codec))
+		}
 	}
 	w.current.Program = w.programs[0]
 	// A job aims at one batch. With this margin, a slight overshoot does not add a tiny second one.
@@ -94,7 +99,7 @@ func (w *topicWorker) decode(out sdk.Sink, found *topicBuffer) error {
 		}
 		w.current.Program = w.programs[r.variant]
 		messages := found.messages[r.start:end]
-		if !found.unusual {
+		if !found.unusual && !w.req.Payloads {
 			messages = w.sieves[r.variant].Keep(messages)
 		}
 		if err := write(out, messages); err != nil {

@@ -43,8 +43,9 @@ type Builder struct {
 // AddChannel defines a channel. A file may repeat a definition but not change it.
 func (b *Builder) AddChannel(c Channel) {
 	if i, known := b.channels[c.ID]; known {
-		// A stored position need not have the sum.
-		if c.Schema.MD5 = b.index.Channels[i].Schema.MD5; b.index.Channels[i] != c {
+		// A stored position need not have the sum or the metadata.
+		first := b.index.Channels[i]
+		if c.Schema.MD5, c.Metadata = first.Schema.MD5, first.Metadata; first != c {
 			b.Redefined("channel", c.ID)
 		}
 		return

@@ -19,7 +19,7 @@ type Reader interface {
 	// Records returns the decompressed and verified content of a chunk.
 	Records(chunk *Chunk) (Buffer, error)
 	// Walk visits the messages among records, up to the first broken record.
-	Walk(records []byte, visit func(channel uint32, logTime, publishTime int64, data []byte)) error
+	Walk(records []byte, visit func(channel, sequence uint32, logTime, publishTime int64, data []byte)) error
 }
 
 // A Selector is a [Reader] that can load some of a chunk's channels for less than all.
@@ -46,6 +46,7 @@ type Channel struct {
 	Schema Schema
 	// SchemaLost is set if the channel names a schema that the file lacks.
 	SchemaLost bool
+	Metadata   Metadata
 }
 
 // A Schema says how a channel's messages are encoded. Only MessageEncoding is set

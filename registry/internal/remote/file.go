@@ -86,7 +86,7 @@ func (f *file) requestFor(source *wire.Source) *wire.File {
 	c := f.config
 	return &wire.File{
 		Source: source, Options: c.Options, Limits: wire.NewLimits(c.Limits), CutShort: c.CutShort,
-		Growing: c.Growing, From: c.From, SpanReads: int64(c.SpanReads), IndexOffered: len(c.Index) > 0,
+		AllChannels: c.AllChannels, Growing: c.Growing, From: c.From, SpanReads: int64(c.SpanReads), IndexOffered: len(c.Index) > 0,
 	}
 }
 
@@ -196,7 +196,7 @@ func newTopic(m *wire.Topic) (t sdk.Topic, err error) {
 	t = sdk.Topic{
 		Name: m.Name, Type: m.Type, Encoding: m.Encoding, Err: m.Error.Err(), Rows: m.Rows, Volatile: m.Volatile,
 		HasLogTime: m.HasLogTime, HasPublishTime: m.HasPublishTime, LogSpan: m.LogSpan.Value(), Clock: m.Clock.Value(),
-		ExactSpan: m.ExactSpan, RecordingStart: m.RecordingStart,
+		ExactSpan: m.ExactSpan, RecordingStart: m.RecordingStart, Channels: each.Map(m.Channels, channelValue),
 	}
 	if len(m.Schema) > 0 && t.Err == nil {
 		if t.Schema, err = wire.UnmarshalSchema(m.Schema); err != nil {

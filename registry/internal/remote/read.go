@@ -26,6 +26,7 @@ func (f *file) ReadTopics(ctx context.Context, reqs []*sdk.Request, outs []sdk.S
 
 // A read can be run again in a new process, and then goes on after its last rows.
 type read struct {
+	// file is nil in a [Decoding].
 	file   *file
 	reqs   []*sdk.Request
 	outs   []*Resumer
@@ -88,12 +89,18 @@ func (r *read) receive(c *call, conn io.ReadWriter, moved func() bool) error {
 			}
 		case *wire.Frame_End:
 			c.config.BytesRead.Add(content.End.BytesRead)
-			r.file.noteSiblings(content.End.Siblings)
+			r.noteSiblings(content.End.Siblings)
 			if content.End.Error == nil && content.End.Rows != rows {
 				return wire.Malformed(fmt.Sprintf("it reports %d rows, and sent %d", content.End.Rows, rows))
 			}
 			return answered(content.End.Error)
 		}
+	}
+}
+
+func (r *read) noteSiblings(names [][]byte) {
+	if r.file != nil {
+		r.file.noteSiblings(names)
 	}
 }
 
@@ -118,7 +125,7 @@ func (r *read) resume(request *wire.File) *wire.ReadRequest {
 		m.Topics = append(m.Topics, &wire.TopicRead{
 			Topic: req.Topic, Fields: wire.NewSelection(req.Fields), Rows: wire.NewMask(req.Rows),
 			Clock: wire.NewClock(req.Clock), Window: wire.NewWindow(req.Window), Filter: req.Filter,
-			LogTime: req.LogTime, PublishTime: req.PublishTime,
+			LogTime: req.LogTime, PublishTime: req.PublishTime, Payloads: req.Payloads,
 		})
 	}
 	return m

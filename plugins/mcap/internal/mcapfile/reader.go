@@ -118,7 +118,7 @@ func (r reader) unpack(c *container.Chunk, head chunkHead, data []byte) (contain
 	return container.Buffer{}, container.UnknownCompression(c, head.compression, "zstd and lz4")
 }
 
-func (reader) Walk(records []byte, visit func(channel uint32, logTime, publishTime int64, data []byte)) error {
+func (reader) Walk(records []byte, visit func(channel, sequence uint32, logTime, publishTime int64, data []byte)) error {
 	le := binary.LittleEndian
 	for len(records) > 0 {
 		op, body, rest, err := nextRecord(records)
@@ -131,7 +131,7 @@ func (reader) Walk(records []byte, visit func(channel uint32, logTime, publishTi
 		if len(body) < messageHeaderBytes {
 			return errRecord()
 		}
-		visit(uint32(le.Uint16(body)), int64(le.Uint64(body[6:])), int64(le.Uint64(body[14:])), body[messageHeaderBytes:])
+		visit(uint32(le.Uint16(body)), le.Uint32(body[2:]), int64(le.Uint64(body[6:])), int64(le.Uint64(body[14:])), body[messageHeaderBytes:])
 	}
 	return nil
 }

@@ -77,16 +77,6 @@ func (f *fields) uint64() uint64 { return f.integer(8) }
 func (f *fields) bytes() []byte  { return f.take(f.integer(4)) }
 func (f *fields) string() string { return string(f.bytes()) }
 
-// valueOf reads a map of strings, and returns the value of one key if it is there.
-func (f *fields) valueOf(key string) string {
-	for pairs := (fields{rest: f.bytes()}); len(pairs.rest) > 0; {
-		if k, value := pairs.bytes(), pairs.bytes(); string(k) == key {
-			return string(value)
-		}
-	}
-	return ""
-}
-
 func (f *fields) err(record string) error {
 	if f.short {
 		return container.Damaged("a %s record is too short for its fields", record)
@@ -108,7 +98,8 @@ type channel struct {
 	id, schema      uint32
 	topic, encoding string
 	// md5 is that of a ROS 1 type, from the metadata.
-	md5 string
+	md5      string
+	metadata container.Metadata
 }
 
 func newDefinitions() definitions {
@@ -133,12 +124,12 @@ func (d *definitions) add(op byte, body []byte) error {
 	if i, known := d.places[c.id]; f.short {
 		return f.err("channel")
 	} else if !known {
-		if c.encoding == "ros1" {
-			c.md5 = f.valueOf("md5sum")
+		if c.metadata = container.Metadata(f.bytes()); c.encoding == "ros1" {
+			c.md5 = c.metadata.Map()["md5sum"]
 		}
 		d.places[c.id] = len(d.channels)
 		d.channels = append(d.channels, c)
-	} else if c.md5 = d.channels[i].md5; d.channels[i] != c {
+	} else if c.md5, c.metadata = d.channels[i].md5, d.channels[i].metadata; d.channels[i] != c {
 		d.redefined, d.redefinedKind = c.id, "channel"
 	}
 	return nil
@@ -150,7 +141,7 @@ func (d *definitions) resolve() []container.Channel {
 	for i, c := range d.channels {
 		schema, found := d.schemas[c.schema]
 		schema.MessageEncoding, schema.MD5 = c.encoding, c.md5
-		channels[i] = container.Channel{ID: c.id, Topic: c.topic, Schema: schema, SchemaLost: !found && c.schema != 0}
+		channels[i] = container.Channel{ID: c.id, Topic: c.topic, Schema: schema, SchemaLost: !found && c.schema != 0, Metadata: c.metadata}
 	}
 	return channels
 }

@@ -120,7 +120,9 @@ func (s *scanner) closeAt(end int64) error {
 func (d *definitions) store(p *container.Progress) {
 	p.Schemas, p.Channels, p.SchemaIDs = d.schemas, nil, nil
 	for _, c := range d.channels {
-		p.Channels = append(p.Channels, container.Channel{ID: c.id, Topic: c.topic, Schema: container.Schema{MessageEncoding: c.encoding, MD5: c.md5}})
+		p.Channels = append(p.Channels, container.Channel{
+			ID: c.id, Topic: c.topic, Schema: container.Schema{MessageEncoding: c.encoding, MD5: c.md5}, Metadata: c.metadata,
+		})
 		p.SchemaIDs = append(p.SchemaIDs, c.schema)
 	}
 }
@@ -129,6 +131,6 @@ func (d *definitions) restore(p *container.Progress) {
 	maps.Copy(d.schemas, p.Schemas)
 	for i, schema := range p.SchemaIDs {
 		c := p.Channels[i]
-		d.places[c.ID], d.channels = i, append(d.channels, channel{c.ID, schema, c.Topic, c.Schema.MessageEncoding, c.Schema.MD5})
+		d.places[c.ID], d.channels = i, append(d.channels, channel{c.ID, schema, c.Topic, c.Schema.MessageEncoding, c.Schema.MD5, c.Metadata})
 	}
 }

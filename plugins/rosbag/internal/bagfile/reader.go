@@ -161,7 +161,7 @@ func (r reader) readChunk(c *container.Chunk) (stored container.Buffer, chunk re
 	return stored, chunk, nil
 }
 
-func (reader) Walk(records []byte, visit func(channel uint32, logTime, publishTime int64, data []byte)) error {
+func (reader) Walk(records []byte, visit func(channel, sequence uint32, logTime, publishTime int64, data []byte)) error {
 	var r record
 	for len(records) > 0 {
 		var ok bool
@@ -169,7 +169,7 @@ func (reader) Walk(records []byte, visit func(channel uint32, logTime, publishTi
 			return errRecord()
 		}
 		if r.op == opMessage {
-			visit(r.connection, r.time, 0, r.data)
+			visit(r.connection, 0, r.time, 0, r.data)
 		}
 	}
 	return nil

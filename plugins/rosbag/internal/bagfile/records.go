@@ -4,6 +4,7 @@
 package bagfile
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"github.com/unspool/unspool/plugins/internal/container"
@@ -129,8 +130,20 @@ func (r *record) channel() (container.Channel, error) {
 	c.Schema = container.Schema{
 		TypeName: data.string("type"), Definition: string(definition), MD5: string(md5), Encoding: "ros1msg", MessageEncoding: "ros1",
 	}
+	c.Metadata = data.metadata()
 	header.missing = header.missing || data.missing
 	return c, header.err("connection")
+}
+
+// metadata returns a connection's fields, such as callerid and latching, but for its schema.
+func (f *fields) metadata() container.Metadata {
+	var pairs []string
+	for field, rest, ok := split(f.list); ok; field, rest, ok = split(rest) {
+		if name, value, _ := bytes.Cut(field, []byte("=")); string(name) != "message_definition" && string(name) != "type" {
+			pairs = append(pairs, string(name), string(value))
+		}
+	}
+	return container.Pack(pairs...)
 }
 
 // A placed record is one in the file, whose data has not been read.

@@ -115,10 +115,10 @@ func selectMessages(chunk *container.Chunk, isWanted func(uint32) bool) string {
 	return fmt.Sprintf("SELECT topic_id, timestamp, data FROM messages NOT INDEXED WHERE %s ORDER BY id LIMIT %d", condition, rows)
 }
 
-func (*reader) Walk(records []byte, visit func(channel uint32, logTime, publishTime int64, data []byte)) error {
+func (*reader) Walk(records []byte, visit func(channel, sequence uint32, logTime, publishTime int64, data []byte)) error {
 	for len(records) > 0 {
 		end := frameBytes + int(binary.LittleEndian.Uint32(records[12:]))
-		visit(binary.LittleEndian.Uint32(records), int64(binary.LittleEndian.Uint64(records[4:])), 0, records[frameBytes:end])
+		visit(binary.LittleEndian.Uint32(records), 0, int64(binary.LittleEndian.Uint64(records[4:])), 0, records[frameBytes:end])
 		records = records[end:]
 	}
 	return nil

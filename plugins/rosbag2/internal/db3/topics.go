@@ -62,9 +62,21 @@ func (c *connection) channels() (channels []container.Channel, _ error) {
 		channels = append(channels, container.Channel{ID: channelOf(id), Topic: topic["name"], Schema: container.Schema{
 			TypeName: topic["type"], MessageEncoding: topic["serialization_format"],
 			Encoding: definition["encoding"], Definition: definition["encoded_message_definition"],
-		}})
+		}, Metadata: metadataOf(topic)})
 	}
 	return channels, err
+}
+
+// metadataOf uses the keys that the same recorder writes in MCAP.
+func metadataOf(topic record) container.Metadata {
+	var pairs []string
+	if profiles, ok := topic["offered_qos_profiles"]; ok {
+		pairs = append(pairs, "offered_qos_profiles", profiles)
+	}
+	if hash, ok := topic["type_description_hash"]; ok {
+		pairs = append(pairs, "topic_type_hash", hash)
+	}
+	return container.Pack(pairs...)
 }
 
 func (c *connection) notABag(column string) error {
