@@ -16,11 +16,11 @@ import (
 func (h *host) pluginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plugin",
-		Short: "List, start, check and install decoders",
+		Short: "List, start, check, install and remove plugins",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(h.pluginListCommand(), h.pluginNewCommand(), h.pluginInstallCommand(), h.pluginTestCommand())
+	cmd.AddCommand(h.pluginListCommand(), h.pluginNewCommand(), h.pluginInstallCommand(), h.pluginUninstallCommand(), h.pluginTestCommand())
 	return cmd
 }
 

@@ -45,4 +45,6 @@ func explainStart(path string, err error) error {
 	return err
 }
 
-func isManifest(path string) bool { return strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml") }
+func isManifest(path string) bool {
+	return strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml")
+}

@@ -23,13 +23,14 @@ import (
 
 func (h *host) pluginInstallCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "install EXECUTABLE",
-		Short: "Copy a decoder to your plugin folder",
-		Long: "Start a decoder to learn its format, and copy it to your plugin folder.\n" +
+		Use:   "install PLUGIN",
+		Short: "Copy a decoder, a manifest or an encoding to your plugin folder",
+		Long: "Start a plugin to learn its name, and copy it to your plugin folder. It replaces an\n" +
+			"executable or a manifest of the same format. A manifest takes its files along.\n" +
 			"The copy of a Python script keeps to the Python that runs it now.\n" +
 			"A plugin runs with your rights, so install only one that you trust.",
-		Example: "  unspool plugin install ./unspool-decoder-rover\n  unspool plugin install decoder.py",
-		Args:    needs("one executable", cobra.ExactArgs(1)),
+		Example: "  unspool plugin install ./unspool-decoder-rover\n  unspool plugin install decoder.py\n  unspool plugin install unspool-decoder-rover.yaml",
+		Args:    needs("one executable or manifest", cobra.ExactArgs(1)),
 		RunE:    func(cmd *cobra.Command, args []string) error { return h.install(cmd.Context(), args[0]) },
 	}
 }
@@ -50,7 +51,7 @@ func (h *host) install(ctx context.Context, executable string) error {
 	if err != nil {
 		return explainStart(executable, err)
 	}
-	plugins := r.Plugins(ctx)
+	plugins := slices.Concat(r.Plugins(ctx), r.Encodings(ctx))
 	i := slices.IndexFunc(plugins, func(p registry.Plugin) bool { return p.Origin == executable })
 	if i < 0 {
 		return fault.New(fault.InvalidRequest, "UNSPOOL_ATTACH stands in for this format's plugin; unset it to install one")
@@ -61,26 +62,39 @@ func (h *host) install(ctx context.Context, executable string) error {
 	// Some systems cannot replace an executable that is running.
 	h.cleanUp()
 	plugin := plugins[i]
-	if isManifest(executable) {
-		target, err := manifest.Install(executable, dir)
-		if err != nil {
-			return err
-		}
-		return printText(h.describeInstalled(plugin, target))
-	}
-	target := filepath.Join(dir, registry.ExecutableName(plugin.Name))
-	line, err := pinnedInterpreter(executable)
+	earlier := installedAs(dir, plugin.Name, plugin.IsEncoding)
+	target, interpreter, err := h.copyPlugin(&plugin, dir)
 	if err != nil {
 		return err
 	}
-	if plugin.SHA256, err = h.copyExecutable(executable, target, line); err != nil {
-		return err
+	for _, path := range slices.DeleteFunc(earlier, func(path string) bool { return path == target }) {
+		if err := removePlugin(path); err != nil {
+			return err
+		}
 	}
 	text := h.describeInstalled(plugin, target)
-	if line.interpreter != "" {
-		text += "\nIt runs with " + printable.String(line.interpreter) + "; install it again if that moves."
+	if interpreter != "" {
+		text += "\nIt runs with " + printable.String(interpreter) + "; install it again if that moves."
 	}
 	return printText(text)
+}
+
+// copyPlugin returns the copy's path, and the Python that it keeps to, if any. It gives p
+// the copy's checksum.
+func (h *host) copyPlugin(p *registry.Plugin, dir string) (target, interpreter string, err error) {
+	if isManifest(p.Origin) {
+		target, err = manifest.Install(p.Origin, dir)
+		return target, "", err
+	}
+	target = filepath.Join(dir, registry.ExecutableName(p.Name))
+	if p.IsEncoding {
+		target = filepath.Join(dir, registry.EncodingExecutableName(p.Name))
+	}
+	line, err := pinnedInterpreter(p.Origin)
+	if err == nil {
+		p.SHA256, err = h.copyExecutable(p.Origin, target, line)
+	}
+	return target, line.interpreter, err
 }
 
 // copyExecutable puts a whole copy at target or leaves that as it was, and returns its
@@ -137,27 +151,21 @@ func (h *host) tryCopy(path string) error {
 func (h *host) describeInstalled(p registry.Plugin, target string) string {
 	lines := []string{fmt.Sprintf("Installed %s as %s", strings.TrimSpace(p.Name+" "+p.Version), target)}
 	others := p.Overrides
-	if dir := filepath.Dir(p.Origin); p.Origin != target && filepath.Base(p.Origin) == filepath.Base(target) && h.searches(dir) {
+	if p.Origin != target && filepath.Base(p.Origin) == filepath.Base(target) && h.searchRank(p.Origin) >= 0 {
 		others = append([]string{p.Origin}, others...)
 	}
 	for _, origin := range others {
-		switch origin {
-		case target:
+		switch {
+		case filepath.Dir(origin) == filepath.Dir(target):
 			lines = append(lines, "It replaces the one that was installed there.")
-		case "bundled":
-			lines = append(lines, fmt.Sprintf("It overrides the bundled %s decoder; delete the file to undo that.", p.Name))
+		case origin == "bundled":
+			lines = append(lines, fmt.Sprintf("It overrides the bundled %s decoder; `unspool plugin uninstall %[1]s` undoes that.", p.Name))
+		case h.searchRank(origin) > h.searchRank(target):
+			lines = append(lines, fmt.Sprintf("It overrides %s.", origin))
 		default:
 			lines = append(lines, fmt.Sprintf("%s is earlier on the plugin path, and is used instead.", origin))
 		}
 	}
 	lines = append(lines, fmt.Sprintf("To run only this build: --plugin-sha256 %s=%s", p.Name, p.SHA256))
 	return strings.Join(each.Map(lines, printable.String), "\n")
-}
-
-// searches reports whether dir is on the plugin path.
-func (h *host) searches(dir string) bool {
-	return slices.ContainsFunc(slices.Concat(h.config.Dirs, registry.DefaultDirs()), func(searched string) bool {
-		absolute, err := filepath.Abs(searched)
-		return err == nil && absolute == dir
-	})
 }

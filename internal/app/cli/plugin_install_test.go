@@ -13,7 +13,7 @@ import (
 func TestInstallSaysWhichDecoderCounts(t *testing.T) {
 	name := registry.ExecutableName("mcap")
 	built, earlier, target := filepath.Join(t.TempDir(), name), filepath.Join(t.TempDir(), name), filepath.Join(t.TempDir(), name)
-	h := &host{config: registry.Config{Dirs: []string{filepath.Dir(built)}}}
+	h := &host{config: registry.Config{Dirs: []string{filepath.Dir(built), filepath.Dir(earlier), filepath.Dir(target)}}}
 	plugin := registry.Plugin{Descriptor: sdk.Descriptor{Name: "mcap"}, Origin: built, SHA256: "ab12", Overrides: []string{earlier, target, "bundled"}}
 	text := h.describeInstalled(plugin, target)
 	for _, want := range []string{built + " is earlier", earlier + " is earlier", "It replaces", "overrides the bundled mcap", "--plugin-sha256 mcap=ab12"} {

@@ -1,4 +1,4 @@
-// Package scaffold writes the files that `unspool plugin new` starts a decoder from.
+// Package scaffold writes the files that `unspool plugin new` starts a plugin from.
 package scaffold
 
 import (
@@ -7,7 +7,9 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -16,34 +18,6 @@ import (
 
 //go:embed template
 var templates embed.FS
-
-// A Language has a folder of templates.
-type Language string
-
-// The languages that have templates.
-const (
-	Go     Language = "go"
-	Python Language = "python"
-)
-
-// A Module is a decoder to be written. Its fields and methods fill the templates.
-type Module struct {
-	// Name is the format's name.
-	Name     string
-	Language Language
-	// SDK is only for Go.
-	SDK *SDK
-}
-
-// Executable returns the name under which the host finds the decoder, which is also that
-// of a Go module.
-func (m Module) Executable() string { return "unspool-decoder-" + m.Name }
-
-// Magic returns the first bytes of the sample format.
-func (m Module) Magic() string { return strings.ToUpper(m.Name) + " LOG\n" }
-
-// Sample returns the sample's path within the module.
-func (m Module) Sample() string { return "testdata/sample." + m.Name }
 
 type file struct {
 	path    string
@@ -57,7 +31,7 @@ type file struct {
 func (m Module) Write(dir string) error {
 	if !isName(m.Name) {
 		return fault.New(fault.InvalidRequest,
-			"%q cannot name a format; use up to 64 lower-case letters, digits, - and _, with a letter first", m.Name)
+			"%q cannot name a plugin; use up to 64 lower-case letters, digits, - and _, with a letter first", m.Name)
 	}
 	files, err := m.files()
 	if err != nil {
@@ -71,35 +45,50 @@ func (m Module) Write(dir string) error {
 	}
 	for i, f := range files {
 		if err := f.create(); err != nil {
-			for _, written := range files[:i] {
-				_ = os.Remove(written.path) // The first failure is the one to report.
-			}
+			removeAll(files[:i], dir)
 			return fault.New(fault.OutputError, "the module cannot be written: %w; choose another folder with --dir", err)
 		}
 	}
 	return nil
 }
 
+// removeAll removes files, and the folders within dir that this leaves empty.
+func removeAll(files []file, dir string) {
+	for _, f := range files {
+		for name := f.path; name != filepath.Clean(dir) && os.Remove(name) == nil; {
+			name = filepath.Dir(name)
+		}
+	}
+}
+
+// files renders the templates that all modules share, then the language's, then the kind's.
+// A later one replaces an earlier one of its name, in which NAME stands for the module's.
 func (m Module) files() ([]file, error) {
-	files := []file{{path: m.Sample(), content: sample(m.Magic())}}
-	switch m.Language {
-	case Go:
-		files = append(files, file{path: "go.sum", content: m.SDK.sums})
-	case Python:
-		// Python's tools want the ending .py, and --plugin-dir wants this name.
-		files = append(files, file{path: m.Executable(), link: "decoder.py"})
+	files := []file{{path: m.Sample(), content: m.sample()}}
+	folders := []string{"template", "template/" + string(m.Kind)}
+	if m.Kind.HasCode() {
+		folders = []string{"template", "template/" + string(m.Language), "template/" + string(m.Kind) + "/" + string(m.Language)}
 	}
-	folder := "template/" + string(m.Language)
-	entries, err := templates.ReadDir(folder)
-	if err != nil {
-		return nil, err
-	}
-	for _, entry := range entries {
-		content, err := m.render(folder + "/" + entry.Name())
+	for _, folder := range folders {
+		paths, err := fs.Glob(templates, folder+"/*.tmpl")
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file{path: strings.TrimSuffix(entry.Name(), ".tmpl"), content: content})
+		for _, source := range paths {
+			content, err := m.render(source)
+			if err != nil {
+				return nil, err
+			}
+			name := strings.Replace(strings.TrimSuffix(path.Base(source), ".tmpl"), "NAME", m.Name, 1)
+			files = append(slices.DeleteFunc(files, func(f file) bool { return f.path == name }), file{path: name, content: content})
+		}
+	}
+	switch m.Language {
+	case Go:
+		files = append(files, m.SDK.files...)
+	case Python:
+		// Python's tools want the ending .py, and --plugin-dir wants this name.
+		files = append(files, file{path: m.Executable(), link: m.Source()})
 	}
 	return files, nil
 }
@@ -109,8 +98,8 @@ func isName(name string) bool {
 		strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
 }
 
-func (m Module) render(path string) ([]byte, error) {
-	t, err := template.ParseFS(templates, path)
+func (m Module) render(source string) ([]byte, error) {
+	t, err := template.ParseFS(templates, source)
 	if err != nil {
 		return nil, err
 	}
