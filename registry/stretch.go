@@ -113,6 +113,7 @@ func (s *Stretch) open(ctx context.Context, options map[string]string) (*openFil
 		return nil, err
 	}
 	f, sameOptions := &openFile{registry: r, descriptor: decoder.Descriptor(), stretch: s, keepsChannels: s.keepsChannels}, maps.Equal(options, s.request.Options)
+	f.descriptor.Table = f.descriptor.IsTable(options)
 	if options, f.release, err = r.prepareOptions(ctx, f.descriptor, options); err != nil {
 		return nil, err
 	}
