@@ -76,15 +76,15 @@ func (r *Registry) encodingBuilds() string {
 }
 
 // digestEncoding returns text that changes with an encoding's plugin, and is empty without one.
-func (r *Registry) digestEncoding(ctx context.Context, executable string) string {
-	e := r.encodingNamed(strings.TrimPrefix(executable, encodingPrefix))
+func (r *Registry) digestEncoding(ctx context.Context, encoding string) string {
+	e := r.encodingNamed(encoding)
 	if e == nil {
 		return ""
 	}
 	// Either error fails the read that follows.
 	descriptor, _ := e.load(ctx, time.Now().Add(-retryInterval))
 	sum, _ := e.checksum()
-	return fmt.Sprintf("%.16s %q", sum, descriptor.Version)
+	return fmt.Sprintf("%.16s%x", sum, descriptor.Version)
 }
 
 // noteEncodings makes side files of the plugins that decode a file's topics, and perhaps of
@@ -92,7 +92,7 @@ func (r *Registry) digestEncoding(ctx context.Context, executable string) string
 func (d *Description) noteEncodings(ctx context.Context, missingToo bool) {
 	for _, t := range d.Topics {
 		if name := strings.ToLower(t.Encoding); (len(t.Channels) > 0 || missingToo && t.Err != nil) && isFormatName(name) {
-			sidefile.Note(ctx, sidefile.PluginFolder+encodingPrefix+name)
+			sidefile.Note(ctx, sidefile.EncodingPrefix+name)
 		}
 	}
 }

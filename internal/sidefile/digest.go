@@ -37,16 +37,16 @@ func (d Digester) OptionsText(ctx context.Context, decoder sdk.Descriptor, given
 	return ""
 }
 
-// PluginFolder starts the name of a side file that is the executable of a message encoding.
-// No sibling has a slash.
-const PluginFolder = "plugins/"
+// EncodingPrefix starts the name of a side file that is no sibling, but the plugin of the
+// message encoding that follows it.
+const EncodingPrefix = "plugin:unspool-encoding-"
 
 // Siblings returns one digest of those files beside a log, which is empty without names.
 func (d Digester) Siblings(ctx context.Context, uri string, names ...string) string {
 	var digests strings.Builder
 	for _, name := range names {
-		if executable, ok := strings.CutPrefix(name, PluginFolder); ok {
-			digests.WriteString(d.store.DigestEncoding(ctx, executable))
+		if encoding, ok := strings.CutPrefix(name, EncodingPrefix); ok {
+			digests.WriteString(d.store.DigestEncoding(ctx, encoding))
 		} else {
 			digests.WriteString(d.store.DigestSibling(ctx, uri, name))
 		}

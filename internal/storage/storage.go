@@ -21,7 +21,7 @@ import (
 // A Store lists and opens objects. It is safe for concurrent use.
 type Store struct {
 	// DigestEncoding is set by the registry, which finds such side files; see package sidefile.
-	DigestEncoding func(ctx context.Context, executable string) string
+	DigestEncoding func(ctx context.Context, encoding string) string
 
 	limits  scan.Limits
 	staging staging
