@@ -73,7 +73,7 @@ func (f *file) recoverCodecs(ctx context.Context, found *listing, selections []*
 	missing := map[point][]missingCodec{}
 	for _, s := range selections {
 		t := s.topic
-		if len(t.codecs) == 0 {
+		if len(t.codecs) == 0 || s.req.Payloads {
 			continue
 		}
 		first, last := t.rowsOf(s.parts[0]).Start, t.rowsOf(s.parts[len(s.parts)-1]).End-1

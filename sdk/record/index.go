@@ -38,6 +38,8 @@ type storedTopic struct {
 	FirstRow             uint64
 	Parts                []part
 	Codecs               []storedCodec
+	HasPayloads          bool
+	Channel              *sdk.Channel
 }
 
 type storedCodec struct {
@@ -95,7 +97,7 @@ func (s *listing) marshal() ([]byte, error) {
 
 func (t *topic) store(storePoint func(point) storedPoint) storedTopic {
 	stored := storedTopic{
-		Name: t.name, Type: t.typeName, Encoding: t.encoding,
+		Name: t.name, Type: t.typeName, Encoding: t.encoding, HasPayloads: t.hasPayloads, Channel: t.channel,
 		Untimed: t.untimed, Unsorted: t.unsorted, FirstRow: t.firstRow, Parts: t.parts,
 	}
 	err := t.err
@@ -160,7 +162,7 @@ func (s *storedListing) point(p storedPoint) point { return point{p.Offset, s.St
 
 func (s *storedListing) topic(stored storedTopic) (t *topic, err error) {
 	t = &topic{
-		name: stored.Name, typeName: stored.Type, encoding: stored.Encoding,
+		name: stored.Name, typeName: stored.Type, encoding: stored.Encoding, hasPayloads: stored.HasPayloads, channel: stored.Channel,
 		untimed: stored.Untimed, unsorted: stored.Unsorted, firstRow: stored.FirstRow, parts: stored.Parts,
 	}
 	if n := len(t.parts); n > 0 {

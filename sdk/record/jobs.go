@@ -80,7 +80,7 @@ func (r *read) plan(ctx context.Context, found *listing, reqs []*sdk.Request) er
 		if err != nil {
 			return err
 		}
-		if err := t.describe().Err; err != nil {
+		if err := t.describe().Err; err != nil && !req.Payloads {
 			return err
 		}
 		if s := newSelection(t, req, i); len(s.parts) > 0 {

@@ -45,8 +45,8 @@ func (f *file) Topics(ctx context.Context) (topics []sdk.Topic, err error) {
 		topics = make([]sdk.Topic, 0, len(found.topics))
 		for _, t := range found.topics {
 			// In a growing file the schema may yet come.
-			if awaitsCodec := f.config.Growing && t.err == nil && len(t.codecs) == 0; !awaitsCodec {
-				topics = append(topics, t.describe())
+			if awaitsCodec := f.config.Growing && t.err == nil && len(t.codecs) == 0 && !t.isForPlugin(); !awaitsCodec {
+				topics = append(topics, f.offer(t))
 			}
 		}
 		return nil

@@ -104,6 +104,14 @@ func (r *reading) wants(time int64) bool {
 }
 
 func (r *reading) changeCodec(row uint64) {
+	unfiltered := *r.req
+	unfiltered.Rows, unfiltered.Window = scan.Mask{}, nil
+	if r.req.Payloads {
+		if r.codecEnd = math.MaxUint64; r.writer == nil {
+			r.writer = sdk.NewMessageWriter(&unfiltered, nil)
+		}
+		return
+	}
 	codecs := r.selection.codecs
 	i := codecIndex(codecs, row)
 	if r.codecEnd = math.MaxUint64; i+1 < len(codecs) {
@@ -113,8 +121,6 @@ func (r *reading) changeCodec(row uint64) {
 		return
 	}
 	r.flush()
-	unfiltered := *r.req
-	unfiltered.Rows, unfiltered.Window = scan.Mask{}, nil
 	r.writer, r.codec = sdk.NewMessageWriter(&unfiltered, codecs[i].Compile(r.req.Fields)), i
 }
 

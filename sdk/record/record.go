@@ -71,7 +71,7 @@ func (d *decoder) Open(_ context.Context, src sdk.Source, config sdk.Config) (sd
 	}
 	config.Limits = config.Limits.OrDefault()
 	resumes := slices.Contains(d.format.Capabilities, sdk.CanResume)
-	return &file{loop: d.loop, resumes: resumes, source: src, config: config, turn: make(chan struct{}, 1)}, nil
+	return &file{loop: d.loop, resumes: resumes, renames: renamesEncodings(d.format), source: src, config: config, turn: make(chan struct{}, 1)}, nil
 }
 
 func (d *decoder) checkMagic(src sdk.Source) error {
@@ -95,6 +95,8 @@ func (d *decoder) checkMagic(src sdk.Source) error {
 type file struct {
 	loop    func(*Log) error
 	resumes bool
+	// renames is set if the format has [sdk.EncodingOption].
+	renames bool
 	source  sdk.Source
 	config  sdk.Config
 

@@ -104,7 +104,7 @@ func (t *topic) position() *topic {
 		next.parts = []part{{End: t.rows, Span: t.wholeSpan()}}
 	}
 	// The rows of a topic that could not be read yet stay on offer, for when its schema has come.
-	if t.describe().Err == nil {
+	if t.describe().Err == nil || t.isForPlugin() {
 		next.firstRow = t.rows
 	}
 	// What the loop says after its last record, it says again in the next pass, knowing more.

@@ -28,6 +28,9 @@ type topic struct {
 	err                error
 	untimed, unsorted  bool
 	parts              []part
+	// hasPayloads is set for a PayloadTopic, and channel once it has been given one.
+	hasPayloads bool
+	channel     *sdk.Channel
 	// firstRow is the first that a growing file offers.
 	firstRow uint64
 
@@ -148,7 +151,7 @@ func (l *Log) Payloads(name string) *PayloadTopic {
 	p, ok := t.handle.(*PayloadTopic)
 	if !ok {
 		p = &PayloadTopic{t}
-		t.claim(p)
+		t.hasPayloads = t.claim(p)
 	}
 	return p
 }
