@@ -10,9 +10,13 @@ The record tier, `Records`, makes a decoder of one loop::
 
 The batch tier, `Decoder`, is for a parser that gives whole columns or has an index.
 Either way the host applies fields, windows and filters.
+
+An `Encoding` decodes one kind of payloads, inside MCAP, a bag or any format that offers them.
 """
 
+from ._channel import Channel
 from ._decoder import Decoder, Format, Position, Request, Sink, Split, Topic
+from ._encoding import Encoding
 from ._fault import Fault
 from ._field import field
 from ._guessed import ALSO_FITS_KEY, FITS_ANY, TYPES_OPTION, WIDEN_OPTION
@@ -33,7 +37,9 @@ __all__ = [
     "FITS_ANY",
     "TYPES_OPTION",
     "WIDEN_OPTION",
+    "Channel",
     "Decoder",
+    "Encoding",
     "Fault",
     "Format",
     "Limits",

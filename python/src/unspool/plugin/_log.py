@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 import pyarrow as pa
 
+from ._channel import Channel, as_row
 from ._fault import CORRUPT, Fault, Stop, as_fault, cut_short
 from ._outline import Point
 from ._rows import Convert, Rows
@@ -48,6 +49,7 @@ class Log:
         self.offset = 0
         """The position of the next byte that `read` returns."""
         self._pass = pass_
+        self._channels: dict[str, tuple[Channel, Rows]] = {}
         self._topics: dict[str, tuple[Rows, Any]] = {}
         self._file: io.BufferedReader | None = None
         self._record: int | None = None
@@ -75,6 +77,16 @@ class Log:
             raise Fault(f"the file has more than {limit} topics; raise --max-columns", kind="limit-exceeded")
         rows = self._pass.declare(name, None if schema is None else pa.schema(schema), convert, type)
         self._topics[name] = rows, schema
+        return rows
+
+    def payloads(self, name: str, channel: Channel) -> Rows:
+        """Returns a topic whose rows are bytes, which the plugin unspool-encoding-NAME of its channel decodes."""
+        if name not in self._channels:
+            rows = self.topic(name, channel.payload_schema(), convert=as_row, type=channel.schema_name)
+            self._channels[name] = channel, rows
+        first, rows = self._channels[name]
+        if (channel.message_encoding, channel.schema) != (first.message_encoding, first.schema):
+            self._pass.conflict(name)
         return rows
 
     def restartable(

@@ -13,6 +13,8 @@ from typing import NoReturn
 import grpc
 
 from ._decoder import Decoder
+from ._encoding import Encoding
+from ._encoding_service import EncodingService
 from ._records import Records
 from ._service import Service
 from ._wire import PACKAGE, messages
@@ -23,12 +25,12 @@ _PROTOCOL_VERSION = 1
 _MAX_CALLS = 4096
 
 
-def serve(decoder: Decoder) -> NoReturn:
-    """Makes this process the decoder's plugin, until the host ends it."""
-    name = decoder.format.name
+def serve(decoder: Decoder | Encoding) -> NoReturn:
+    """Makes this process the plugin of a decoder or an encoding, until the host ends it."""
+    what = f"encoding {decoder.name}" if isinstance(decoder, Encoding) else f"format {decoder.format.name}"
     if os.environ.get("UNSPOOL_PLUGIN") != "decoder":
         sys.exit(
-            f"This is unspool's decoder of the format {name}, and unspool starts it by itself.\n"
+            f"This is unspool's decoder of the {what}, and unspool starts it by itself.\n"
             f"To install it: unspool plugin install {sys.argv[0]}"
         )
     if sys.platform == "win32":
@@ -43,7 +45,9 @@ def serve(decoder: Decoder) -> NoReturn:
 
     folder = os.environ["PLUGIN_UNIX_SOCKET_DIR"]
     control_address, data_address = os.path.join(folder, "control"), os.path.join(folder, "data")
-    service = Service(decoder, data_address)
+    service = (
+        EncodingService(decoder, data_address) if isinstance(decoder, Encoding) else Service(decoder, data_address)
+    )
     with socket.create_server(data_address, family=socket.AF_UNIX, backlog=socket.SOMAXCONN) as listener:
         control = _start_control(service, control_address)
         try:
@@ -57,14 +61,12 @@ def serve(decoder: Decoder) -> NoReturn:
             control.stop(None)
 
 
-def _start_control(service: Service, address: str) -> grpc.Server:
-    methods = {
-        "Hello": service.hello,
-        "Probe": service.probe,
-        "ListTopics": service.list_topics,
-        "ListSplits": service.list_splits,
-        "GetProgress": service.get_progress,
-    }
+def _start_control(service: Service | EncodingService, address: str) -> grpc.Server:
+    methods = {"Hello": service.hello, "GetProgress": service.get_progress}
+    if isinstance(service, EncodingService):
+        methods["ParseSchema"] = service.parse_schema
+    else:
+        methods |= {"Probe": service.probe, "ListTopics": service.list_topics, "ListSplits": service.list_splits}
     handlers = {
         name: grpc.unary_unary_rpc_method_handler(
             method,

@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 import grpc
 
 from ._call import Call
+from ._channel import Channel, actual_encoding, channel_of, remedies
 from ._decoder import Decoder, Position, Request, Split, Topic
 from ._fault import TRUNCATED, Fault, Stop, as_fault
 from ._listings import Listing, Listings
@@ -46,7 +47,10 @@ class Service:
         response = messages.ListTopicsResponse()
 
         def work(source: Source, listing: Listing) -> None:
-            response.topics.extend(map(_pack_topic, listing.topics.values()))
+            for topic in listing.topics.values():
+                response.topics.append(_pack_topic(topic))
+                if channel := None if topic.error else channel_of(topic.schema):
+                    _offer_payloads(response.topics[-1], channel, source, "encoding" in self._decoder.format.options)
             response.warnings.extend(map(pack_fault, listing.warnings))
             response.siblings.extend(listing.siblings.names())
             if listing.position:
@@ -166,6 +170,16 @@ def _pack_topic(topic: Topic) -> Message:
         recording_start=topic.recording_start,
         clock=topic.clock and messages.Clock(kind="schema_field", field=topic.clock[0], unit=topic.clock[1]),
     )
+
+
+def _offer_payloads(topic: Message, channel: Channel, source: Source, can_rename: bool) -> None:
+    """Lists a topic as one that only an encoding's plugin can decode."""
+    stored = channel.message_encoding
+    topic.encoding = actual = actual_encoding(stored, source.options)
+    topic.channels.add(topic=topic.name, **vars(channel))
+    topic.ClearField("schema")
+    cause = f'there is no decoder for "{actual}" messages; {remedies(stored, actual, can_rename)}'
+    topic.error.CopyFrom(pack_fault(Fault(f"{topic.name} cannot be decoded: {cause}", kind="unsupported-encoding")))
 
 
 def _pack_position(position: Position) -> Message:

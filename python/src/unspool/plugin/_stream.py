@@ -25,6 +25,15 @@ class Connection:
         (length,) = _LENGTH.unpack(self._receive(_LENGTH.size))
         return messages.ReadRequest.FromString(self._receive(length))
 
+    def receive_batch(self) -> pa.RecordBatch:
+        """Takes the payloads that follow a request to an encoding."""
+        schema = pa.ipc.read_schema(self._receive_arrow())
+        return pa.ipc.read_record_batch(self._receive_arrow(), schema)
+
+    def _receive_arrow(self) -> pa.Buffer:
+        (length,) = _LENGTH.unpack(self._receive(_LENGTH.size))
+        return pa.py_buffer(self._receive(messages.Frame.FromString(self._receive(length)).arrow_bytes))
+
     def _receive(self, length: int) -> bytes:
         data = bytearray()
         while len(data) < length:
