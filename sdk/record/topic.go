@@ -134,6 +134,10 @@ func (t *topic) describe() sdk.Topic {
 	return d
 }
 
+// Wanted reports whether this pass uses the topic's rows. If not, the loop may pass over its
+// records without adding them, also several within one call of [Log.Next].
+func (t *topic) Wanted() bool { return t.reading != nil || t.log.Listing() }
+
 // Describe names the topic's message type and its encoding, for `unspool topics`.
 func (t *topic) Describe(typeName, encoding string) { t.typeName, t.encoding = typeName, encoding }
 

@@ -17,6 +17,8 @@ type pass struct {
 	// lookahead spans the largest record, the head after it and a word.
 	lookahead int
 	outputs   []*record.PayloadTopic
+	// unwanted marks the topics whose records need no more than a look at their type and length.
+	unwanted []bool
 	// unlisted are the types that have had their warning.
 	unlisted map[int64]bool
 	// nonzero is the offset of a byte that is known not to be zero.
@@ -45,16 +47,20 @@ type frame struct {
 	size  int
 }
 
+// minLookahead lets one look pass over many small records.
+const minLookahead = 1024
+
 func (f *framing) loop(log *record.Log) error {
 	p := &pass{framing: f, log: log, size: log.Source().Size(), unlisted: map[int64]bool{}}
 	for _, t := range f.topics {
 		out := log.Payloads(t.name)
 		out.Describe(t.typeName, "cstruct")
 		out.SetCodec(t.row, nil)
+		p.unwanted = append(p.unwanted, !out.Wanted() && f.typeField != nil && f.sync == nil && f.checksum.size == 0)
 		p.outputs, p.lookahead = append(p.outputs, out), max(p.lookahead, t.size+f.headSize+8)
 	}
 	// A record that is larger takes the long way, which keeps the log from copying much.
-	p.lookahead = int(min(int64(p.lookahead), 16<<10, log.Limits().RecordBytes))
+	p.lookahead = int(min(max(int64(p.lookahead), minLookahead), 16<<10, log.Limits().RecordBytes))
 	if err := p.skipFileHeader(); err != nil {
 		return err
 	}
@@ -107,6 +113,10 @@ func (p *pass) readCommon() bool {
 		if t == nil || len(data) < t.size+margin || f.lengthField != nil && f.lengthField.PaddedInt(head) != t.length {
 			return true
 		}
+		if p.unwanted[t.index] {
+			_, _ = log.Bytes(p.endOfUnwanted(data, t.size))
+			continue
+		}
 		if (f.sync != nil || f.checksum.size > 0) && !f.isIntact(data, t.size) {
 			return true
 		}
@@ -121,6 +131,19 @@ func (p *pass) readCommon() bool {
 		p.outputs[t.index].Add(time, data[t.rowAt:t.size-f.checksum.size])
 	}
 	return false
+}
+
+// endOfUnwanted passes over the sound records of unwanted topics from an offset on.
+func (p *pass) endOfUnwanted(data []byte, at int) int {
+	f := p.framing
+	for last := len(data) - f.headSize - 8; ; {
+		head := data[at+f.structAt:]
+		t := f.topicOf(f.typeField.PaddedInt(head) & f.typeMask)
+		if t == nil || !p.unwanted[t.index] || at+t.size > last || f.lengthField != nil && f.lengthField.PaddedInt(head) != t.length {
+			return at
+		}
+		at += t.size
+	}
 }
 
 // isIntact checks the sync words of a record and of the next, and its checksum.
