@@ -12,7 +12,7 @@ def project(host):
     return host.folder / "project"
 
 
-@pytest.mark.parametrize("kind", ["record", "batch"])
+@pytest.mark.parametrize("kind", ["encoding", "record", "batch"])
 def test_its_own_tests_pass(host, kind, unspool_binary):
     host.run("plugin", "new", "rover", "--kind", kind, "--lang", "python", "--dir", "project")
     project = host.folder / "project"
@@ -20,6 +20,14 @@ def test_its_own_tests_pass(host, kind, unspool_binary):
     environment = host.environment | {"PATH": f"{host.folder}:{host.environment['PATH']}"}
     done = subprocess.run([sys.executable, "-m", "unittest"], cwd=project, env=environment, capture_output=True)
     assert done.returncode == 0 and b"Ran 2 tests" in done.stderr, done.stderr
+
+
+def test_an_encoding_is_installed(host):
+    host.environment["XDG_DATA_HOME"] = str(host.folder / "data")
+    host.run("plugin", "new", "floats", "--kind", "encoding", "--lang", "python", "--dir", "project")
+    assert "unspool-encoding-floats" in host.run("plugin", "install", "project/encoding.py")[0]
+    rows, _ = host.read("project/testdata/sample.mcap", "--topic", "/pose", "--start", "+1.8s")
+    assert [row["x"] for row in rows] == [9.0, 9.5]
 
 
 @pytest.mark.parametrize("name", ["venv", "Ann's venv"])
