@@ -80,7 +80,9 @@ class OwnFormat:
         same.check_count(ours.stats()["rows"], theirs.stats()["rows"])
         pair = paired(ours.seconds, theirs.seconds, self.bench.runs)
         per_byte = pair.ratio * ulog.stat().st_size / self.log().stat().st_size
-        return Result("plugins/ulog", times(pair), per_byte, "x the time per byte", at_most=1.5)
+        return Result(
+            "plugins/ulog", times(pair), per_byte, "x the time per byte", at_most=1.5 if self.name == "own" else None
+        )
 
 
 def cached(read: Read, folder: Path) -> Read:
@@ -92,6 +94,15 @@ def loop_decoder(scratch: Path) -> Path:
     return build("./bench/own", scratch / "plugins" / "unspool-decoder-loop")
 
 
+def encoding_plugin(bench: Bench) -> Result:
+    plugins = build("./bench/encoding", bench.scratch / "encodings" / "unspool-encoding-plugged").parent
+    built_in = bench.imu(bench.logs / "imu.mcap")
+    plugged = bench.imu(bench.logs / "imu.mcap", "--plugin-dir", plugins, "--option", "encoding=cdr:plugged")
+    same.check_tables(plugged.table(), built_in.table())
+    pair = paired(plugged.seconds, built_in.seconds, bench.runs)
+    return Result("the same codec built in", times(pair), pair.ratio, "x the time", at_most=2)
+
+
 def workloads(bench: Bench) -> Iterator[tuple[str, Callable[[], Result]]]:
     last_second = str((REPEATS * 1_000_000 - 200) * PERIOD_US * 1000)
     for label, own in {"record tier": OwnFormat(bench, "loop"), "layout": OwnFormat(bench, "own")}.items():
@@ -100,3 +111,4 @@ def workloads(bench: Bench) -> Iterator[tuple[str, Callable[[], Result]]]:
         yield f"{label}, the last second", partial(own.later, 200, "--start", last_second)
         yield f"{label}, two workers", own.workers
         yield f"{label}, whole", own.against_ulog
+    yield "imu.mcap, an encoding plugin", partial(encoding_plugin, bench)

@@ -3,6 +3,7 @@
 import itertools
 import mmap
 import os
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ import polars
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
+import rerun.chunk
 import same
 from logs import mcap_rows
 from mcap.reader import make_reader
@@ -103,6 +105,27 @@ class Roboto:
     def seconds(self) -> float:
         with ThreadPoolExecutor(len(self.ranges)) as pool:
             return seconds(lambda: sum(pool.map(lambda rows: sum(map(len, self.batches(rows))), self.ranges)))
+
+
+@dataclass
+class Rerun:
+    """Its McapReader gives each message as one struct beside the times, so only the rows are counted."""
+
+    path: Path
+    topic: str
+    name: str = "Rerun"
+
+    def batches(self) -> list[pa.RecordBatch]:
+        reader = rerun.chunk.McapReader(
+            self.path, include_topic_regex=[f"^{re.escape(self.topic)}$"], decoders=["ros2_reflection"]
+        )
+        return [chunk.to_record_batch() for chunk in reader.stream() if not chunk.is_static]
+
+    def check(self, ours: pa.Table) -> None:
+        same.check_count(ours.num_rows, sum(map(len, self.batches())))
+
+    def seconds(self) -> float:
+        return seconds(self.batches)
 
 
 @dataclass

@@ -1,11 +1,14 @@
 """The rows about the Python package."""
 
+import importlib
 import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from types import ModuleType
 
+import peers
 import same
 from logs import mcap_rows
 from measure import Read, check_exit, paired, seconds
@@ -16,6 +19,21 @@ from workloads import ROOT, Bench, times
 def workloads(bench: Bench) -> Iterator[tuple[str, Callable[[], Result]]]:
     yield "imu.mcap, unspool.read", partial(overhead, bench, drained=False)
     yield "imu.mcap, unspool.read", partial(overhead, bench, drained=True)
+    yield "imu.mcap, read_all()", partial(whole_table, bench)
+
+
+def package(bench: Bench) -> ModuleType:
+    """The checkout's, with the benchmark's executable."""
+    sys.path.insert(0, str(ROOT / "python" / "src"))
+    os.environ["UNSPOOL_BINARY"] = str(bench.unspool)
+    return importlib.import_module("unspool")
+
+
+def whole_table(bench: Bench) -> Result:
+    unspool, peer = package(bench), peers.Rerun(bench.logs / "imu.mcap", "/imu")
+    peer.check(unspool.read(peer.path, "/imu").read_all())
+    pair = paired(partial(seconds, lambda: unspool.read(peer.path, "/imu").read_all()), peer.seconds, bench.runs)
+    return Result(peer.name, times(pair), 1 / pair.ratio, "x as fast", at_least=3.5)
 
 
 def drain(read: Read) -> None:
@@ -26,11 +44,7 @@ def drain(read: Read) -> None:
 
 def overhead(bench: Bench, *, drained: bool) -> Result:
     """Every batch reaches Python, against a command line whose output goes nowhere, or to cat."""
-    sys.path.insert(0, str(ROOT / "python" / "src"))
-    os.environ["UNSPOOL_BINARY"] = str(bench.unspool)
-    import unspool
-
-    path = bench.logs / "imu.mcap"
+    unspool, path = package(bench), bench.logs / "imu.mcap"
     command, rows = bench.imu(path), mcap_rows(path, "/imu")
     same.check_tables(unspool.read(path, "/imu").read_all(), command.table())
 

@@ -1,6 +1,7 @@
 """Reads from a server on loopback, which counts what it sends and can be slow."""
 
 import contextlib
+import math
 import os
 import threading
 import time
@@ -18,6 +19,8 @@ from report import Result
 from workloads import Bench, times
 
 LATENCY_SECONDS = 0.03
+LINK_SLACK_SECONDS = 0.01  # Lets a sender that overslept catch up.
+PIECE_BYTES = 256 << 10
 
 
 class Server(ThreadingHTTPServer):
@@ -25,11 +28,18 @@ class Server(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, folder: Path, latency: float) -> None:
+    def __init__(self, folder: Path, latency: float, bandwidth: float) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.folder, self.latency = folder, latency
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.sent: list[int] = []
+        self.bandwidth, self.link, self.link_free = bandwidth, threading.Lock(), 0.0
+
+    def await_link(self, size: int) -> None:
+        """All connections share the bytes per second."""
+        with self.link:
+            due = self.link_free = max(self.link_free, time.monotonic() - LINK_SLACK_SECONDS) + size / self.bandwidth
+        time.sleep(max(due - time.monotonic(), 0))
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -66,7 +76,10 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in {"Content-Length": str(len(body)), **(headers or {})}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        for start in range(0, len(body), PIECE_BYTES):
+            piece = memoryview(body)[start : start + PIECE_BYTES]
+            self.server.await_link(len(piece))
+            self.wfile.write(piece)
 
 
 def listing(folder: Path, prefix: str) -> bytes:
@@ -81,9 +94,9 @@ def listing(folder: Path, prefix: str) -> bytes:
 
 
 @contextlib.contextmanager
-def serving(folder: Path, latency: float = 0) -> Iterator[Server]:
+def serving(folder: Path, latency: float = 0, bandwidth: float = math.inf) -> Iterator[Server]:
     """Also leads the processes that start meanwhile to this server, and to no other."""
-    with Server(folder, latency) as server:
+    with Server(folder, latency, bandwidth) as server:
         settings = {name: value for name, value in os.environ.items() if not name.startswith("AWS_")} | {
             "AWS_ENDPOINT_URL": server.url,
             "AWS_ACCESS_KEY_ID": "bench",

@@ -16,9 +16,11 @@ import formats_rosbag2
 import formats_ulog
 import own_formats
 import report
+import robot
 import serve
 import sync
 import timeline
+import writers
 from logs import Logs
 from measure import Failure
 from remote import Remote
@@ -31,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--unspool", type=Path, metavar="PATH", help="the executable (default: built from this checkout)")
+    add("--release", type=Path, metavar="PATH", help="the first release's executable, for the row that needs it")
     add("--data", type=Path, metavar="DIR", default=ROOT / "bench" / "data", help="the logs (default: bench/data)")
     add("--only", type=re.compile, metavar="REGEX", default="", help="run the rows whose Work matches")
     add("--runs", type=int, metavar="N", default=5, help="paired runs per row (default: %(default)s)")
@@ -43,6 +46,8 @@ def parse_arguments() -> argparse.Namespace:
 def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
     workloads = [
         *bench.workloads(),
+        *robot.workloads(bench),
+        *writers.workloads(bench),
         *formats_rosbag2.workloads(bench),
         *formats_ulog.workloads(bench),
         *own_formats.workloads(bench),
@@ -75,7 +80,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         unspool = arguments.unspool or build("./cmd/unspool", scratch / "unspool.exe")
-        return 0 if measure_all(Bench(unspool.resolve(), logs, scratch, arguments.runs), arguments.only) else 1
+        bench = Bench(unspool.resolve(), logs, scratch, arguments.runs, arguments.release)
+        return 0 if measure_all(bench, arguments.only) else 1
 
 
 if __name__ == "__main__":

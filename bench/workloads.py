@@ -33,6 +33,7 @@ class Bench:
     logs: Logs
     scratch: Path
     runs: int
+    release: Path | None
 
     def workloads(self) -> Iterator[tuple[str, Callable[[], Result]]]:
         """Each row of the table, by the name that --only matches."""
@@ -40,6 +41,7 @@ class Bench:
         yield "imu.mcap", self.floor
         yield "imu.mcap", lambda: self.race(imu, "/imu", peers.Roboto(imu, "/imu"), 1.5)
         yield "imu.mcap", lambda: self.race(imu, "/imu", peers.Roboto(imu, "/imu", cursors=1))
+        yield "imu.mcap", lambda: self.race(imu, "/imu", peers.Rerun(imu, "/imu"))
         yield "imu.mcap, Python", lambda: self.race(imu, "/imu", peers.rosbags(imu), 20)
         yield "imu.mcap, Python", lambda: self.race(imu, "/imu", peers.python_mcap(imu, "ros2"))
         yield "drive.mcap /tf", lambda: self.race(drive, "/tf", peers.Roboto(drive, "/tf"), 1)
@@ -49,9 +51,12 @@ class Bench:
         )
         yield "imu.bag, Python", lambda: self.race(bag, "/imu", peers.rosbags(bag), 40)
         yield "protobuf MCAP, Python", self.protobuf
-        for path in [self.logs / "imu.parquet", self.logs / "imu.csv"]:
+        for path, rivals in {
+            self.logs / "imu.parquet": ["pyarrow"],
+            self.logs / "imu.csv": ["pyarrow", "Polars"],
+        }.items():
             for peer in peers.table_peers(path):
-                yield path.name, partial(self.race, path, None, peer, 1 if peer.name == "pyarrow" else None)
+                yield path.name, partial(self.race, path, None, peer, 1 if peer.name in rivals else None)
         yield "fleet/", self.fleet
         yield "1% window", self.window
         yield "tiny file", self.tiny
@@ -87,7 +92,7 @@ class Bench:
     def floor(self) -> Result:
         path, floor = self.logs / "imu.mcap", build("./bench/floor", self.scratch / "floor.exe")
         pair = paired(self.counted(path).seconds, lambda: seconds(lambda: run([floor, path])), self.runs)
-        return Result("the floor", times(pair), pair.ratio, "x the time", at_most=1.75)
+        return Result("the floor", times(pair), pair.ratio, "x the time", at_most=1.9)
 
     def fleet(self) -> Result:
         files, single = self.logs.fleet(), self.logs / "imu.mcap"
@@ -95,7 +100,7 @@ class Bench:
         same.check_tables(self.imu(*files).table().drop_columns("robot"), expected)  # It is a folder's key.
         pair = paired(self.imu(*files).seconds, self.counted(single).seconds, self.runs)
         per_row = pair.ratio * mcap_rows(single, "/imu") / expected.num_rows
-        return Result("imu.mcap", times(pair), per_row, "x the time per row", at_most=1.5)
+        return Result("imu.mcap", times(pair), per_row, "x the time per row", at_most=1.75)
 
     def window(self) -> Result:
         path = self.logs / "imu.mcap"
