@@ -92,3 +92,14 @@ func TestRowsCostNoAllocation(t *testing.T) {
 		}
 	}
 }
+
+func TestRepeatedListsKeepTheirText(t *testing.T) {
+	lists := strings.Fields(`[9.0] [] [] [0.0,1.5] [0.0,1.5] [0.0,1.5] [-0.0,1.5] [-0.0,1.5] null [-0.0,1.5] [0.0] [0.0] []`)
+	var rows []string
+	for _, list := range lists {
+		rows = append(rows, `{"v":`+list+`}`)
+	}
+	batch := batchOf(t, "["+strings.Join(rows, ",")+"]", field("v", arrow.ListOf(f64))).NewSlice(1, int64(len(rows)))
+	defer batch.Release()
+	expect(t, encoded(t, JSONL, encode.Options{}, batch), strings.Join(rows[1:], "\n")+"\n")
+}

@@ -16,16 +16,24 @@ import (
 func New(out io.Writer, schema *arrow.Schema, o encode.Options) (encode.Encoder, error) {
 	s := style{guard: !o.NoCSVGuard, terminal: o.Terminal}
 	columns := textual.Flatten(schema)
-	binders := make([]textual.Binder, len(columns))
 	var header []byte
 	for k, c := range columns {
 		if k > 0 {
 			header = append(header, ',')
 		}
 		header = s.appendText(header, []byte(c.DottedName()))
+	}
+	return textual.NewLines(out, append(header, '\n'), func() textual.RowBinder { return s.compileRow(columns) }), nil
+}
+
+type style struct{ guard, terminal bool }
+
+func (s style) compileRow(columns []textual.Column) textual.RowBinder {
+	binders := make([]textual.Binder, len(columns))
+	for k, c := range columns {
 		binders[k] = textual.OrElse("", s.compile(c.Type))
 	}
-	bind := func(batch arrow.RecordBatch) textual.Appender {
+	return func(batch arrow.RecordBatch) textual.Appender {
 		cells := make([]textual.Appender, len(columns))
 		for k, c := range columns {
 			cells[k] = c.Bind(batch, "", binders[k])
@@ -40,21 +48,29 @@ func New(out io.Writer, schema *arrow.Schema, o encode.Options) (encode.Encoder,
 			return dst
 		}
 	}
-	return textual.NewLines(out, append(header, '\n'), bind), nil
 }
-
-type style struct{ guard, terminal bool }
 
 func (s style) compile(t arrow.DataType) textual.Binder {
 	if _, nested := t.(arrow.NestedType); nested {
 		return textual.Rewrite(textual.CompileValidJSON(t), s.appendText)
 	}
 	bind, shape := textual.CompileScalar(t)
-	if shape == textual.Bare || shape == textual.Floating {
+	switch shape {
+	case textual.Bare, textual.Floating:
 		return bind
+	case textual.Token:
+		return textual.Rewrite(bind, s.appendToken)
+	default:
+		return textual.Rewrite(bind, s.appendText)
 	}
-	// Base64 is guarded too: it can start with a plus sign.
-	return textual.Rewrite(bind, s.appendText)
+}
+
+// appendToken need look only at the start. Base64 is guarded too: it can start with a plus sign.
+func (s style) appendToken(dst, text []byte) []byte {
+	if len(text) == 0 || startsFormula(text) {
+		return s.appendText(dst, text)
+	}
+	return append(dst, text...)
 }
 
 func (s style) appendText(dst, text []byte) []byte {

@@ -12,6 +12,8 @@ import (
 
 // New returns an encoder of rows with that schema.
 func New(out io.Writer, schema *arrow.Schema, _ encode.Options) (encode.Encoder, error) {
-	object := textual.CompileObject(schema.Fields())
-	return textual.NewLines(out, nil, func(batch arrow.RecordBatch) textual.Appender { return object(batch.Column) }), nil
+	return textual.NewLines(out, nil, func() textual.RowBinder {
+		object := textual.CompileObject(schema.Fields())
+		return func(batch arrow.RecordBatch) textual.Appender { return object(batch.Column) }
+	}), nil
 }

@@ -1,6 +1,7 @@
 package textual
 
 import (
+	"bytes"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -22,7 +23,7 @@ func CompileValidJSON(t arrow.DataType) Binder {
 		if m, ok := t.(*arrow.MapType); ok && m.KeyType().ID() == arrow.STRING {
 			return compileSequence('{', compileMember(m), '}')
 		}
-		return compileSequence('[', compileJSON(t.Elem()), ']')
+		return reuseRepeats(t.Elem(), compileSequence('[', compileJSON(t.Elem()), ']'))
 	}
 	bind, shape := CompileScalar(t)
 	switch shape {
@@ -79,6 +80,37 @@ func compileSequence(opening byte, bindItems Binder, closing byte) Binder {
 				dst = item(dst, int(j))
 			}
 			return append(dst, closing)
+		}
+	}
+}
+
+// reuseRepeats copies the text of a short list of floats that is the same from row to row,
+// as a covariance or a calibration is.
+func reuseRepeats(item arrow.DataType, bind Binder) Binder {
+	if !arrow.IsFloating(item.ID()) {
+		return bind
+	}
+	const maxListBytes = 1 << 10
+	width := int64(item.(arrow.FixedWidthDataType).Bytes())
+	return func(a arrow.Array) Appender {
+		list, value := a.(array.ListLike), bind(a)
+		items := list.ListValues()
+		if items.Len() == 0 || items.NullN() > 0 {
+			return value
+		}
+		all := items.Data().Buffers()[1].Bytes()[int64(items.Data().Offset())*width:]
+		// text is that of previous, once it has come twice.
+		var previous, text []byte
+		return func(dst []byte, i int) []byte {
+			start, end := list.ValueOffsets(i)
+			if current := all[start*width : end*width]; len(current) > maxListBytes || !bytes.Equal(current, previous) {
+				previous, text = current, text[:0]
+				return value(dst, i)
+			}
+			if len(text) == 0 {
+				text = value(text, i)
+			}
+			return append(dst, text...)
 		}
 	}
 }

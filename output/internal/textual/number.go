@@ -8,18 +8,48 @@ import (
 )
 
 func appendInt[T int8 | int16 | int32 | int64](dst []byte, v T) []byte {
-	return strconv.AppendInt(dst, int64(v), 10)
+	if v < 0 {
+		return appendDigits(append(dst, '-'), -uint64(v))
+	}
+	return appendDigits(dst, uint64(v))
 }
 
 func appendUint[T uint8 | uint16 | uint32 | uint64](dst []byte, v T) []byte {
-	return strconv.AppendUint(dst, uint64(v), 10)
+	return appendDigits(dst, uint64(v))
 }
+
+// Floats of a size from minPlain up to maxPlain are written without an exponent.
+const minPlain, maxPlain = 1e-5, 1e16
 
 // appendFloat appends the fewest digits that read back as v. A whole number
 // gains ".0", so that a reader which infers types still sees a float.
 func appendFloat(dst []byte, v float64, bitSize int) []byte {
+	const fractionBits, bias = 52, 1023
+	raw, size, unused := math.Float64bits(v), math.Abs(v), 0
+	if bitSize == 32 {
+		unused = fractionBits - 23
+	}
+	fraction := raw & (1<<fractionBits - 1)
+	shift := bias + fractionBits - unused - int(raw>>fractionBits&0x7ff)
+	whole := int64(size)
+	isWhole := float64(whole) == size
+	// The float below a power of two is nearer than the one above, which shortest does not allow for.
+	if shift <= 0 || !isWhole && (size < minPlain || fraction == 0) {
+		return appendAnyFloat(dst, v, bitSize)
+	}
+	// A branch on the sign would be guessed wrong for half of all noise.
+	dst = appendDigits(appendWord(dst, '-', int(raw>>63)), uint64(whole))
+	if isWhole {
+		return append(dst, ".0"...)
+	}
+	digits, places := shortest((1<<fractionBits|fraction)>>unused, shift)
+	return appendFraction(append(dst, '.'), uint64(whole), digits, places)
+}
+
+// appendAnyFloat is appendFloat without its shortcuts.
+func appendAnyFloat(dst []byte, v float64, bitSize int) []byte {
 	switch size := math.Abs(v); {
-	case size < 1e16 && (size >= 1e-5 || size == 0):
+	case size < maxPlain && (size >= minPlain || size == 0):
 		dst = strconv.AppendFloat(dst, v, 'f', -1, bitSize)
 		if v == math.Trunc(v) {
 			dst = append(dst, ".0"...)

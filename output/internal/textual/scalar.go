@@ -2,7 +2,6 @@
 package textual
 
 import (
-	"encoding/base64"
 	"strconv"
 	"time"
 
@@ -14,7 +13,8 @@ import (
 type Appender func(dst []byte, i int) []byte
 
 // A Binder is compiled once for a type, and makes the appender of each array of
-// that type. It allocates per array; the appender does not allocate.
+// that type. It allocates per array; the appender does not allocate. A binder and its
+// appenders are for one goroutine at a time.
 type Binder func(arrow.Array) Appender
 
 // A Shape says what a value's text can hold, and so what quoting it needs.
@@ -55,15 +55,21 @@ func CompileScalar(t arrow.DataType) (Binder, Shape) {
 	case arrow.FLOAT32:
 		return ViaSlice(func(dst []byte, v float32) []byte { return appendFloat(dst, float64(v), 32) }), Floating
 	case arrow.FLOAT64:
-		return ViaSlice(func(dst []byte, v float64) []byte { return appendFloat(dst, v, 64) }), Floating
+		return bindFloat64, Floating
 	case arrow.DECIMAL32, arrow.DECIMAL64, arrow.DECIMAL128, arrow.DECIMAL256:
 		return compileDecimal(t.(arrow.DecimalType)), Bare
 	case arrow.STRING:
 		return ViaValue(func(dst []byte, v string) []byte { return append(dst, v...) }), Free
 	case arrow.BINARY, arrow.FIXED_SIZE_BINARY:
-		return ViaValue(base64.StdEncoding.AppendEncode), Token
+		return ViaValue(appendBase64), Token
 	}
 	return compileTemporal(t)
+}
+
+// bindFloat64 spares the most common type a call for each value.
+func bindFloat64(a arrow.Array) Appender {
+	values := arrow.GetValues[float64](a.Data(), 1)
+	return func(dst []byte, i int) []byte { return appendFloat(dst, values[i], 64) }
 }
 
 func compileTemporal(t arrow.DataType) (Binder, Shape) {
