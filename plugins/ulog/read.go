@@ -82,7 +82,8 @@ func (p *extent) isWanted(req *sdk.Request) bool {
 	return (req.Window == nil || p.span.Overlaps(*req.Window)) && req.Rows.Overlaps(p.rows)
 }
 
-// jobs groups the segments so that each job gives about a batch for each topic.
+// jobs groups the segments so that each job gives about a batch for each topic. No job
+// is larger than all before it, so that a read which stops early has loaded little.
 func (p *pass) jobs() iter.Seq[sdk.TopicsJob] {
 	workers := cmp.Or(max(0, p.reqs[0].Workers), runtime.GOMAXPROCS(0))
 	maxIn := min(max(p.src.Size()/int64(2*workers), minInput), maxInput)
@@ -90,14 +91,14 @@ func (p *pass) jobs() iter.Seq[sdk.TopicsJob] {
 	maxOut := max(batch, min(batch*int64(len(p.reqs)), maxOutput))
 	return func(yield func(sdk.TopicsJob) bool) {
 		var group []segmentRead
-		var in, out int64
+		var in, out, before int64
 		for s := range p.segmentReads() {
 			moreIn, moreOut := p.cost(s)
-			if group != nil && (in+moreIn > maxIn || out+moreOut > maxOut) {
+			if group != nil && (in+moreIn > min(max(before, minInput), maxIn) || out+moreOut > maxOut) {
 				if !yield(p.job(group)) {
 					return
 				}
-				group, in, out = nil, 0, 0
+				group, in, out, before = nil, 0, 0, before+in
 			}
 			group, in, out = append(group, s), in+moreIn, out+moreOut
 		}

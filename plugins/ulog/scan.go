@@ -168,7 +168,8 @@ func (s *scanner) takeIrregularData(m message) {
 // take adds a message to the open segment, as a row of t unless that is nil.
 func (s *scanner) take(m message, t *topic, time int64) {
 	s.commitHeld()
-	if s.open.end-s.open.start >= s.segmentBytes {
+	// The first segments are small, so that the first rows cost little.
+	if s.open.end-s.open.start >= min(max(s.open.start/4, minInput), s.segmentBytes) {
 		s.startSegment(s.open.end)
 	}
 	s.held = row{t, s.open.end, time}
