@@ -123,21 +123,23 @@ func (d *decoder) partsRows() bool { return d.config.Topic != "" && d.config.Out
 
 func (d *decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (sdk.File, error) {
 	key, readersIndex, ok := parseIndex(src, config.Index)
-	out := d.outputs.find(key)
-	if !ok || out == nil {
-		var err error
+	var out *output
+	var err error
+	if ok {
+		if out, err = d.outputs.get(ctx, key, progress{src}, nil); err != nil {
+			return nil, err
+		}
+	}
+	if out == nil {
 		if key, err = d.keyOf(ctx, src); err != nil {
 			return nil, err
 		}
-		if out, err = d.outputs.get(ctx, key, func(w io.Writer) error { return d.run(ctx, src, config.Limits.OrDefault(), w) }); err != nil {
+		if out, err = d.outputs.get(ctx, key, progress{src}, func(w io.Writer) error { return d.run(ctx, src, config.Limits.OrDefault(), w) }); err != nil {
 			return nil, err
 		}
 		readersIndex = nil
 	}
-	if config.Index, config.CutShort = readersIndex, false; d.config.Topic != "" && !d.partsRows() {
-		config.Options = maps.Collect(maps.All(config.Options))
-		config.Options[topicOption] = d.config.Topic
-	}
+	config.Index, config.CutShort, config.Options = readersIndex, false, d.readersOptions(config.Options)
 	if warn := config.OnWarning; warn != nil {
 		config.OnWarning = func(warning *fault.Error) { warn(fault.From(inOutput(warning), warning.Kind)) }
 	}
@@ -154,6 +156,21 @@ func (d *decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (
 		f.clock = scan.Clock{Kind: scan.FieldTime, Field: []string{d.config.Time}, Unit: d.config.TimeUnit}
 	}
 	return f, nil
+}
+
+// readersOptions adds what the manifest's topic column asks of the reader.
+func (d *decoder) readersOptions(given sdk.Options) sdk.Options {
+	options := sdk.Options{}
+	maps.Copy(options, given)
+	switch {
+	case d.config.Topic == "":
+	case d.config.Output == "jsonl":
+		options[topicOption] = d.config.Topic
+	case d.config.Output == "csv":
+		// As numbers, 1.1 and 1.10 would be one topic.
+		options[sdk.WidenOption] = strings.TrimPrefix(options[sdk.WidenOption]+","+d.config.Topic+":utf8", ",")
+	}
+	return options
 }
 
 // keyOf sums all of the log, since a remote or packed one has no path or time that lasts.
@@ -191,6 +208,14 @@ func (s outputSource) ReadAt(p []byte, offset int64) (int, error) {
 
 // showProgress reads a byte of the log, which is how the host tells a slow plugin from a hung one.
 func showProgress(log sdk.Source) { _, _ = log.ReadAt(make([]byte, 1), 0) }
+
+// progress shows progress at each write.
+type progress struct{ log sdk.Source }
+
+func (p progress) Write(data []byte) (int, error) {
+	showProgress(p.log)
+	return len(data), nil
+}
 
 // inOutput says that a fault's line or offset is not one of the log.
 func inOutput(err error) error {

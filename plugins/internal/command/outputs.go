@@ -1,10 +1,13 @@
 package command
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"hash"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -48,17 +51,17 @@ func (o *outputs) path(key outputKey) string {
 	return filepath.Join(o.folder, hex.EncodeToString(key[:]))
 }
 
-// find returns nil if the output is not kept.
-func (o *outputs) find(key outputKey) *output {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.findLocked(key)
-}
-
-func (o *outputs) findLocked(key outputKey) *output {
+// held returns nil unless this process has the output open.
+func (o *outputs) held(key outputKey) *output {
 	if i := slices.IndexFunc(o.open, func(out *output) bool { return out.key == key }); i >= 0 {
 		return o.open[i]
 	}
+	return nil
+}
+
+// load returns nil if the folder lacks the output, or has it damaged. What is read to check
+// that goes to progress.
+func (o *outputs) load(key outputKey, progress io.Writer) *output {
 	if o.folder == "" {
 		return nil
 	}
@@ -66,16 +69,28 @@ func (o *outputs) findLocked(key outputKey) *output {
 	if err != nil {
 		return nil
 	}
-	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
+	sum, stored := newChecksum(), make([]byte, crc32.Size)
+	size, err := file.Seek(-crc32.Size, io.SeekEnd)
+	if err == nil {
+		_, err = io.ReadFull(file, stored)
+	}
+	if err == nil {
+		_, err = io.CopyBuffer(io.MultiWriter(sum, progress), io.NewSectionReader(file, 0, size), make([]byte, 1<<20))
+	}
+	if err != nil || !bytes.Equal(sum.Sum(nil), stored) {
+		_ = file.Close() // It was only read.
 		return nil
 	}
 	_ = os.Chtimes(file.Name(), time.Time{}, time.Now()) // It only decides what is removed first.
 	return &output{key, file, size}
 }
 
-// get returns an output, and calls produce if it is not kept. Calls for one key take turns.
-func (o *outputs) get(ctx context.Context, key outputKey, produce func(io.Writer) error) (*output, error) {
+// newChecksum makes the sum that follows an output in its stored file.
+func newChecksum() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
+
+// get returns an output, and calls produce if it is not kept. Without produce it returns nil
+// then. Calls for one key take turns.
+func (o *outputs) get(ctx context.Context, key outputKey, progress io.Writer, produce func(io.Writer) error) (out *output, err error) {
 	o.mu.Lock()
 	for o.running[key] != nil {
 		ended := o.running[key]
@@ -87,7 +102,7 @@ func (o *outputs) get(ctx context.Context, key outputKey, produce func(io.Writer
 		}
 		o.mu.Lock()
 	}
-	if out := o.findLocked(key); out != nil {
+	if out := o.held(key); out != nil {
 		o.mu.Unlock()
 		return out, nil
 	}
@@ -97,13 +112,16 @@ func (o *outputs) get(ctx context.Context, key outputKey, produce func(io.Writer
 	o.running[key] = make(chan struct{})
 	o.mu.Unlock()
 
-	out, err := record(key, produce)
-	isStored := err == nil && o.folder != "" && o.store(out) == nil
+	if out = o.load(key, progress); out == nil && produce != nil {
+		if out, err = record(key, produce); err == nil && o.folder != "" {
+			_ = o.store(out) // A later process runs the command again.
+		}
+	}
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	close(o.running[key])
-	if delete(o.running, key); err == nil && !isStored {
+	if delete(o.running, key); out != nil {
 		o.hold(out)
 	}
 	return out, err
@@ -149,7 +167,10 @@ func (o *outputs) store(out *output) error {
 		return err
 	}
 	defer os.Remove(staged.Name()) //nolint:errcheck // After the rename there is nothing to remove.
-	_, err = io.Copy(staged, io.NewSectionReader(out.file, 0, out.size))
+	sum := newChecksum()
+	if _, err = io.Copy(io.MultiWriter(staged, sum), io.NewSectionReader(out.file, 0, out.size)); err == nil {
+		_, err = staged.Write(sum.Sum(nil))
+	}
 	if err := errors.Join(err, staged.Sync(), staged.Close()); err != nil {
 		return err
 	}
