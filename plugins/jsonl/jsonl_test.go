@@ -68,27 +68,28 @@ func TestRead(t *testing.T) {
 		options sdk.Options
 		want    string
 	}{
-		"as Windows saves it":   {"\ufeff{\"a\":1}\r\n\r\n  \r\n\ufeff{\"a\":2}\r\n\x1a", nil, "log a:float64|0 1|1 2"},
-		"no last newline":       {`{"a":1}`, nil, "log a:float64|0 1"},
+		"as Windows saves it":   {"\ufeff{\"a\":1}\r\n\r\n  \r\n\ufeff{\"a\":2}\r\n\x1a", nil, "log a:int64|0 1|1 2"},
+		"no last newline":       {`{"a":1}`, nil, "log a:int64|0 1"},
+		"integers as written":   {`{"a":90,"b":90.0,"c":9e1}`, nil, "log a:int64 b:float64 c:float64|0 90 90 90"},
 		"as Python writes it":   {"{\"a\": NaN}\n{\"a\": -Infinity}\n", nil, "log a:float64|0 NaN|1 -Inf"},
 		"as unspool writes it":  {"{\"a\":1.5,\"b\":[\"NaN\"]}\n{\"a\":\"-Infinity\",\"b\":[2]}", nil, `log a:float64 b:list|0 1.5 ["NaN"]|1 -Inf [2]`},
-		"widened where it fits": {`{"a":1,"b":0.5,"c":[1]}`, sdk.Options{"widen": "a:int64,b:int64,c:utf8"}, "log a:int64 b:float64 c:list|0 1 0.5 [1]"},
+		"widened where it fits": {`{"a":1,"b":0.5,"c":[1]}`, sdk.Options{"widen": "a:float64,b:int64,c:utf8"}, "log a:float64 b:float64 c:list|0 1 0.5 [1]"},
 		"64 bits": {`{"i":-9007199254740993,"u":18446744073709551615}`, nil,
 			"log i:int64 u:uint64|0 -9007199254740993 18446744073709551615"},
 		"no number type holds both": {"{\"a\":9007199254740993}\n{\"a\":0.5}", nil, "log a:utf8|0 9007199254740993|1 0.5"},
 		"times": {`{"a":"2024-01-02T03:04:05.5+01:00","b":"2024-01-02 03:04:05,123","c":"2024-01-02T03:04:05.1234567891Z"}`, nil,
 			"log a:timestamp b:timestamp c:utf8|0 2024-01-02T02:04:05.5Z 2024-01-02T03:04:05.123Z 2024-01-02T03:04:05.1234567891Z"},
 		"chosen types": {"{\"a\":1,\"b\":\"x\"}\n{\"a\":2,\"b\":3}", sdk.Options{"types": "a:int,b:text"}, "log a:int64 b:utf8|0 1 x|1 2 3"},
-		"own output":   {`{"_row":7,"_index":5,"a":1}`, nil, "log _row:int64 _index:int64 a:float64|0 7 5 1"},
+		"own output":   {`{"_row":7,"_index":5,"a":1}`, nil, "log _row:int64 _index:int64 a:int64|0 7 5 1"},
 		"topics": {"{\"k\":\"x\",\"a\":1}\n{\"b\":true,\"k\":7}\n{\"c\":1}\n{\"k\":\"x\"}", byKind,
-			"x k:utf8 a:float64|0 x 1|1 x " + null + "|7 b:bool k:float64|0 true 7|log c:float64|0 1"},
+			"x k:utf8 a:int64|0 x 1|1 x " + null + "|7 b:bool k:int64|0 true 7|log c:int64|0 1"},
 		"damage": {"{\"a\":1}\n\n{\"a\":\"x\",\"new\":1,\n42\n{\"a\":2}\n", nil,
-			"corrupt-file: line 3 is not valid JSON: it ends where a key should be; it is the first of 2 damaged lines, which are left out|log a:float64|0 1|1 2"},
+			"corrupt-file: line 3 is not valid JSON: it ends where a key should be; it is the first of 2 damaged lines, which are left out|log a:int64|0 1|1 2"},
 		"damage among topics": {"{\"k\":\"x\"}\n{\"k\":\"y\"}}\n{\"k\":\"x\"}]\n", byKind,
 			"corrupt-file: line 2 is not valid JSON: byte 9 is \"}\" where the end should be; it is the first of 2 damaged lines, which are left out|x k:utf8|0 x"},
 		"cut": {"{\"a\":1}\n{\"a\":2", nil,
-			"truncated-file: line 2 is unfinished, so the file is cut short and that line is left out|log a:float64|0 1"},
-		"zeros": {"{\"a\":1}\n\x00\x00", nil, "truncated-file: its last 2 bytes are zeros, so lines may be missing after line 1|log a:float64|0 1"},
+			"truncated-file: line 2 is unfinished, so the file is cut short and that line is left out|log a:int64|0 1"},
+		"zeros": {"{\"a\":1}\n\x00\x00", nil, "truncated-file: its last 2 bytes are zeros, so lines may be missing after line 1|log a:int64|0 1"},
 	} {
 		if got, _, err := read(c.text, sdk.Config{Options: c.options}, sdk.Request{}); err != nil || got != c.want {
 			t.Errorf("%s: %v\n got %s\nwant %s", name, err, got, c.want)

@@ -59,9 +59,12 @@ func (f *file) findColumns(t *topic) error {
 	}
 	own := countOwnColumns(columns)
 	for i, c := range columns {
-		if i < own {
-			chosen[c.Name] = arrow.PrimitiveTypes.Int64
-		} else if wider, ok := f.widen[c.Name]; ok && canWiden(c, inferred.Schema().Field(i).Type, wider) {
+		guess := inferred.Schema().Field(i).Type
+		// In a stream, a 0.5 may yet follow the zeros.
+		if i < own || c.Integers && !f.growing {
+			guess, chosen[c.Name] = arrow.PrimitiveTypes.Int64, arrow.PrimitiveTypes.Int64
+		}
+		if wider, ok := f.widen[c.Name]; ok && i >= own && canWiden(c, guess, wider) {
 			chosen[c.Name] = wider
 		}
 	}
@@ -76,7 +79,7 @@ func (f *file) findColumns(t *topic) error {
 		case i < own && field.Type.ID() == arrow.INT64:
 			field.Metadata = arrow.NewMetadata([]string{ownColumns[i].marker}, []string{"true"})
 		case f.types[c.Name] == nil && sdk.GuessedType(field.Type.Name()) != nil:
-			field.Metadata = arrow.NewMetadata([]string{sdk.AlsoFitsKey}, []string{alsoFits(c)})
+			field.Metadata = arrow.NewMetadata([]string{sdk.AlsoFitsKey}, []string{alsoFits(c, field.Type)})
 		}
 	}
 	t.Schema, t.cells = arrow.NewSchema(fields, nil), countCells(fields)
@@ -92,18 +95,21 @@ func countOwnColumns(columns []json.Column) int {
 	return len(ownColumns)
 }
 
-func alsoFits(c json.Column) string {
+func alsoFits(c json.Column, t arrow.DataType) string {
 	if c.Empty {
 		return sdk.FitsAny
 	}
-	if c.Integers && c.Exact {
-		return "int64"
+	if !c.Integers || !c.Exact {
+		return ""
 	}
-	return ""
+	if t.ID() == arrow.INT64 {
+		return "float64"
+	}
+	return "int64"
 }
 
 func canWiden(c json.Column, from, to arrow.DataType) bool {
-	fits := alsoFits(c)
+	fits := alsoFits(c, from)
 	return sdk.GuessedType(from.Name()) != nil && (fits == sdk.FitsAny || fits == to.Name() || to.ID() == arrow.STRING)
 }
 

@@ -16,6 +16,7 @@ const (
 	notFloat
 	notTime
 	notNonFinite // a string other than "NaN", "Infinity" and "-Infinity"
+	notPlain     // a number with a point or an exponent
 )
 
 // observed is what the samples hold at one place.
@@ -110,6 +111,9 @@ func (in *inference) observeNumber(o *observed, isColumn bool) (found traits, er
 	}
 	if n.isLargeInteger() {
 		found |= large
+	}
+	if !n.plain {
+		found |= notPlain
 	}
 	if !n.fitsFloat() {
 		found |= notFloat

@@ -62,8 +62,8 @@ func (in *inference) merge(o, other *observed) (err error) {
 // A Column is what a survey has seen under one top-level key.
 type Column struct {
 	Name string
-	// Empty is set if every value is null, and Integers if every other is an int64. Exact is
-	// set unless some number is one that a float64 would change.
+	// Empty is set if every value is null, and Integers if every other is an int64 with no
+	// point or exponent. Exact is set unless some number is one that a float64 would change.
 	Empty, Integers, Exact bool
 	// No number, and no time in nanoseconds, is below Min or above Max. Min is above Max
 	// if there is none.
@@ -76,7 +76,7 @@ func (s *Survey) Columns() []Column {
 	for i, f := range s.in.root.fields {
 		t := f.types &^ nullType
 		columns[i] = Column{
-			Name: f.name, Empty: t == 0, Integers: t == numberType && f.traits&notInt == 0, Exact: f.traits&(large|notFloat) == 0,
+			Name: f.name, Empty: t == 0, Integers: t == numberType && f.traits&(notInt|notPlain) == 0, Exact: f.traits&(large|notFloat) == 0,
 			Min: f.low, Max: f.high,
 		}
 	}
