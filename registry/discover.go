@@ -48,6 +48,9 @@ func (r *Registry) discover() error {
 	if err := r.addBundled(); err != nil {
 		return err
 	}
+	for _, dir := range r.config.FallbackDirs {
+		r.searchDir(dir)
+	}
 	r.addInProcess(r.config.Fallback)
 	return r.checkPins()
 }

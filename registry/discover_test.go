@@ -45,6 +45,7 @@ func TestTheFirstDecoderOfANameCounts(t *testing.T) {
 		origins []string
 	}{
 		{registry.Config{}, "bundled", []string{"bundled"}},
+		{registry.Config{FallbackDirs: []string{second}}, "bundled", []string{"bundled", hidden}},
 		{registry.Config{Dirs: dirs}, "external", []string{winner, hidden, "bundled"}},
 		{registry.Config{Dirs: dirs, Executables: []string{named}}, "external", []string{named, winner, hidden, "bundled"}},
 		{registry.Config{Dirs: dirs, InProcess: []sdk.Decoder{toy{"toy", "local"}}}, "local", []string{"in-process", winner, hidden, "bundled"}},

@@ -37,6 +37,8 @@ type Config struct {
 	Dirs []string
 	// Bundled decoders run in copies of this executable.
 	Bundled Bundled
+	// FallbackDirs are searched as Dirs are, but what is in them replaces no bundled decoder.
+	FallbackDirs []string
 	// Fallback decoders run in this process too, but any other of the same name replaces them.
 	Fallback []sdk.Decoder
 	// Manifests runs the decoders of manifests in this process, unless Bundled serves them;

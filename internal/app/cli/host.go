@@ -76,7 +76,7 @@ func (h *host) openRegistry() (*registry.Registry, error) {
 	if h.options.Partitions > maxWorkers {
 		return nil, fault.New(fault.InvalidRequest, "--partitions can be at most %d", maxWorkers)
 	}
-	config.Dirs = h.pluginDirs()
+	config.Dirs, config.FallbackDirs = h.pluginDirs()
 	config.Bundled, config.Processors = h.bundled, min(h.options.Workers, runtime.NumCPU())
 	config.CacheDir = h.cacheDir()
 	if h.verbose {

@@ -9,13 +9,13 @@ import (
 	"github.com/unspool/unspool/registry"
 )
 
-// pluginDirs returns the folders that are searched for plugins, in order.
-func (h *host) pluginDirs() []string {
-	dirs := slices.Concat(h.config.Dirs, registry.DefaultDirs())
+// pluginDirs returns the folders that are searched for plugins, in order. Those in fallback
+// rank after the bundled decoders, since an older release may have left its plugins there.
+func (h *host) pluginDirs() (dirs, fallback []string) {
 	if dir, ok := ownDir(); ok {
-		dirs = append(dirs, dir)
+		fallback = []string{dir}
 	}
-	return dirs
+	return slices.Concat(h.config.Dirs, registry.DefaultDirs()), fallback
 }
 
 // ownDir returns the folder of this executable, where pip also puts a package's scripts.
@@ -36,7 +36,7 @@ func ownDir() (string, bool) {
 
 // searchRank returns the place of a file's folder among the plugin folders, or -1.
 func (h *host) searchRank(path string) int {
-	return slices.IndexFunc(h.pluginDirs(), func(searched string) bool {
+	return slices.IndexFunc(slices.Concat(h.pluginDirs()), func(searched string) bool {
 		absolute, err := filepath.Abs(searched)
 		return err == nil && absolute == filepath.Dir(path)
 	})
