@@ -87,6 +87,7 @@ func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Pat
 	if err != nil {
 		return nil, suggestTypes(err, all)
 	}
+	c.warnOfMixedUnits(topicFiles, plan)
 	plan.TopicID, plan.Rows, plan.Limit = cmp.Or(q.Topic, topicFiles[0].topic.Name), planRows(q.Rows), q.Limit
 	for _, p := range topicFiles {
 		if p.assumed != nil {

@@ -77,6 +77,8 @@ const (
 	AssumedTypes Kind = "assumed-types"
 	// AssumedDefinition: the log lacks a type's definition, and the one in use is in doubt.
 	AssumedDefinition Kind = "assumed-definition"
+	// MixedUnits: the files of a read give one field different units.
+	MixedUnits Kind = "mixed-units"
 	// AssumedTopic: a table of another name is read as a part of the topic.
 	AssumedTopic Kind = "assumed-topic"
 	// UntimedRows: rows whose time is null are left out of the read.

@@ -156,3 +156,15 @@ func retype(data arrow.ArrayData, t arrow.DataType) arrow.ArrayData {
 	}
 	return array.NewData(t, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }
+
+// EachUnit calls use for each field that has a unit, at any depth below parent.
+func EachUnit(parent fieldpath.Path, fields []arrow.Field, use func(path fieldpath.Path, unit string)) {
+	for _, f := range fields {
+		if unit, ok := f.Metadata.GetValue(column.UnitKey); ok {
+			use(parent.Child(f.Name), unit)
+		}
+		if inner := members(f.Type); inner != nil {
+			EachUnit(parent.Child(f.Name), inner, use)
+		}
+	}
+}
