@@ -45,8 +45,12 @@ func (readOnly) CheckReservedLock() (bool, error)                { return false,
 func (readOnly) SectorSize() int                                 { return 0 }
 func (readOnly) DeviceCharacteristics() vfs.DeviceCharacteristic { return vfs.IOCAP_SUBPAGE_READ }
 
-// The bounds on reading ahead, and the largest gap that still counts as reading on.
-const minAhead, maxAhead, maxGap = 16 << 10, 256 << 10, 32 << 10
+const (
+	// A run reads ahead by this part of its length so far, which bounds what it wastes.
+	aheadDivisor, maxAhead = 4, 256 << 10
+	// maxGap still counts as reading on: pages of the index lie between those of the table.
+	maxGap = 8 << 10
+)
 
 // pages serves SQLite's small reads. It reads ahead only while they follow one another,
 // so that a pass between large messages does not fetch them.
@@ -55,13 +59,13 @@ type pages struct {
 	// run has what was read ahead, and stray the latest page from elsewhere.
 	run, stray *container.Cursor
 	// runEnd and strayEnd are where the latest read from each ended.
-	runEnd, strayEnd int64
+	runStart, runEnd, strayEnd int64
 	// failure is the storage's error.
 	failure error
 }
 
 func (p *pages) start(ctx context.Context) {
-	p.run, p.stray = p.NewCursor(ctx, minAhead), p.NewCursor(ctx, 0)
+	p.run, p.stray = p.NewCursor(ctx, 0), p.NewCursor(ctx, 0)
 }
 
 func (p *pages) stop() {
@@ -75,15 +79,15 @@ func (p *pages) ReadAt(b []byte, offset int64) (int, error) {
 		// For io.EOF, SQLite would take the missing bytes to be zeros.
 		return 0, sqlite3.CORRUPT
 	}
-	follows := func(earlier int64) bool { return offset >= earlier && offset-earlier <= maxGap }
+	follows := func(earlier int64) bool { return offset >= earlier && offset-earlier <= max(maxGap, end-offset) }
 	cursor := p.run
 	switch {
 	case p.run.Holds(offset, int64(len(b))):
 		p.runEnd = max(p.runEnd, end)
 	case follows(p.runEnd):
-		p.run.Ahead, p.runEnd = min(2*p.run.Ahead, maxAhead), end
+		p.run.Ahead, p.runEnd = min((end-p.runStart)/aheadDivisor, maxAhead), end
 	case follows(p.strayEnd):
-		p.run.Ahead, p.runEnd = minAhead, end
+		p.run.Ahead, p.runStart, p.runEnd = 0, offset, end
 	default:
 		cursor, p.strayEnd = p.stray, end
 	}
