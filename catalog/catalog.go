@@ -44,6 +44,12 @@ type Config struct {
 	//
 	// Deprecated: Only for unspool's own packages. Package stream reads files that grow.
 	Growing bool
+	// OnlyQueried makes [OpenFor] keep only the names of the topics that its query does not read,
+	// so that memory does not grow with them. The catalog then serves no other query, and
+	// [Catalog.Topics] fails.
+	OnlyQueried bool
+
+	narrower *narrower
 }
 
 func (c Config) parallel() int { return max(cmp.Or(c.Parallel, 32), 1) }
@@ -68,6 +74,8 @@ type file struct {
 	decoder *sdk.Descriptor
 	keys    []key
 	*registry.Description
+	// narrowed is set if the description has only the names of the topics.
+	narrowed *narrowed
 	// recorded is the topic that a table was exported from, and selects it as its own name does.
 	// If a log among the sources has that topic, copyOf is set instead.
 	recorded, copyOf string
@@ -204,7 +212,10 @@ func (c *Catalog) shareOptions(ctx context.Context) error {
 }
 
 func (c *Catalog) describe(ctx context.Context) error {
-	forEach(c.config.parallel(), c.files, func(f *file) { f.Description, f.err = c.registry.Describe(ctx, f.URI, f.format, f.options) })
+	forEach(c.config.parallel(), c.files, func(f *file) {
+		f.Description, f.err = c.registry.Describe(ctx, f.URI, f.format, f.options)
+		c.config.narrower.narrow(f)
+	})
 	c.passOver(func(f *file) bool {
 		if f.err != nil {
 			return stray.IsRefused(f.Name, f.Fingerprint.Size, *f.decoder, f.err)

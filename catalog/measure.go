@@ -132,6 +132,9 @@ func (c *Catalog) recordingStart(ctx context.Context, topicFiles []*topicFile, f
 
 // statedStart returns when the file says that recording began, or nil.
 func (f *file) statedStart() *int64 {
+	if f.narrowed != nil {
+		return f.narrowed.stated
+	}
 	for _, t := range f.Topics {
 		if t.RecordingStart != nil {
 			return t.RecordingStart
@@ -142,6 +145,9 @@ func (f *file) statedStart() *int64 {
 
 // logStarts returns the start that the file states, or else that of each topic.
 func (f *file) logStarts() (starts []int64) {
+	if f.narrowed != nil {
+		return f.narrowed.starts
+	}
 	if stated := f.statedStart(); stated != nil {
 		return []int64{*stated}
 	}

@@ -19,6 +19,14 @@ import (
 // not listed, and their files are not opened. The catalog plans no query with another
 // Where.
 func OpenFor(ctx context.Context, r *registry.Registry, sources []string, config Config, q Query) (*Catalog, error) {
+	if config.OnlyQueried {
+		config.narrower = newNarrower(q)
+	}
+	return openFolders(ctx, r, sources, config, q)
+}
+
+// openFolders opens those that the query does not rule out.
+func openFolders(ctx context.Context, r *registry.Registry, sources []string, config Config, q Query) (*Catalog, error) {
 	where, err := filter.Parse(q.Where)
 	if err != nil {
 		return Open(ctx, r, sources, config) // There is none, or planning says what is wrong with it.

@@ -50,6 +50,9 @@ func (c *Catalog) TopicNames() []string { return c.namesIn(func(*file) bool { re
 // Topics lists the topics by name. It answers from indexes and footers, and passes
 // over the rows only of a file that has none.
 func (c *Catalog) Topics(ctx context.Context) ([]Topic, error) {
+	if c.config.narrower != nil {
+		return nil, fault.New(fault.InvalidRequest, "the catalog has only the topics of one query; open one without OnlyQueried")
+	}
 	var topicFiles []*topicFile
 	for _, f := range c.withExactSpans(ctx) {
 		for _, t := range f.Topics {

@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/util/diskcache"
 	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/internal/util/memo"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/registry/internal/child"
 	"github.com/unspool/unspool/sdk"
@@ -21,6 +25,9 @@ type descriptionCache struct {
 	disk diskcache.Cache
 	// builds has the fingerprint that each executable had when it was first used.
 	builds sync.Map
+	// schemas has those that are on disk, by their key, and plain the results of plainSchema.
+	schemas memo.Recent[string, []*arrow.Schema]
+	plain   memo.Recent[*arrow.Schema, *arrow.Schema]
 
 	mu sync.Mutex
 	// When recent is full it replaces older, which bounds the memory of both.
@@ -88,7 +95,7 @@ func (r *Registry) keepDescription(key descriptionKey, d *Description) {
 	if r.descriptions.put(key.text, d); !key.persistent {
 		return
 	}
-	if data := marshalDescription(d); data != nil {
+	if data := r.marshalDescription(d); data != nil {
 		r.descriptions.disk.Put(key.text, data)
 	}
 }
@@ -117,29 +124,33 @@ type storedDescription struct {
 	Topics   []storedTopic
 	Warnings []*wire.Fault
 	Indexed  bool
+	// Schemas is the key of the entry that has them.
+	Schemas string
 }
 
 type storedTopic struct {
 	sdk.Topic
-	Schema []byte
+	// Schema is a place in that entry.
+	Schema int
 }
 
 // marshalDescription returns nil for a file with a topic that is volatile or cannot be read.
 // The remedy may lie outside the file, as a missing message definition does.
-func marshalDescription(d *Description) []byte {
+func (r *Registry) marshalDescription(d *Description) []byte {
 	stored := storedDescription{Description: *d, Indexed: d.indexed}
 	for _, warning := range d.Warnings {
 		stored.Warnings = append(stored.Warnings, wire.NewFault(warning))
 	}
-	for _, t := range d.Topics {
-		if t.Err != nil || t.Volatile {
-			return nil
-		}
-		schema, err := wire.MarshalSchema(t.Schema)
-		if err != nil {
-			return nil
-		}
-		stored.Topics = append(stored.Topics, storedTopic{t, schema})
+	if slices.ContainsFunc(d.Topics, func(t sdk.Topic) bool { return t.Err != nil || t.Volatile }) {
+		return nil
+	}
+	key, places, err := r.keepSchemas(d.Topics)
+	if err != nil {
+		return nil
+	}
+	stored.Schemas = key
+	for i, t := range d.Topics {
+		stored.Topics = append(stored.Topics, storedTopic{t, places[i]})
 	}
 	data, _ := json.Marshal(stored)
 	return data
@@ -150,17 +161,16 @@ func (r *Registry) unmarshalDescription(data []byte) *Description {
 	if json.Unmarshal(data, &stored) != nil {
 		return nil
 	}
-	d := &stored.Description
+	d := new(stored.Description) // A copy, so that the stored topics can be collected.
 	d.indexed = stored.Indexed
 	d.Warnings = each.Map(stored.Warnings, (*wire.Fault).Value)
+	d.Topics = slices.Grow(d.Topics, len(stored.Topics))
+	schemas := r.keptSchemas(stored.Schemas)
 	for _, t := range stored.Topics {
-		schema, err := wire.UnmarshalSchema(t.Schema)
-		if err == nil {
-			t.Topic.Schema, err = r.plainSchema(schema)
-		}
-		if err != nil {
+		if t.Schema < 0 || t.Schema >= len(schemas) {
 			return nil
 		}
+		t.Topic.Schema = schemas[t.Schema]
 		d.Topics = append(d.Topics, t.Topic)
 	}
 	return d

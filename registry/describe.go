@@ -140,7 +140,7 @@ func (r *Registry) describe(ctx context.Context, f *openFile) (*Description, err
 			return nil, f.protocolFault("lists the topic %q without a schema", t.Name)
 		}
 		if t.Err == nil {
-			t.Schema, t.Err = r.plainSchema(t.Schema)
+			t.Schema, t.Err = r.sharedPlainSchema(t.Schema)
 		}
 		if t.Err != nil {
 			t.Err = fault.From(t.Err, fault.UnsupportedEncoding)

@@ -47,29 +47,48 @@ func (s *server) ListTopics(ctx context.Context, req *wire.ListTopicsRequest) (*
 		if err == nil && req.WantsIndex {
 			response.Index, err = indexToKeep(ctx, f.File)
 		}
-		response.Topics, response.Warnings = each.Map(topics, topicMessage), f.warningMessages()
+		response.Topics, response.Warnings = topicMessages(topics, req), f.warningMessages()
 		response.Siblings = f.siblings.names()
 		return err
 	})
 	return response, nil
 }
 
-func topicMessage(t Topic) *wire.Topic {
+// topicMessages leaves out the schemas that the host has, if it allows that.
+func topicMessages(topics []Topic, req *wire.ListTopicsRequest) []*wire.Topic {
+	known := make(map[string]bool, len(req.KnownSchemas))
+	for _, digest := range req.KnownSchemas {
+		known[string(digest)] = true
+	}
+	return each.Map(topics, func(t Topic) *wire.Topic {
+		m, digest := topicMessage(t)
+		switch {
+		case !req.TakesSchemaDigests || m.Schema == nil:
+		case known[string(digest[:])]:
+			m.Schema, m.SchemaDigest = nil, digest[:]
+		default:
+			known[string(digest[:])] = true
+		}
+		return m
+	})
+}
+
+func topicMessage(t Topic) (_ *wire.Topic, digest wire.SchemaDigest) {
 	m := &wire.Topic{
 		Name: wire.Text(t.Name), Type: wire.Text(t.Type), Encoding: wire.Text(t.Encoding), Rows: t.Rows, Volatile: t.Volatile,
 		HasLogTime: t.HasLogTime, HasPublishTime: t.HasPublishTime, LogSpan: wire.NewWindow(t.LogSpan), Clock: wire.NewClock(t.Clock),
 		ExactSpan: t.ExactSpan, RecordingStart: t.RecordingStart, Channels: each.Map(t.Channels, channelMessage),
 	}
 	if t.Err == nil && t.Schema != nil {
-		var err error
-		if m.Schema, err = wire.MarshalSchema(t.Schema); err != nil {
+		encoded, err := wire.EncodeSchema(t.Schema)
+		if m.Schema, digest = encoded.Message, encoded.Digest; err != nil {
 			t.Err = fmt.Errorf("its schema cannot be sent: %w", err)
 		}
 	}
 	if t.Err != nil {
 		m.Error = wire.NewFault(fault.From(t.Err, fault.UnsupportedEncoding))
 	}
-	return m
+	return m, digest
 }
 
 func (s *server) ListSplits(ctx context.Context, req *wire.ListSplitsRequest) (*wire.ListSplitsResponse, error) {

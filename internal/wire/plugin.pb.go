@@ -1372,7 +1372,12 @@ type ListTopicsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	File  *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
 	// The host would keep an index of the file.
-	WantsIndex    bool `protobuf:"varint,2,opt,name=wants_index,json=wantsIndex,proto3" json:"wants_index,omitempty"`
+	WantsIndex bool `protobuf:"varint,2,opt,name=wants_index,json=wantsIndex,proto3" json:"wants_index,omitempty"`
+	// The plugin may set Topic.schema_digest in place of a schema that is among known_schemas, or
+	// that an earlier topic of the response has.
+	TakesSchemaDigests bool `protobuf:"varint,3,opt,name=takes_schema_digests,json=takesSchemaDigests,proto3" json:"takes_schema_digests,omitempty"`
+	// The SHA-256 of each Topic.schema that the host still has from an earlier response.
+	KnownSchemas  [][]byte `protobuf:"bytes,4,rep,name=known_schemas,json=knownSchemas,proto3" json:"known_schemas,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1419,6 +1424,20 @@ func (x *ListTopicsRequest) GetWantsIndex() bool {
 		return x.WantsIndex
 	}
 	return false
+}
+
+func (x *ListTopicsRequest) GetTakesSchemaDigests() bool {
+	if x != nil {
+		return x.TakesSchemaDigests
+	}
+	return false
+}
+
+func (x *ListTopicsRequest) GetKnownSchemas() [][]byte {
+	if x != nil {
+		return x.KnownSchemas
+	}
+	return nil
 }
 
 type ListTopicsResponse struct {
@@ -1541,7 +1560,9 @@ type Topic struct {
 	// The log time at which the file says that recording began.
 	RecordingStart *int64 `protobuf:"varint,13,opt,name=recording_start,json=recordingStart,proto3,oneof" json:"recording_start,omitempty"`
 	// Set if the topic's payloads can be read, as they then can in spite of an error.
-	Channels      []*Channel `protobuf:"bytes,14,rep,name=channels,proto3" json:"channels,omitempty"`
+	Channels []*Channel `protobuf:"bytes,14,rep,name=channels,proto3" json:"channels,omitempty"`
+	// The SHA-256 of the schema, in its place; see ListTopicsRequest.
+	SchemaDigest  []byte `protobuf:"bytes,15,opt,name=schema_digest,json=schemaDigest,proto3" json:"schema_digest,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1670,6 +1691,13 @@ func (x *Topic) GetRecordingStart() int64 {
 func (x *Topic) GetChannels() []*Channel {
 	if x != nil {
 		return x.Channels
+	}
+	return nil
+}
+
+func (x *Topic) GetSchemaDigest() []byte {
+	if x != nil {
+		return x.SchemaDigest
 	}
 	return nil
 }
@@ -3220,11 +3248,13 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\rProbeResponse\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x12\n" +
 	"\x04mine\x18\x02 \x01(\bR\x04mine\x12\x19\n" +
-	"\bnot_mine\x18\x03 \x01(\bR\anotMine\"a\n" +
+	"\bnot_mine\x18\x03 \x01(\bR\anotMine\"\xb8\x01\n" +
 	"\x11ListTopicsRequest\x12+\n" +
 	"\x04file\x18\x01 \x01(\v2\x17.unspool.plugin.v1.FileR\x04file\x12\x1f\n" +
 	"\vwants_index\x18\x02 \x01(\bR\n" +
-	"wantsIndex\"\xb6\x02\n" +
+	"wantsIndex\x120\n" +
+	"\x14takes_schema_digests\x18\x03 \x01(\bR\x12takesSchemaDigests\x12#\n" +
+	"\rknown_schemas\x18\x04 \x03(\fR\fknownSchemas\"\xb6\x02\n" +
 	"\x12ListTopicsResponse\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x1d\n" +
 	"\n" +
@@ -3233,7 +3263,7 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\bwarnings\x18\x04 \x03(\v2\x18.unspool.plugin.v1.FaultR\bwarnings\x127\n" +
 	"\bposition\x18\x05 \x01(\v2\x1b.unspool.plugin.v1.PositionR\bposition\x12\x1a\n" +
 	"\bsiblings\x18\x06 \x03(\fR\bsiblings\x12\x14\n" +
-	"\x05index\x18\a \x01(\fR\x05index\"\x9c\x04\n" +
+	"\x05index\x18\a \x01(\fR\x05index\"\xc1\x04\n" +
 	"\x05Topic\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x1a\n" +
@@ -3251,7 +3281,8 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\n" +
 	"exact_span\x18\f \x01(\bR\texactSpan\x12,\n" +
 	"\x0frecording_start\x18\r \x01(\x03H\x01R\x0erecordingStart\x88\x01\x01\x126\n" +
-	"\bchannels\x18\x0e \x03(\v2\x1a.unspool.plugin.v1.ChannelR\bchannelsB\a\n" +
+	"\bchannels\x18\x0e \x03(\v2\x1a.unspool.plugin.v1.ChannelR\bchannels\x12#\n" +
+	"\rschema_digest\x18\x0f \x01(\fR\fschemaDigestB\a\n" +
 	"\x05_rowsB\x12\n" +
 	"\x10_recording_start\"\xbf\x02\n" +
 	"\aChannel\x12\x0e\n" +

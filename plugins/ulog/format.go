@@ -74,11 +74,33 @@ func (f *formats) layout(name string, outer ...string) (*layout, error) {
 	case len(outer) > f.limits.Nesting:
 		return nil, f.tooDeep(outer[0])
 	}
-	l, err := f.parse(name, text, append(outer, name))
-	if err == nil {
-		f.layouts[name] = l
+	key, path := layoutKey{name, text, f.limits}, append(slices.Clip(outer), name)
+	l := sharedLayouts.get(key)
+	usable, err := f.canShare(l, path)
+	if err != nil {
+		return nil, err
 	}
-	return l, err
+	if !usable {
+		if l, err = f.parse(name, text, path); err != nil {
+			return nil, err
+		}
+		sharedLayouts.put(key, l)
+	}
+	f.layouts[name] = l
+	return l, nil
+}
+
+// canShare reports whether there is a layout from another log, whose nested formats are as in this one.
+func (f *formats) canShare(l *layout, path []string) (bool, error) {
+	if l == nil {
+		return false, nil
+	}
+	for _, nested := range l.uses {
+		if own, err := f.layout(nested.name, path...); own != nested {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 func (f *formats) parse(name, text string, path []string) (*layout, error) {
@@ -97,6 +119,7 @@ func (f *formats) parse(name, text string, path []string) (*layout, error) {
 			if next.nested, err = f.layout(string(d.typeName), path...); err != nil {
 				return nil, err
 			}
+			l.uses = append(l.uses, next.nested)
 		}
 		if int64(l.size)+int64(next.count)*int64(next.itemSize()) > math.MaxUint16 {
 			return nil, fault.New(fault.LimitExceeded, "a value of %s takes more than the 64 KiB of a message, which no --max-record-size allows", name)
@@ -111,6 +134,7 @@ func (f *formats) parse(name, text string, path []string) (*layout, error) {
 		l.add(next)
 	}
 	l.asStruct = arrow.StructOf(l.arrowFields()...)
+	l.schema = arrow.NewSchema(l.asStruct.Fields(), nil)
 	return l, f.checkLimits(l)
 }
 

@@ -8,6 +8,7 @@ import (
 )
 
 // A layout says where the fields of a format lie. It is the [codec.Type] of its messages.
+// Files share it, so it does not change once it is parsed.
 type layout struct {
 	name   string
 	fields []field // without the hidden ones
@@ -17,6 +18,9 @@ type layout struct {
 	timestamp      int
 	depth, columns int
 	asStruct       *arrow.StructType
+	schema         *arrow.Schema
+	// uses has the layouts of the nested fields, hidden or not.
+	uses []*layout
 }
 
 // A field has either a basic or a nested type.
@@ -75,7 +79,7 @@ func (l *layout) arrowFields() []arrow.Field {
 	return fields
 }
 
-func (l *layout) Schema() *arrow.Schema { return arrow.NewSchema(l.asStruct.Fields(), nil) }
+func (l *layout) Schema() *arrow.Schema { return l.schema }
 
 func (l *layout) fitsSize(values []byte) bool { return l.used <= len(values) && len(values) <= l.size }
 

@@ -41,6 +41,7 @@ func (h *host) queryCommand(cmd *cobra.Command, q *catalog.Query, run func(conte
 			return err
 		}
 		s.config.OnDamage, s.config.OnWarning, s.config.Parallel = h.options.OnDamage, h.log.warn, h.options.Partitions
+		s.config.OnlyQueried = true
 		files, err := catalog.OpenFor(cmd.Context(), s.registry, args, s.config, *q)
 		if err != nil {
 			return err

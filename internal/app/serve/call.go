@@ -64,7 +64,9 @@ func (s *Server) run(ctx context.Context, method string, request []byte, work fu
 func (c *call) plan(r *Request) (plan *core.Plan, err error) {
 	if plan = r.plan; plan == nil {
 		c.topic = r.Query.Topic
-		files, err := catalog.OpenFor(c.ctx, c.server.config.Registry, r.sources, r.Catalog, r.Query)
+		config := r.Catalog
+		config.OnlyQueried = true
+		files, err := catalog.OpenFor(c.ctx, c.server.config.Registry, r.sources, config, r.Query)
 		if err != nil {
 			return nil, err
 		}

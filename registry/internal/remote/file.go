@@ -150,7 +150,10 @@ func (f *file) Close() error {
 
 func (f *file) Topics(ctx context.Context) (topics []sdk.Topic, err error) {
 	err = f.call(ctx, func(c *call, request *wire.File) error {
-		response, err := c.client.ListTopics(c.ctx, &wire.ListTopicsRequest{File: request, WantsIndex: !request.Growing && !request.IndexOffered})
+		known, listed := *cmp.Or(f.plugin.lastSchemas.Load(), new(schemaSet)), schemaSet{}
+		response, err := c.client.ListTopics(c.ctx, &wire.ListTopicsRequest{
+			File: request, WantsIndex: !request.Growing && !request.IndexOffered, TakesSchemaDigests: true, KnownSchemas: known.digests(),
+		})
 		if err = cmp.Or(err, f.checkPath(request)); err != nil {
 			return err
 		}
@@ -166,10 +169,14 @@ func (f *file) Topics(ctx context.Context) (topics []sdk.Topic, err error) {
 		f.listedIndex.Store(&response.Index)
 		topics = make([]sdk.Topic, len(response.Topics))
 		for i, m := range response.Topics {
-			if topics[i], err = newTopic(m); err != nil {
-				return err
+			if topics[i] = newTopic(m); topics[i].Err != nil {
+				continue
+			}
+			if topics[i].Schema, err = listed.add(m, known); err != nil {
+				return wire.Malformed("the schema of " + m.Name + " is invalid: " + err.Error())
 			}
 		}
+		f.plugin.lastSchemas.Store(&listed)
 		return nil
 	})
 	return topics, err
@@ -192,18 +199,13 @@ func (f *file) Position(context.Context) (sdk.Position, error) {
 	return sdk.Position{State: m.State, Offset: m.Offset, Closed: m.Closed, Witness: wire.RangeValues(m.Witness)}, nil
 }
 
-func newTopic(m *wire.Topic) (t sdk.Topic, err error) {
-	t = sdk.Topic{
+// newTopic returns the topic without its schema.
+func newTopic(m *wire.Topic) sdk.Topic {
+	return sdk.Topic{
 		Name: m.Name, Type: m.Type, Encoding: m.Encoding, Err: m.Error.Err(), Rows: m.Rows, Volatile: m.Volatile,
 		HasLogTime: m.HasLogTime, HasPublishTime: m.HasPublishTime, LogSpan: m.LogSpan.Value(), Clock: m.Clock.Value(),
 		ExactSpan: m.ExactSpan, RecordingStart: m.RecordingStart, Channels: each.Map(m.Channels, channelValue),
 	}
-	if len(m.Schema) > 0 && t.Err == nil {
-		if t.Schema, err = wire.UnmarshalSchema(m.Schema); err != nil {
-			return t, wire.Malformed("the schema of " + m.Name + " is invalid: " + err.Error())
-		}
-	}
-	return t, nil
 }
 
 func (f *file) Splits(ctx context.Context, req *sdk.SplitRequest) (splits []scan.Split, err error) {

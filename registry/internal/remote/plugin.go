@@ -47,6 +47,9 @@ func (c *Config) fault(kind fault.Kind, format string, args ...any) *fault.Error
 
 // A Plugin is safe for concurrent use.
 type Plugin struct {
+	// lastSchemas are those of the file that was listed last.
+	lastSchemas atomic.Pointer[schemaSet]
+
 	config  Config
 	sources sourceServer
 
