@@ -201,7 +201,16 @@ type countingSource struct {
 }
 
 func (s *countingSource) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := s.Source.ReadAt(p, offset)
+	return s.count(s.Source.ReadAt(p, offset))
+}
+
+func (s *countingSource) ReadCost() ReadCost { return Sparse(s.Source).ReadCost() }
+
+func (s *countingSource) ReadExactAt(p []byte, offset int64) (int, error) {
+	return s.count(Sparse(s.Source).ReadExactAt(p, offset))
+}
+
+func (s *countingSource) count(n int, err error) (int, error) {
 	s.total.Add(int64(n))
 	s.unreported.Add(int64(n))
 	return n, err

@@ -36,6 +36,7 @@ type blockCache struct {
 	blocks map[blockKey]*list.Element
 	byUse  list.List // of *block, the latest first
 	used   int64
+	exact  chan struct{} // see exactSlots
 }
 
 type blockKey struct {

@@ -61,6 +61,13 @@ func (r *readAhead) expect(ranges []scan.Range, size int64) {
 	}
 }
 
+// forgetExpected is for a decoder that turns out to want only parts of the announced ranges.
+func (r *readAhead) forgetExpected() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.expected = nil
+}
+
 // after notes a read, and returns what to fetch beside it.
 func (r *readAhead) after(read span, size int64) (next []span) {
 	r.mu.Lock()

@@ -17,7 +17,7 @@ func New() sdk.Decoder {
 			Summary:    "MCAP recordings, from ROS 2 and others",
 			Extensions: []string{".mcap"},
 			Magic:      []string{mcapfile.Magic},
-			Options:    []sdk.Option{chunked.InferOption(), chunked.SampleOption(), chunked.DefinitionsOption()},
+			Options:    []sdk.Option{chunked.InferOption(), chunked.SampleOption(), chunked.DefinitionsOption(), chunked.VerifyOption()},
 			Layout:     chunked.BagFolder(),
 		},
 		HasPublishTime: true,

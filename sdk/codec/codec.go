@@ -35,3 +35,13 @@ type Program interface {
 	// fields that the type lacks, Decode says so with [column.Table.Warn].
 	Decode(dst *column.Table, payloads [][]byte) (n int, err error)
 }
+
+// A Skipper is a [Program] that passes over arrays which are not selected, so that a decoder
+// need not read them from the file.
+type Skipper interface {
+	// CanSkip reports whether the selection leaves out any such array.
+	CanSkip() bool
+	// Skips reports whether Decode gives the same result whatever payload[start:end] holds.
+	// Those bytes may hold anything during this call too.
+	Skips(payload []byte, start, end int) bool
+}

@@ -72,6 +72,11 @@ func (d *decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (
 		return nil, err
 	}
 	f.bytes = container.File{Source: src, Size: src.Size(), Limits: config.Limits.OrDefault(), Options: config.Options}
+	verify, err := config.Options.Bool(VerifyOption().Name, true)
+	if err != nil {
+		return nil, err
+	}
+	f.bytes.Unverified = !verify
 	finder, err := rosdefs.NewFinder(config.Options[rosdefs.Option], config.Limits)
 	if err != nil {
 		return nil, err

@@ -50,12 +50,12 @@ func newGatherer(f *file, topics []*topic) *gatherer {
 	return &gatherer{file: f, routes: routesOf(topics), buffers: make([]topicBuffer, len(topics))}
 }
 
+// A loader returns records that hold at least the selected messages of a chunk.
+type loader func(*gatherer, chunkRead) (container.Buffer, error)
+
 // gather loads a chunk, and fills the buffer of each selected topic.
-func (g *gatherer) gather(s chunkRead) error {
-	if s.Damage != nil {
-		return s.Damage
-	}
-	records, err := g.load(s)
+func (g *gatherer) gather(s chunkRead, load loader) error {
+	records, err := load(g, s)
 	if err != nil {
 		return err
 	}
@@ -73,6 +73,9 @@ func (g *gatherer) gather(s chunkRead) error {
 }
 
 func (g *gatherer) load(s chunkRead) (container.Buffer, error) {
+	if s.Damage != nil {
+		return container.Buffer{}, s.Damage
+	}
 	selector, ok := g.reader.(container.Selector)
 	if !ok {
 		return g.reader.Records(s.Chunk)

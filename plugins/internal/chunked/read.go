@@ -12,6 +12,7 @@ import (
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/plugins/internal/container"
 	"github.com/unspool/unspool/sdk"
 	"github.com/unspool/unspool/sdk/codec"
 )
@@ -34,6 +35,9 @@ type read struct {
 	programs []func() []codec.Program // by variant
 	// output is how many bytes of batches a job aims at.
 	output int
+	// sparse is nil if all chunks are read whole.
+	sparse *container.SparseReader
+	wants  map[uint32]container.Want
 
 	// The input and output of finished jobs, from which the next ones are sized.
 	rowsIn, bytesOut atomic.Int64
@@ -63,6 +67,9 @@ func (f *file) ReadTopics(ctx context.Context, reqs []*sdk.Request, outs []sdk.S
 	chunkReads := slices.Collect(f.chunkReads(r.topics, reqs))
 	if len(chunkReads) == 0 {
 		return context.Cause(ctx)
+	}
+	if err := r.planSparse(ctx, chunkReads); err != nil {
+		return err
 	}
 	return sdk.InOrderTopics(ctx, reqs, outs, r.jobs(chunkReads))
 }
@@ -131,12 +138,14 @@ func (r *read) run(ctx context.Context, outs []sdk.Sink, chunkReads []chunkRead)
 	for i, out := range outs {
 		measured[i] = measuringSink{out, &bytes}
 	}
+	fetcher := r.newFetcher(ctx, chunkReads)
+	defer fetcher.close()
 	var rows uint64
 	for _, p := range chunkReads {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		if err := w.decode(measured, p); err != nil {
+		if err := w.decode(measured, p, fetcher.load); err != nil {
 			// The rows before a failure are the same however jobs are cut.
 			return cmp.Or(w.flush(outs), err)
 		}

@@ -68,7 +68,7 @@ func (f *file) sample(ctx context.Context, name string, channels channelSet, yie
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		err := g.gather(chunkRead{p.Chunk, []selection{{rows: p.rows}}})
+		err := g.gather(chunkRead{p.Chunk, []selection{{rows: p.rows}}}, (*gatherer).load)
 		if err = cmp.Or(err, found.check(name)); container.IsDamage(err) {
 			g.release()
 			continue

@@ -95,7 +95,7 @@ func (s *spanSearch) take(ctx context.Context, c *container.Chunk) (err error) {
 		}
 		s.readsLeft--
 		// No row depends on a message index, so a broken one only leaves the bounds.
-		if times, err = s.bytes.ReadSpans(c, indexer); err != nil && !container.IsDamage(err) {
+		if times, err = s.bytes.ReadSpans(ctx, c, indexer); err != nil && !container.IsDamage(err) {
 			return err
 		}
 	}

@@ -18,9 +18,9 @@ type worker struct {
 	topics []*topicWorker
 }
 
-func (w *worker) decode(outs []sdk.Sink, s chunkRead) error {
+func (w *worker) decode(outs []sdk.Sink, s chunkRead, load loader) error {
 	defer w.release()
-	unread := w.gather(s)
+	unread := w.gather(s, load)
 	if unread != nil && !container.IsDamage(unread) {
 		return unread
 	}

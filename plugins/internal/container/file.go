@@ -18,6 +18,8 @@ type File struct {
 	Size    int64
 	Limits  scan.Limits
 	Options sdk.Options
+	// Unverified is set if reads ignore the checksums of chunks. A scan never does.
+	Unverified bool
 }
 
 // A Buffer is bytes in pooled memory.

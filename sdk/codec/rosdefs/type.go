@@ -79,3 +79,15 @@ func (p advised) Decode(dst *column.Table, payloads [][]byte) (int, error) {
 	}
 	return n, err
 }
+
+// CanSkip implements [codec.Skipper].
+func (p advised) CanSkip() bool {
+	skipper, ok := p.Program.(codec.Skipper)
+	return ok && !p.of.assumedEmpty && skipper.CanSkip()
+}
+
+// Skips implements [codec.Skipper].
+func (p advised) Skips(payload []byte, start, end int) bool {
+	skipper, ok := p.Program.(codec.Skipper)
+	return ok && !p.of.assumedEmpty && skipper.Skips(payload, start, end)
+}

@@ -82,11 +82,25 @@ func (r reader) Records(c *container.Chunk) (container.Buffer, error) {
 			return container.Buffer{}, err
 		}
 	}
-	if c.Form == container.Whole && head.checksum != 0 && head.checksum != crc32.ChecksumIEEE(records.Data) {
+	if c.Form == container.Whole && r.verifies(head) && head.checksum != crc32.ChecksumIEEE(records.Data) {
 		records.Free()
 		return container.Buffer{}, container.Damaged("its checksum is wrong")
 	}
 	return records, nil
+}
+
+func (r reader) verifies(head chunkHead) bool { return head.checksum != 0 && !r.Unverified }
+
+func (r reader) ParseHead(c *container.Chunk, start []byte) (container.Head, error) {
+	f := fields{rest: start}
+	op, _, head := f.integer(1), f.uint64(), f.chunkHead()
+	if f.short || op != opChunk || c.Size != 0 && uint64(c.Size) != head.size {
+		return container.Head{}, container.Damaged("there is no such chunk record as the index says")
+	}
+	return container.Head{
+		Length: int64(len(start) - len(f.rest)), Size: int64(head.size),
+		Plain: head.compression == "" && head.size == head.storedSize && !r.verifies(head),
+	}, nil
 }
 
 func parseChunk(c *container.Chunk, record []byte) (head chunkHead, data []byte, err error) {
@@ -136,7 +150,7 @@ func (reader) Walk(records []byte, visit func(channel, sequence uint32, logTime,
 	return nil
 }
 
-func (reader) WalkIndexes(records []byte, visit func(channel uint32, logTime int64)) error {
+func (reader) WalkIndexes(records []byte, visit func(channel uint32, logTime, offset int64)) error {
 	for len(records) > 0 {
 		op, body, rest, err := nextRecord(records)
 		if err != nil {
@@ -148,7 +162,7 @@ func (reader) WalkIndexes(records []byte, visit func(channel uint32, logTime int
 		f := fields{rest: body}
 		channel := f.id()
 		for entries := f.bytes(); len(entries) >= indexEntryBytes; entries = entries[indexEntryBytes:] {
-			visit(channel, int64(binary.LittleEndian.Uint64(entries)))
+			visit(channel, int64(binary.LittleEndian.Uint64(entries)), int64(binary.LittleEndian.Uint64(entries[8:])))
 		}
 	}
 	return nil

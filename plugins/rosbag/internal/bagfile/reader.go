@@ -137,6 +137,20 @@ func (r reader) Records(c *container.Chunk) (container.Buffer, error) {
 	return container.Buffer{}, container.UnknownCompression(c, compression, "lz4 and bz2")
 }
 
+func (reader) ParseHead(_ *container.Chunk, start []byte) (container.Head, error) {
+	var chunk record
+	header, rest, ok := split(start)
+	if !ok || !chunk.setHeader(header) || chunk.op != opChunk || len(rest) < lengthBytes {
+		return container.Head{}, container.Damaged("there is no chunk record where the index says")
+	}
+	f := fields{list: header}
+	compression, size := f.string("compression"), f.integer("size", 4)
+	return container.Head{
+		Length: int64(len(start) - len(rest) + lengthBytes), Size: int64(size),
+		Plain: !f.missing && compression == "none" && size == uint64(binary.LittleEndian.Uint32(rest)),
+	}, f.err("chunk")
+}
+
 // readChunk reads a chunk record. The length in an index is an estimate, so it
 // reads again if the record turns out longer.
 func (r reader) readChunk(c *container.Chunk) (stored container.Buffer, chunk record, err error) {
@@ -175,7 +189,7 @@ func (reader) Walk(records []byte, visit func(channel, sequence uint32, logTime,
 	return nil
 }
 
-func (reader) WalkIndexes(records []byte, visit func(channel uint32, logTime int64)) error {
+func (reader) WalkIndexes(records []byte, visit func(channel uint32, logTime, offset int64)) error {
 	var r record
 	for len(records) > 0 {
 		var ok bool
@@ -183,7 +197,7 @@ func (reader) WalkIndexes(records []byte, visit func(channel uint32, logTime int
 			return errRecord()
 		}
 		for entries := r.data; len(entries) >= indexEntryBytes; entries = entries[indexEntryBytes:] {
-			visit(r.connection, nanoseconds(binary.LittleEndian.Uint64(entries)))
+			visit(r.connection, nanoseconds(binary.LittleEndian.Uint64(entries)), int64(binary.LittleEndian.Uint32(entries[8:])))
 		}
 	}
 	return nil
