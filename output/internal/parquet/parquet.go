@@ -1,4 +1,7 @@
 // Package parquet writes Parquet, with the Arrow schema in its footer.
+//
+// Write copies each leaf column from Arrow's buffers into pages. A full page is encoded and
+// compressed on any core while the caller goes on, and a row group is written, in order, when it ends.
 package parquet
 
 import (
@@ -7,13 +10,12 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/flight"
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
@@ -21,20 +23,22 @@ import (
 	"github.com/unspool/unspool/sdk"
 )
 
-const (
-	// rowGroupBytes is the size in Arrow at which a row group ends. A group is
-	// held in memory until then.
-	rowGroupBytes = 64 << 20
-	// pageBytes is small enough for the page index to prune a narrow window.
-	pageBytes = 128 << 10
-)
+// rowGroupBytes is the size in Arrow at which a row group ends. A group is
+// held in memory until then.
+const rowGroupBytes = 64 << 20
 
 type encoder struct {
-	file    *pqarrow.FileWriter
-	storage *arrow.Schema // the types that pqarrow is given
+	file     file
+	schema   *pqschema.Schema
+	metadata [][2]string
+	storage  []arrow.Field
+	roots    []*node
+	leaves   []*leaf
+	encoding sync.WaitGroup // the pages that other goroutines have
+
 	// groupBytes is the size in Arrow of the open row group.
-	groupBytes int64
-	budget     *encode.Budget
+	groupBytes, groupRows int64
+	budget                *encode.Budget
 }
 
 // New returns an encoder of rows with that schema.
@@ -44,66 +48,79 @@ func New(out io.Writer, schema *arrow.Schema, o encode.Options) (encode.Encoder,
 			return nil, fmt.Errorf("field %q has values of type %s", f.Name, t)
 		}
 	}
-	storage := arrow.NewSchema(mapFields(schema.Fields(), storageField), nil)
-	props, err := parquetProperties(storage)
-	if err != nil {
+	e := &encoder{file: file{out: out}, storage: mapFields(schema.Fields(), storageField)}
+	var err error
+	if e.schema, err = pqarrow.ToParquet(arrow.NewSchema(e.storage, nil), nil, pqarrow.DefaultWriterProps()); err != nil {
 		return nil, err
 	}
-	file, err := pqarrow.NewFileWriter(storage, out, props, pqarrow.DefaultWriterProps())
-	if err != nil {
-		return nil, err
+	for _, f := range e.storage {
+		root, err := newNode(f, nil, 0, 0, func(path []*node, t arrow.DataType) {
+			e.leaves = append(e.leaves, newLeaf(path, t, e.schema.Column(len(e.leaves))))
+		})
+		if err != nil {
+			return nil, err
+		}
+		e.roots = append(e.roots, root)
 	}
-	// pqarrow would store the storage types, and a duration would come back as an integer.
+	// With the storage types, a duration would come back as an integer.
 	metadata := schema.Metadata()
 	declared := arrow.NewSchema(mapFields(schema.Fields(), declaredField), &metadata)
 	serialized := base64.StdEncoding.EncodeToString(flight.SerializeSchema(declared, memory.DefaultAllocator))
-	for _, pair := range [][2]string{{"ARROW:schema", serialized}, {"unspool.format_version", "1"}, {sdk.TopicKey, strings.ToValidUTF8(o.Topic, "\uFFFD")}} {
-		if err := file.AppendKeyValueMetadata(pair[0], pair[1]); err != nil {
-			return nil, err
-		}
+	e.metadata = [][2]string{{"ARROW:schema", serialized}, {"unspool.format_version", "1"}, {sdk.TopicKey, strings.ToValidUTF8(o.Topic, "\uFFFD")}}
+	if e.file.write([]byte(magic)); e.file.err != nil {
+		return nil, e.file.err
 	}
-	budget := cmp.Or(o.RowGroups, encode.NewBudget(rowGroupBytes))
-	budget.AddWriters(1)
-	return &encoder{file: file, storage: storage, budget: budget}, nil
-}
-
-func parquetProperties(storage *arrow.Schema) (*parquet.WriterProperties, error) {
-	props := []parquet.WriterProperty{
-		parquet.WithCompression(compress.Codecs.Zstd),
-		parquet.WithStats(true),
-		parquet.WithPageIndexEnabled(true),
-		parquet.WithDataPageSize(pageBytes),
-		// Only strings get a dictionary: numbers and blobs seldom repeat, and hashing is slow.
-		parquet.WithDictionaryDefault(false),
-	}
-	columns, err := pqarrow.ToParquet(storage, nil, pqarrow.DefaultWriterProps())
-	if err != nil {
-		return nil, err
-	}
-	for i := range columns.NumColumns() {
-		if c := columns.Column(i); c.LogicalType().Equals(pqschema.StringLogicalType{}) {
-			props = append(props, parquet.WithDictionaryFor(c.Path(), true))
-		}
-	}
-	return parquet.NewWriterProperties(props...), nil
+	e.budget = cmp.Or(o.RowGroups, encode.NewBudget(rowGroupBytes))
+	e.budget.AddWriters(1)
+	return e, nil
 }
 
 func (e *encoder) Write(batch arrow.RecordBatch) error {
-	if e.groupBytes >= rowGroupBytes || e.budget.MustFlush(e.groupBytes) {
-		if err := e.file.NewBufferedRowGroupChecked(); err != nil {
-			return err
-		}
-		e.hold(-e.groupBytes)
-	}
-	columns := make([]arrow.Array, batch.NumCols())
 	for i, c := range batch.Columns() {
-		columns[i] = toStorage(c, e.storage.Field(i).Type)
-		defer columns[i].Release()
-		e.hold(valueBytes(c, 0, c.Len()))
+		stored := toStorage(c, e.storage[i].Type)
+		defer stored.Release()
+		e.roots[i].bind(stored)
+		defer e.roots[i].bind(nil)
 	}
-	stored := array.NewRecordBatch(e.storage, columns, batch.NumRows())
-	defer stored.Release()
-	return e.file.WriteBuffered(stored)
+	weigh := func(from, to int) (bytes int64) {
+		for _, c := range batch.Columns() {
+			bytes += valueBytes(c, from, to)
+		}
+		return bytes
+	}
+	for from, rows := 0, int(batch.NumRows()); from < rows; {
+		if e.groupBytes >= rowGroupBytes || e.budget.MustFlush(e.groupBytes) {
+			if err := e.endGroup(); err != nil {
+				return err
+			}
+		}
+		to := rowsToFill(from, rows, rowGroupBytes-e.groupBytes, weigh)
+		e.hold(weigh(from, to))
+		e.groupRows += int64(to - from)
+		for _, l := range e.leaves {
+			if err := l.write(from, to, &e.encoding); err != nil {
+				return err
+			}
+		}
+		from = to
+	}
+	return nil
+}
+
+func (e *encoder) endGroup() error {
+	if e.groupRows == 0 {
+		return nil
+	}
+	for _, l := range e.leaves {
+		if l.seal(&e.encoding); l.err != nil {
+			return l.err
+		}
+	}
+	e.encoding.Wait()
+	e.file.writeGroup(e.leaves, e.groupRows)
+	e.groupRows = 0
+	e.hold(-e.groupBytes)
+	return e.file.err
 }
 
 func (e *encoder) hold(bytes int64) {
@@ -113,10 +130,14 @@ func (e *encoder) hold(bytes int64) {
 
 func (e *encoder) Finish() error {
 	defer e.Abort()
-	return e.file.Close()
+	if err := e.endGroup(); err != nil {
+		return err
+	}
+	return e.file.finish(e.schema, e.metadata)
 }
 
 func (e *encoder) Abort() {
+	e.encoding.Wait()
 	e.hold(-e.groupBytes)
 	e.budget.AddWriters(-1)
 }
@@ -138,12 +159,12 @@ func valueBytes(a arrow.Array, from, to int) int64 {
 		start, _ := a.ValueOffsets(from)
 		_, end := a.ValueOffsets(to - 1)
 		return 4*n + valueBytes(a.ListValues(), int(start), int(end))
-	case interface{ ValueOffsets() []int32 }:
+	case byteOffsets:
 		offsets := a.ValueOffsets()
 		return 4*n + int64(offsets[to]-offsets[from])
 	}
 	if t, ok := a.DataType().(arrow.FixedWidthDataType); ok {
-		return n * int64(t.Bytes())
+		return n * int64(max(t.Bytes(), 1))
 	}
 	return n
 }

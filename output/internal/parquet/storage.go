@@ -35,7 +35,7 @@ func mapFields(fields []arrow.Field, leaf func(arrow.Field) arrow.Field) []arrow
 			mapped[i].Type = arrow.MapOfFields(entry.Field(0), entry.Field(1))
 		case *arrow.FixedSizeListType:
 			mapped[i].Type = arrow.FixedSizeListOfField(t.Len(), children[0])
-			if t.Len() == 0 { // pqarrow would give each list one null item
+			if t.Len() == 0 { // readers refuse a fixed size of zero
 				mapped[i].Type = arrow.ListOfField(children[0])
 			}
 		case *arrow.ListType:
@@ -55,7 +55,7 @@ func declaredField(f arrow.Field) arrow.Field {
 	return f
 }
 
-// storageField returns a leaf with a type that pqarrow can write.
+// storageField returns a leaf with a type that Parquet has.
 func storageField(f arrow.Field) arrow.Field {
 	switch t := f.Type.(type) {
 	case *arrow.DurationType:
@@ -96,7 +96,7 @@ func unstorable(t arrow.DataType) arrow.DataType {
 // toStorage returns a column as an array of its storage type, which the caller
 // releases. Most columns need no change.
 func toStorage(a arrow.Array, storage arrow.DataType) arrow.Array {
-	if arrow.TypeEqual(a.DataType(), storage) && !needsParentNulls(storage) {
+	if arrow.TypeEqual(a.DataType(), storage) {
 		a.Retain()
 		return a
 	}
@@ -105,37 +105,22 @@ func toStorage(a arrow.Array, storage arrow.DataType) arrow.Array {
 	builder.AppendRange(a, 0, a.Len())
 	compact := builder.Finish()
 	defer compact.Release()
-	data := retype(compact.Data(), storage, nil)
+	data := retype(compact.Data(), storage)
 	defer data.Release()
 	return array.MakeFromData(data)
 }
 
-// needsParentNulls reports whether a type holds decimals or half floats. pqarrow
-// shifts those to the wrong rows if a struct is null and they are not.
-func needsParentNulls(t arrow.DataType) bool {
-	if nested, ok := t.(arrow.NestedType); ok {
-		return slices.ContainsFunc(nested.Fields(), func(f arrow.Field) bool { return needsParentNulls(f.Type) })
-	}
-	return t.ID() == arrow.FLOAT16 || arrow.IsDecimal(t.ID())
-}
-
-// retype gives data without offsets its storage type, and the nulls of the
-// structs around it.
-func retype(d arrow.ArrayData, storage arrow.DataType, parentValid *memory.Buffer) arrow.ArrayData {
+// retype gives data without offsets its storage type.
+func retype(d arrow.ArrayData, storage arrow.DataType) arrow.ArrayData {
 	if storage.ID() == arrow.NULL {
 		d.Retain()
 		return d
 	}
 	buffers := slices.Clone(d.Buffers())
-	buffers[0] = bothValid(buffers[0], parentValid, d.Len())
 	var children []arrow.ArrayData
 	if nested, ok := storage.(arrow.NestedType); ok {
-		var valid *memory.Buffer
-		if storage.ID() == arrow.STRUCT {
-			valid = buffers[0]
-		}
 		for i, f := range nested.Fields() {
-			child := retype(d.Children()[i], f.Type, valid)
+			child := retype(d.Children()[i], f.Type)
 			defer child.Release()
 			children = append(children, child)
 		}
@@ -155,19 +140,6 @@ func retype(d arrow.ArrayData, storage arrow.DataType, parentValid *memory.Buffe
 		nulls = d.Len() - bitutil.CountSetBits(buffers[0].Bytes(), 0, d.Len())
 	}
 	return array.NewData(storage, d.Len(), buffers, children, nulls, 0)
-}
-
-// bothValid intersects two validity bitmaps, of which nil has no nulls.
-func bothValid(a, b *memory.Buffer, n int) *memory.Buffer {
-	if a == nil {
-		return b
-	}
-	if b == nil {
-		return a
-	}
-	both := make([]byte, (n+7)/8)
-	bitutil.BitmapAnd(a.Bytes(), b.Bytes(), 0, 0, both, 0, int64(n))
-	return memory.NewBufferBytes(both)
 }
 
 func widenDecimals[T int32 | int64](values []T) *memory.Buffer {
