@@ -17,10 +17,23 @@ type hostedSource struct {
 func (s hostedSource) Size() int64  { return s.GetSize() }
 func (s hostedSource) Name() string { return string(s.GetName()) }
 
-func (s hostedSource) ReadAt(p []byte, offset int64) (n int, err error) {
+func (s hostedSource) ReadCost() ReadCost {
+	if s.GapBytes <= 0 || s.ReadsInFlight <= 0 {
+		return diskSource{}.ReadCost()
+	}
+	return ReadCost{GapBytes: s.GapBytes, InFlight: int(s.ReadsInFlight)}
+}
+
+func (s hostedSource) ReadAt(p []byte, offset int64) (int, error) { return s.read(p, offset, false) }
+
+func (s hostedSource) ReadExactAt(p []byte, offset int64) (int, error) {
+	return s.read(p, offset, true)
+}
+
+func (s hostedSource) read(p []byte, offset int64, exact bool) (n int, err error) {
 	for n < len(p) {
 		length := min(len(p)-n, wire.MaxRangeBytes)
-		request := &wire.ReadRangeRequest{SourceId: s.Id, Offset: offset + int64(n), Length: int64(length)}
+		request := &wire.ReadRangeRequest{SourceId: s.Id, Offset: offset + int64(n), Length: int64(length), Exact: exact}
 		response, err := s.host.ReadRange(context.Background(), request)
 		if err := hostFault(response.GetError(), err); err != nil {
 			return n, err

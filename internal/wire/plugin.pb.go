@@ -742,9 +742,13 @@ type Source struct {
 	Size int64 `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
 	// Exactly one is set: the plugin opens the path, asks the host for ranges, or opens a
 	// file beneath a folder.
-	Path          []byte   `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`
-	Host          *Address `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
-	Beneath       *Beneath `protobuf:"bytes,6,opt,name=beneath,proto3" json:"beneath,omitempty"`
+	Path    []byte   `protobuf:"bytes,4,opt,name=path,proto3" json:"path,omitempty"`
+	Host    *Address `protobuf:"bytes,5,opt,name=host,proto3" json:"host,omitempty"`
+	Beneath *Beneath `protobuf:"bytes,6,opt,name=beneath,proto3" json:"beneath,omitempty"`
+	// With host: how many bytes take as long to read as one more exact read does, and how many
+	// such reads should be under way at once. Zero is unknown.
+	GapBytes      int64 `protobuf:"varint,7,opt,name=gap_bytes,json=gapBytes,proto3" json:"gap_bytes,omitempty"`
+	ReadsInFlight int32 `protobuf:"varint,8,opt,name=reads_in_flight,json=readsInFlight,proto3" json:"reads_in_flight,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -819,6 +823,20 @@ func (x *Source) GetBeneath() *Beneath {
 		return x.Beneath
 	}
 	return nil
+}
+
+func (x *Source) GetGapBytes() int64 {
+	if x != nil {
+		return x.GapBytes
+	}
+	return 0
+}
+
+func (x *Source) GetReadsInFlight() int32 {
+	if x != nil {
+		return x.ReadsInFlight
+	}
+	return 0
 }
 
 // A file that must be opened, like its siblings, so that no link leads out of a folder.
@@ -2924,7 +2942,9 @@ type ReadRangeRequest struct {
 	SourceId string                 `protobuf:"bytes,1,opt,name=source_id,json=sourceId,proto3" json:"source_id,omitempty"`
 	Offset   int64                  `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
 	// At most 2 MiB.
-	Length        int64 `protobuf:"varint,3,opt,name=length,proto3" json:"length,omitempty"`
+	Length int64 `protobuf:"varint,3,opt,name=length,proto3" json:"length,omitempty"`
+	// The host fetches these bytes alone, and nothing ahead of them.
+	Exact         bool `protobuf:"varint,4,opt,name=exact,proto3" json:"exact,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2978,6 +2998,13 @@ func (x *ReadRangeRequest) GetLength() int64 {
 		return x.Length
 	}
 	return 0
+}
+
+func (x *ReadRangeRequest) GetExact() bool {
+	if x != nil {
+		return x.Exact
+	}
+	return false
 }
 
 type ReadRangeResponse struct {
@@ -3208,14 +3235,16 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x05state\x18\x01 \x01(\fR\x05state\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
 	"\x06closed\x18\x03 \x01(\bR\x06closed\x122\n" +
-	"\awitness\x18\x04 \x03(\v2\x18.unspool.plugin.v1.RangeR\awitness\"\xba\x01\n" +
+	"\awitness\x18\x04 \x03(\v2\x18.unspool.plugin.v1.RangeR\awitness\"\xff\x01\n" +
 	"\x06Source\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\fR\x04name\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x12\n" +
 	"\x04path\x18\x04 \x01(\fR\x04path\x12.\n" +
 	"\x04host\x18\x05 \x01(\v2\x1a.unspool.plugin.v1.AddressR\x04host\x124\n" +
-	"\abeneath\x18\x06 \x01(\v2\x1a.unspool.plugin.v1.BeneathR\abeneath\"5\n" +
+	"\abeneath\x18\x06 \x01(\v2\x1a.unspool.plugin.v1.BeneathR\abeneath\x12\x1b\n" +
+	"\tgap_bytes\x18\a \x01(\x03R\bgapBytes\x12&\n" +
+	"\x0freads_in_flight\x18\b \x01(\x05R\rreadsInFlight\"5\n" +
 	"\aBeneath\x12\x16\n" +
 	"\x06folder\x18\x01 \x01(\fR\x06folder\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\"\x9e\x01\n" +
@@ -3377,11 +3406,12 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\n" +
 	"bytes_read\x18\x02 \x01(\x03R\tbytesRead\x12\x12\n" +
 	"\x04rows\x18\x03 \x01(\x04R\x04rows\x12\x1a\n" +
-	"\bsiblings\x18\x04 \x03(\fR\bsiblings\"_\n" +
+	"\bsiblings\x18\x04 \x03(\fR\bsiblings\"u\n" +
 	"\x10ReadRangeRequest\x12\x1b\n" +
 	"\tsource_id\x18\x01 \x01(\tR\bsourceId\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x16\n" +
-	"\x06length\x18\x03 \x01(\x03R\x06length\"W\n" +
+	"\x06length\x18\x03 \x01(\x03R\x06length\x12\x14\n" +
+	"\x05exact\x18\x04 \x01(\bR\x05exact\"W\n" +
 	"\x11ReadRangeResponse\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04data\"@\n" +

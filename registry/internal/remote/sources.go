@@ -65,7 +65,11 @@ func (s *sourceServer) add(id string, src offered) (*wire.Source, error) {
 		}
 	}
 	s.offered[id] = src
-	return &wire.Source{Id: id, Name: []byte(src.Name()), Size: src.Size(), Host: s.address}, nil
+	cost := sdk.Sparse(src.Source).ReadCost()
+	return &wire.Source{
+		Id: id, Name: []byte(src.Name()), Size: src.Size(), Host: s.address,
+		GapBytes: cost.GapBytes, ReadsInFlight: int32(cost.InFlight),
+	}, nil
 }
 
 func (s *sourceServer) start() error {
@@ -118,7 +122,11 @@ func (s *sourceServer) ReadRange(_ context.Context, req *wire.ReadRangeRequest) 
 			return fault.New(fault.PluginProtocol, "a range of %d bytes was asked for; the most is %d", req.Length, wire.MaxRangeBytes)
 		}
 		data := make([]byte, req.Length)
-		n, err := src.ReadAt(data, req.Offset)
+		read := src.ReadAt
+		if req.Exact {
+			read = sdk.Sparse(src.Source).ReadExactAt
+		}
+		n, err := read(data, req.Offset)
 		if response.Data = data[:n]; errors.Is(err, io.EOF) {
 			return nil
 		}
