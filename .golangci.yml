@@ -43,9 +43,12 @@ linters:
     depguard:
       rules:
         leaves:
+          list-mode: lax
           files: ["${base-path}/core/*/*.go", "!$test"]
+          allow:
+            - github.com/unspool/unspool/internal/util/arena
           deny:
-            - {pkg: github.com/unspool/unspool, desc: a leaf imports nothing of ours}
+            - {pkg: github.com/unspool/unspool, desc: a leaf imports nothing of ours but the arena}
         core:
           list-mode: strict
           files: ["${base-path}/core/*.go", "!$test"]

@@ -49,6 +49,9 @@ func serve(decoder Decoder) error {
 	}
 	followHost()
 	collector.Start()
+	if !isEncoding {
+		wire.JoinArena()
+	}
 	folder := os.Getenv(plugin.EnvUnixSocketDir)
 	if folder == "" {
 		var err error

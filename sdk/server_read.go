@@ -46,10 +46,13 @@ func (s *server) serveRead(conn net.Conn) {
 	}
 	out := &stream{conn: conn}
 	out.credit.Store(req.Credit.GetBytes())
+	lender := wire.NewLender(ctx.Done())
+	defer lender.Close()
 	go func() {
 		defer cancel()
 		for credit := new(wire.Credit); wire.ReadMessage(conn, credit) == nil; {
 			out.credit.Store(credit.Bytes)
+			lender.Heard()
 		}
 	}()
 
@@ -58,7 +61,7 @@ func (s *server) serveRead(conn net.Conn) {
 		out.unreported = &f.source.unreported
 		reqs, sinks := make([]*Request, len(req.Topics)), make([]Sink, len(req.Topics))
 		for i, topic := range req.Topics {
-			reqs[i], sinks[i] = newRequest(&req, topic), &topicSink{stream: out, topic: uint32(i), batches: wire.NewBatchWriter(conn, i)}
+			reqs[i], sinks[i] = newRequest(&req, topic), &topicSink{stream: out, topic: uint32(i), batches: lender.NewBatchWriter(conn, i)}
 		}
 		err := ReadTopics(ctx, f.File, reqs, sinks)
 		end.Siblings = f.siblings.names()

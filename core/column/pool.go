@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/unspool/unspool/internal/util/arena"
 )
 
 // Buffers come in four sizes per doubling, so at most a fifth of one is unused.
@@ -41,7 +43,7 @@ func Alloc(n int) []byte {
 // Free returns a buffer from [Alloc], which may have been cut shorter, to the
 // pool. Nothing may use it afterwards.
 func Free(b []byte) {
-	if cap(b) > largestClass {
+	if arena.Columns.Load().Free(b) || cap(b) > largestClass {
 		return
 	}
 	if pool, size := classOf(cap(b)); size == cap(b) {
@@ -65,9 +67,15 @@ func (pooled) Reallocate(n int, b []byte) []byte {
 	return regrow(b, n)[:n]
 }
 
-// regrow moves b to a buffer with room for at least n bytes.
+// regrow moves b to a buffer with room for at least n bytes. In a plugin that is in the arena,
+// where the host reads it without a copy. [Alloc] stays out of there: the collector cannot free
+// the arena's memory, and most of what it gives is never sent.
 func regrow(b []byte, n int) []byte {
-	grown := Alloc(n)[:len(b)]
+	grown := arena.Columns.Load().Alloc(n)
+	if grown == nil {
+		grown = Alloc(n)
+	}
+	grown = grown[:len(b)]
 	copy(grown, b)
 	Free(b)
 	return grown

@@ -12,8 +12,8 @@ import (
 
 // splitMessage takes an encapsulated message apart: a marker of four 0xff bytes,
 // the length of the metadata, the metadata, and the body. A record batch has to have
-// that many arrays of a view type.
-func splitMessage(buffer *memory.Buffer, views int) (*ipc.Message, error) {
+// that many arrays of a view type. A lent body, if there is one, stands in for the message's own.
+func splitMessage(buffer, lent *memory.Buffer, views int) (*ipc.Message, error) {
 	const prefix = 8
 	b := buffer.Bytes()
 	if len(b) < prefix || binary.LittleEndian.Uint32(b) != 0xffffffff {
@@ -26,11 +26,14 @@ func splitMessage(buffer *memory.Buffer, views int) (*ipc.Message, error) {
 	// Names in the schema keep pointing into the metadata, so it is not pooled.
 	metadata := make([]byte, size)
 	bodyAt := prefix + copy(metadata, b[prefix:])
-	if err := checkMetadata(metadata, int64(len(b)-bodyAt), views); err != nil {
+	body := lent
+	if lent == nil {
+		body = memory.SliceBuffer(buffer, bodyAt, len(b)-bodyAt)
+		defer body.Release()
+	}
+	if err := checkMetadata(metadata, int64(body.Len()), views); err != nil {
 		return nil, err
 	}
-	body := memory.SliceBuffer(buffer, bodyAt, len(b)-bodyAt)
-	defer body.Release()
 	return ipc.NewMessage(memory.NewBufferBytes(metadata), body), nil
 }
 

@@ -36,7 +36,11 @@ const (
 // Read takes one Arrow message of that size from conn. The batch, which the caller
 // releases, has no Values unless the message was a record batch. Errors are the
 // connection's or [Malformed].
-func (r *BatchReader) Read(conn io.Reader, size uint64) (b scan.Batch, err error) {
+func (r *BatchReader) Read(conn io.Reader, size uint64) (scan.Batch, error) {
+	return r.read(conn, size, nil, nil)
+}
+
+func (r *BatchReader) read(conn io.Reader, size uint64, lent *memory.Buffer, clock []string) (b scan.Batch, err error) {
 	if size > maxArrowBytes {
 		return b, Malformed(fmt.Sprintf("an Arrow message claims %d bytes", size))
 	}
@@ -55,12 +59,14 @@ func (r *BatchReader) Read(conn io.Reader, size uint64) (b scan.Batch, err error
 			b, err = scan.Batch{}, Malformed("an Arrow message is invalid: "+err.Error())
 		}
 	}()
-	message, err := splitMessage(buffer, r.views)
+	message, err := splitMessage(buffer, lent, r.views)
 	if err != nil {
 		return b, err
 	}
 	r.queue.waiting = append(r.queue.waiting, message)
 	switch kind := message.Type(); {
+	case lent != nil && (r.stream == nil || kind != ipc.MessageRecordBatch):
+		return b, Malformed("only a record batch can be lent")
 	case r.stream == nil:
 		return b, r.readSchema()
 	case kind == ipc.MessageSchema:
@@ -71,6 +77,10 @@ func (r *BatchReader) Read(conn io.Reader, size uint64) (b scan.Batch, err error
 		return b, nil
 	case !r.stream.Next():
 		return b, fmt.Errorf("no batch: %w", r.stream.Err())
+	case lent != nil:
+		whole := r.secure(r.stream.RecordBatch(), clock)
+		defer whole.Release()
+		return r.unpack(whole), nil
 	}
 	return r.unpack(r.stream.RecordBatch()), nil
 }

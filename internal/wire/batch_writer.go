@@ -77,6 +77,11 @@ func NewBatchWriter(conn io.Writer, topic int) *BatchWriter {
 	return &BatchWriter{framer: payloadFramer{conn: conn, topic: uint32(topic)}}
 }
 
+// NewBatchWriter returns a writer that lends its batches where it can.
+func (l *Lender) NewBatchWriter(conn io.Writer, topic int) *BatchWriter {
+	return &BatchWriter{framer: payloadFramer{conn: conn, topic: uint32(topic), lender: l}}
+}
+
 // Write sends a complete batch, which it borrows, and reports bytes read with it.
 func (w *BatchWriter) Write(b scan.Batch, bytesRead int64) error {
 	w.framer.bytesRead += bytesRead

@@ -87,7 +87,7 @@ func MarshalSchema(schema *arrow.Schema) ([]byte, error) {
 
 // UnmarshalSchema reads the schema message at the start of b.
 func UnmarshalSchema(b []byte) (*arrow.Schema, error) {
-	message, err := splitMessage(memory.NewBufferBytes(b), 0)
+	message, err := splitMessage(memory.NewBufferBytes(b), nil, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +104,8 @@ func UnmarshalSchema(b []byte) (*arrow.Schema, error) {
 type payloadFramer struct {
 	conn  io.Writer
 	topic uint32
+	// lender may be nil.
+	lender *Lender
 	// bytesRead goes with the next frame.
 	bytesRead int64
 
@@ -121,17 +123,22 @@ func (*payloadFramer) Close() error { return nil }
 func (f *payloadFramer) WritePayload(p ipc.Payload) error {
 	// The frame goes first, but its content is known last.
 	f.parts, f.small, f.listed, f.size = append(f.parts[:0], nil), f.small[:0], 0, 0
-	if _, err := p.WritePayload(f); err != nil {
+	message, ticket := f.lender.lend(p)
+	if ticket != 0 {
+		f.small, f.size = append(f.small, message...), len(message)
+	} else if _, err := p.WritePayload(f); err != nil {
 		return err
 	}
-	frame, err := appendMessage(nil, &Frame{Topic: f.topic, BytesRead: f.bytesRead, Content: &Frame_ArrowBytes{uint64(f.size)}})
+	frame, err := appendMessage(nil, &Frame{Topic: f.topic, BytesRead: f.bytesRead, Ticket: ticket, Content: &Frame_ArrowBytes{uint64(f.size)}})
 	if err != nil {
 		return err
 	}
 	f.parts[0], f.bytesRead = frame, 0
 	f.parts = append(f.parts, f.small[f.listed:])
 	unsent := f.parts
-	_, err = unsent.WriteTo(f.conn)
+	if _, err = unsent.WriteTo(f.conn); err == nil && ticket != 0 {
+		f.lender.await(aheadBytes)
+	}
 	return err
 }
 

@@ -2759,7 +2759,10 @@ type Frame struct {
 	Content isFrame_Content `protobuf_oneof:"content"`
 	// Bytes read that have not been reported yet. End.bytes_read has the rest, and
 	// never arrives if the host stops early.
-	BytesRead     int64 `protobuf:"varint,5,opt,name=bytes_read,json=bytesRead,proto3" json:"bytes_read,omitempty"`
+	BytesRead int64 `protobuf:"varint,5,opt,name=bytes_read,json=bytesRead,proto3" json:"bytes_read,omitempty"`
+	// If not 0, the record batch behind this frame has no body. The offsets of its buffers
+	// are in the shared arena, where they are lent under this ticket.
+	Ticket        uint64 `protobuf:"varint,6,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2838,6 +2841,13 @@ func (x *Frame) GetEnd() *End {
 func (x *Frame) GetBytesRead() int64 {
 	if x != nil {
 		return x.BytesRead
+	}
+	return 0
+}
+
+func (x *Frame) GetTicket() uint64 {
+	if x != nil {
+		return x.Ticket
 	}
 	return 0
 }
@@ -3391,7 +3401,7 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x06filter\x18\b \x01(\tR\x06filter\x12\x1a\n" +
 	"\bpayloads\x18\t \x01(\bR\bpayloads\"\x1e\n" +
 	"\x06Credit\x12\x14\n" +
-	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\"\xcc\x01\n" +
+	"\x05bytes\x18\x01 \x01(\x03R\x05bytes\"\xe4\x01\n" +
 	"\x05Frame\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\rR\x05topic\x12!\n" +
 	"\varrow_bytes\x18\x02 \x01(\x04H\x00R\n" +
@@ -3399,7 +3409,8 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\awarning\x18\x03 \x01(\v2\x18.unspool.plugin.v1.FaultH\x00R\awarning\x12*\n" +
 	"\x03end\x18\x04 \x01(\v2\x16.unspool.plugin.v1.EndH\x00R\x03end\x12\x1d\n" +
 	"\n" +
-	"bytes_read\x18\x05 \x01(\x03R\tbytesReadB\t\n" +
+	"bytes_read\x18\x05 \x01(\x03R\tbytesRead\x12\x16\n" +
+	"\x06ticket\x18\x06 \x01(\x04R\x06ticketB\t\n" +
 	"\acontent\"\x84\x01\n" +
 	"\x03End\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x1d\n" +

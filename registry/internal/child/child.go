@@ -16,6 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/unspool/unspool/internal/wire"
 )
 
 // A Process implements go-plugin's runner.Runner.
@@ -37,6 +39,12 @@ func New(path string, variables []string, out *Output) *Process {
 	cmd := exec.Command(path)
 	cmd.Env = append(allowedEnvironment(), variables...)
 	return &Process{cmd: cmd, out: out, reaped: make(chan struct{}), exited: make(chan struct{})}
+}
+
+// Share lets the process inherit the file of an arena. Call it once, before Start.
+func (p *Process) Share(arena *os.File) {
+	// The lifeline comes first.
+	p.cmd.ExtraFiles, p.cmd.Env = []*os.File{arena}, append(p.cmd.Env, wire.ArenaVariable+"=4")
 }
 
 // Start starts the process.

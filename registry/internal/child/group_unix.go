@@ -26,7 +26,7 @@ func (g *group) start(cmd *exec.Cmd) error {
 		return err
 	}
 	defer pluginEnd.Close() //nolint:errcheck // Only this copy of it is closed.
-	cmd.ExtraFiles = []*os.File{pluginEnd}
+	cmd.ExtraFiles = append([]*os.File{pluginEnd}, cmd.ExtraFiles...)
 	cmd.Env = append(cmd.Env, wire.LifelineVariable+"=3")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-plugin/runner"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/util/arena"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/registry/internal/child"
 )
@@ -29,6 +30,7 @@ type process struct {
 	ready, gone chan struct{}
 	startErr    *fault.Error
 	child       *child.Process // nil when attached
+	arena       *arena.Arena   // nil when no memory is shared
 	conn        io.Closer
 	client      wire.DecoderClient
 	hello       *wire.HelloResponse
@@ -57,6 +59,12 @@ func startProcess(config *Config) *process {
 
 func (p *process) live() {
 	defer close(p.gone)
+	if p.config.Attach == "" {
+		// Without an arena, batches come through the socket.
+		if p.arena, _ = arena.New(); p.arena != nil {
+			defer p.arena.Close()
+		}
+	}
 	var folder string
 	client := plugin.NewClient(p.clientConfig(&folder))
 	// go-plugin's own time limit covers only the handshake.
@@ -104,7 +112,11 @@ func (p *process) clientConfig(folder *string) *plugin.ClientConfig {
 	config.RunnerFunc = func(_ hclog.Logger, cmd *exec.Cmd, socketFolder string) (runner.Runner, error) {
 		*folder = socketFolder
 		variables := append(cmd.Env, "TMPDIR="+socketFolder, "TMP="+socketFolder, "TEMP="+socketFolder) //nolint:gocritic // cmd is not run.
-		return supervised{child.New(p.config.Path, append(variables, p.config.Variables...), &p.output), p}, nil
+		started := child.New(p.config.Path, append(variables, p.config.Variables...), &p.output)
+		if p.arena != nil {
+			started.Share(p.arena.File())
+		}
+		return supervised{started, p}, nil
 	}
 	return config
 }

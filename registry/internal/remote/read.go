@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -73,7 +74,7 @@ func (r *read) receive(c *call, conn io.ReadWriter, moved func() bool) error {
 		out := r.outs[frame.Topic]
 		switch content := frame.Content.(type) {
 		case *wire.Frame_ArrowBytes:
-			batch, err := batches[frame.Topic].Read(in, content.ArrowBytes)
+			batch, err := r.readBatch(c, in, conn, &batches[frame.Topic], &frame)
 			if err != nil {
 				return err
 			}
@@ -96,6 +97,21 @@ func (r *read) receive(c *call, conn io.ReadWriter, moved func() bool) error {
 			return answered(content.End.Error)
 		}
 	}
+}
+
+func (r *read) readBatch(c *call, in io.Reader, conn io.Writer, batches *wire.BatchReader, frame *wire.Frame) (scan.Batch, error) {
+	if frame.Ticket == 0 {
+		return batches.Read(in, frame.GetArrowBytes())
+	}
+	batch, err := batches.ReadLent(in, frame.GetArrowBytes(), c.arena, frame.Ticket, r.reqs[frame.Topic].Clock)
+	if err == nil {
+		// This wakes a plugin that waits for its batches to be taken.
+		_ = wire.WriteMessage(conn, &wire.Credit{Bytes: r.credit})
+	} else if c.arena != nil && cmp.Or(c.process.ctx.Err(), c.ctx.Err()) != nil {
+		// Offers lapse with the process or the connection, which breaks no rule.
+		err = io.ErrUnexpectedEOF
+	}
+	return batch, err
 }
 
 func (r *read) noteSiblings(names [][]byte) {
