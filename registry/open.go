@@ -149,6 +149,7 @@ func (f *openFile) Close() (err error) {
 		err = guard.Call(f.file.Close)
 	}
 	f.release()
+	f.watch.Close()
 	return errors.Join(err, f.object.Close())
 }
 

@@ -1,12 +1,14 @@
 package storage
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/sdk"
 )
@@ -23,6 +25,8 @@ const (
 )
 
 var errOverwritten = fault.New(fault.SourceChanged, "the file was overwritten while it was being read; read it again once the writing has ended")
+
+var errWatchClosed = unreadable(fs.ErrClosed)
 
 // A Watch tells whether a local file still has the bytes that it was opened with. Decoders
 // open such a file themselves, so it goes by the file's size and times, and by samples of its
@@ -78,11 +82,24 @@ func (w *Watch) SampleThroughout() {
 }
 
 func (w *Watch) take(offset, length int64) {
-	data := make([]byte, length)
+	data := column.Alloc(int(length))
 	n, _ := w.file.ReadAt(data, offset) // A decoder meets the error, if it needs these bytes.
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.samples = append(w.samples, sample{offset, data[:n]})
+}
+
+// Close frees the samples for the next file's. Later checks fail.
+func (w *Watch) Close() {
+	if w == nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, s := range w.samples {
+		column.Free(s.data)
+	}
+	w.samples, w.err = nil, cmp.Or(w.err, errWatchClosed)
 }
 
 // Check fails with source-changed unless all that has been read so far is of the file as it
