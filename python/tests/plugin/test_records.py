@@ -255,3 +255,34 @@ def test_own_times_and_an_optional_slash(host):
     [topic] = json.loads(host.run("topics", host.file(), "--json")[0])
     assert (topic["start"], topic["end"], "bounds" in topic) == (5, 7, False)
     assert [row["n"] for row in host.read("log.toy", "--topic", "/tf")[0]] == [7, 5]
+
+
+PIECES = """
+    class Toy(plugin.Decoder):
+        format = FORMAT
+
+        def topics(self, source):
+            yield plugin.Topic("t", pa.schema({"text": pa.string(), "in_flight": pa.int64()}))
+
+        def read(self, source, request, out):
+            pieces = source.read_pieces([(1, 2), (5, 1), (1_500_003, 3), (0, 1), (source.size - 1, 9)])
+            out.write(pa.table({"text": [b" ".join(pieces).decode()], "in_flight": [source.read_cost.in_flight]}))
+"""
+
+
+def test_pieces_of_a_local_file(host):
+    host.plugin(PIECES, "Toy()")
+    rows, _ = host.read(host.file(content=b"0123456789" * 200_000))
+    assert [(row["text"], row["in_flight"]) for row in rows] == [("12 5 345 0 9", 1)]
+
+
+def test_pieces_of_a_remote_file(host):
+    host.plugin(PIECES, "Toy()")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            rows, _ = host.read(f"http://127.0.0.1:{server.server_port}/log.toy")
+        finally:
+            server.shutdown()
+    assert rows[0]["in_flight"] > 1
+    assert rows[0]["text"] == b" ".join([NUMBERS[1:3], NUMBERS[5:6], b"", NUMBERS[:1], NUMBERS[-1:]]).decode()

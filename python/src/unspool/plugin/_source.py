@@ -5,6 +5,7 @@ import io
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from ._decoder import Position
 
 BUFFER_BYTES = 1 << 20
+_MAX_MERGED_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,25 @@ class Limits:
     columns: int
 
 
+@dataclass(frozen=True)
+class ReadCost:
+    """What reading a source in many small pieces costs. The defaults are a disk's."""
+
+    gap_bytes: int = 4 << 10
+    """How many bytes take as long to read as one more read does."""
+    in_flight: int = 1
+    """How many reads should be under way at once."""
+
+
 class Store(Protocol):
     """Where a source's bytes are. Its methods fail only with a `Fault`."""
 
     name: str
     size: int
+    cost: ReadCost
 
-    def read(self, offset: int, length: int) -> bytes:
-        """Returns exactly that range, which lies within the size."""
+    def read(self, offset: int, length: int, exact: bool = False) -> bytes:
+        """Returns that range, which lies within the size. With `exact`, nothing is fetched ahead."""
 
     def path(self) -> str: ...
 
@@ -56,6 +69,8 @@ class Source:
         """The file's name, without its folder."""
         self.size = store.size
         """The length to read, even if the file has grown since."""
+        self.read_cost = store.cost
+        """What `read_pieces` goes by, to weigh against reading everything."""
         self.options = options
         """The user's --option values, for the keys that the format declares."""
         self.limits = limits
@@ -92,18 +107,45 @@ class Source:
 
     def read_at(self, offset: int, length: int) -> bytes:
         """Returns a range of bytes, which is shorter only at the end of the file."""
-        if offset < 0 or length < 0:
-            raise Fault(f"{length} bytes at offset {offset} are not in any file")
+        _check_range(offset, length)
+        data = self._read(offset, length, exact=False)
+        self._call.unreported_bytes += len(data)
+        return data
+
+    def read_pieces(self, pieces: Iterable[tuple[int, int]]) -> list[bytes]:
+        """Is `read_at` for many pairs of offset and length, and fetches nothing ahead of them.
+
+        Neighbours in rising order share a read, and a remote file has many reads in flight.
+        """
+        runs: list[list[range]] = []
+        for offset, length in pieces:
+            _check_range(offset, length)
+            piece = range(offset, offset + length)
+            is_near = runs and 0 <= offset - runs[-1][-1].stop <= self.read_cost.gap_bytes
+            if is_near and piece.stop - runs[-1][0].start <= _MAX_MERGED_BYTES:
+                runs[-1].append(piece)
+            else:
+                runs.append([piece])
+
+        def read(run: list[range]) -> tuple[int, list[bytes]]:
+            start = run[0].start
+            data = self._read(start, run[-1].stop - start, exact=True)
+            return len(data), [data[piece.start - start : piece.stop - start] for piece in run]
+
+        with ThreadPoolExecutor(self.read_cost.in_flight) as pool:
+            results = list(pool.map(read, runs))
+        self._call.unreported_bytes += sum(length for length, _ in results)
+        return [part for _, parts in results for part in parts]
+
+    def _read(self, offset: int, length: int, exact: bool) -> bytes:
         self._call.step()
         length = min(length, self.size - offset)
         if length <= 0:
             return b""
         try:
-            data = self._store.read(offset, length)
+            return self._store.read(offset, length, exact)
         except Fault as failure:
             raise self._call.fail(failure) from None
-        self._call.unreported_bytes += length
-        return data
 
     def sibling(self, name: str) -> "Source":
         """Returns a file of the same folder, or raises a `Fault` of the kind source-not-found."""
@@ -144,6 +186,11 @@ class Source:
         scoped = copy.copy(self)
         with ExitStack() as scoped._cleanup:
             yield scoped
+
+
+def _check_range(offset: int, length: int) -> None:
+    if offset < 0 or length < 0:
+        raise Fault(f"{length} bytes at offset {offset} are not in any file")
 
 
 class _RawFile(io.RawIOBase):

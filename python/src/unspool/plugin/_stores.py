@@ -9,7 +9,7 @@ import grpc
 
 from ._call import Call
 from ._fault import STORAGE, Fault
-from ._source import Limits, Source
+from ._source import Limits, ReadCost, Source
 from ._wire import PACKAGE, Message, messages, unpack_fault
 
 _RANGE_BYTES = 2 << 20
@@ -46,11 +46,12 @@ class _Local:
             cleanup.callback(os.close, self._descriptor)
             self.size = os.fstat(self._descriptor).st_size if size is None else size
         self.name = name
+        self.cost = ReadCost()
         self._path = path
         self._call = call
         self._cleanup = cleanup
 
-    def read(self, offset: int, length: int) -> bytes:
+    def read(self, offset: int, length: int, exact: bool = False) -> bytes:
         parts = []
         with _disk_errors(self._path):
             while length:
@@ -74,17 +75,18 @@ class _Hosted:
     def __init__(self, source: Message, call: Call, cleanup: ExitStack) -> None:
         self.name = os.fsdecode(source.name)
         self.size: int = source.size
+        self.cost = ReadCost(source.gap_bytes, source.reads_in_flight) if source.reads_in_flight > 0 else ReadCost()
         self._id = source.id
         self._channel = _connect(source.host.network, source.host.address)
         self._call = call
         self._cleanup = cleanup
 
-    def read(self, offset: int, length: int) -> bytes:
+    def read(self, offset: int, length: int, exact: bool = False) -> bytes:
         parts = []
         for start in range(offset, offset + length, _RANGE_BYTES):
             self._call.step()
             wanted = min(_RANGE_BYTES, offset + length - start)
-            request = messages.ReadRangeRequest(source_id=self._id, offset=start, length=wanted)
+            request = messages.ReadRangeRequest(source_id=self._id, offset=start, length=wanted, exact=exact)
             parts.append(self._ask("ReadRange", request, messages.ReadRangeResponse).data)
             if len(parts[-1]) < wanted:
                 raise Fault("the source became shorter while it was read; read it again", kind=STORAGE)
