@@ -10,7 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -218,4 +220,46 @@ func TestAPluginThatScribblesAndDiesSpoilsOnlyItsValues(t *testing.T) {
 			t.Errorf("the arena outlives its batches: %v", err)
 		}
 	}
+}
+
+func TestALenderWaitsForTheHostToTakeAndNeverToRelease(t *testing.T) {
+	a := shareArena(t)
+	synctest.Test(t, func(t *testing.T) {
+		const batches = 50 // More than can be lent at once.
+		host, plugin := io.Pipe()
+		lender, blob := NewLender(make(chan struct{})), blobBatch(make([]byte, 3<<20))
+		var written atomic.Int64
+		go func() {
+			w := lender.NewBatchWriter(plugin, 0)
+			for range batches {
+				must(w.Write(blob, 0))
+				written.Add(1)
+			}
+			lender.Close()
+			must(plugin.Close())
+		}()
+		var r BatchReader
+		defer r.Release()
+		var lent, sent int64
+		for frame := new(Frame); ReadMessage(host, frame) == nil; {
+			message := make([]byte, frame.GetArrowBytes())
+			get(io.ReadFull(host, message))
+			if frame.Ticket == 0 {
+				if b := get(r.Read(bytes.NewReader(message), uint64(len(message)))); b.Values != nil {
+					sent++
+					b.Release()
+				}
+				continue
+			}
+			if synctest.Wait(); written.Load() != lent {
+				t.Errorf("%d batches are written, and %d taken", written.Load(), lent)
+			}
+			defer get(r.ReadLent(bytes.NewReader(message), uint64(len(message)), a, frame.Ticket, scan.Clock{})).Release()
+			lent++
+			lender.Heard()
+		}
+		if lent == 0 || sent == 0 || lent+sent != batches {
+			t.Errorf("%d batches were lent, and %d sent", lent, sent)
+		}
+	})
 }
