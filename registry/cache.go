@@ -32,9 +32,14 @@ type descriptionCache struct {
 	mu sync.Mutex
 	// When recent is full it replaces older, which bounds the memory of both.
 	recent, older map[string]*Description
+	recentTopics  int
 }
 
-const descriptionsPerGeneration = 512
+// A generation ends at either bound.
+const (
+	descriptionsPerGeneration = 512
+	topicsPerGeneration       = 16 << 10
+)
 
 func descriptionsOnDisk(cacheDir string) diskcache.Cache {
 	if cacheDir == "" {
@@ -112,10 +117,10 @@ func (c *descriptionCache) get(key string) *Description {
 func (c *descriptionCache) put(key string, d *Description) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.recent == nil || len(c.recent) >= descriptionsPerGeneration {
-		c.recent, c.older = map[string]*Description{}, c.recent
+	if c.recent == nil || len(c.recent) >= descriptionsPerGeneration || c.recentTopics >= topicsPerGeneration {
+		c.recent, c.older, c.recentTopics = map[string]*Description{}, c.recent, 0
 	}
-	c.recent[key] = d
+	c.recent[key], c.recentTopics = d, c.recentTopics+len(d.Topics)
 }
 
 // A storedDescription is the JSON form. Its own fields hide those that JSON cannot hold.

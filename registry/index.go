@@ -19,13 +19,24 @@ type indexCache struct {
 	// listings has a channel for each file that is being listed, closed when that is over.
 	listings sync.Map
 
+	// Those that are also on disk get less memory than those that would take another pass.
+	persistent, transient recentIndexes
+}
+
+type recentIndexes struct {
 	mu sync.Mutex
 	// When recent is full it replaces older, which bounds the memory of both.
 	recent, older map[string][]byte
 	recentBytes   int
 }
 
-const indexBytesPerGeneration = wire.MaxIndexBytes
+// inMemory returns the place for a key's index, and the bytes of a generation there.
+func (c *indexCache) inMemory(key descriptionKey) (_ *recentIndexes, limit int) {
+	if key.persistent {
+		return &c.persistent, 4 << 20
+	}
+	return &c.transient, wire.MaxIndexBytes
+}
 
 func indexesOnDisk(cacheDir string) diskcache.Cache {
 	if cacheDir == "" {
@@ -36,34 +47,36 @@ func indexesOnDisk(cacheDir string) diskcache.Cache {
 
 // get returns nil if there is none, or only a damaged one.
 func (c *indexCache) get(key descriptionKey) []byte {
-	c.mu.Lock()
-	index := c.recent[key.text]
+	m, _ := c.inMemory(key)
+	m.mu.Lock()
+	index := m.recent[key.text]
 	if index == nil {
-		index = c.older[key.text]
+		index = m.older[key.text]
 	}
-	c.mu.Unlock()
+	m.mu.Unlock()
 	if index == nil && key.persistent {
 		if index = c.disk.Get(key.text); index != nil {
-			c.remember(key.text, index)
+			c.remember(key, index)
 		}
 	}
 	return index
 }
 
 func (c *indexCache) put(key descriptionKey, index []byte) {
-	if c.remember(key.text, index); key.persistent {
+	if c.remember(key, index); key.persistent {
 		c.disk.Put(key.text, index)
 	}
 }
 
-func (c *indexCache) remember(key string, index []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	size := len(key) + len(index)
-	if c.recent == nil || c.recentBytes+size > indexBytesPerGeneration {
-		c.recent, c.older, c.recentBytes = map[string][]byte{}, c.recent, 0
+func (c *indexCache) remember(key descriptionKey, index []byte) {
+	m, limit := c.inMemory(key)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	size := len(key.text) + len(index)
+	if m.recent == nil || m.recentBytes+size > limit {
+		m.recent, m.older, m.recentBytes = map[string][]byte{}, m.recent, 0
 	}
-	c.recent[key], c.recentBytes = index, c.recentBytes+size
+	m.recent[key.text], m.recentBytes = index, m.recentBytes+size
 }
 
 // awaitTurn waits until nobody else is listing the file, or ctx has ended.
