@@ -59,6 +59,7 @@ linters:
             - golang.org/x/text/encoding/unicode
             - github.com/unspool/unspool/core/
             - github.com/unspool/unspool/internal/annotation
+            - github.com/unspool/unspool/internal/fieldindex
             - github.com/unspool/unspool/internal/filter
             - github.com/unspool/unspool/internal/op
             - github.com/unspool/unspool/internal/util/

@@ -12,6 +12,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/annotation"
+	"github.com/unspool/unspool/internal/fieldindex"
 	"github.com/unspool/unspool/internal/filter"
 	"github.com/unspool/unspool/internal/union"
 	"github.com/unspool/unspool/internal/util/each"
@@ -131,11 +132,8 @@ func (c *columns) chooseAmong(lenders []*topicFile, plan *core.Plan, q Query) er
 	filtered, err := c.setWhere(plan, q.Where)
 	used := slices.Concat(projected, filtered, c.needed)
 	// A conflict may be why the filter does not fit.
-	for _, conflict := range conflicts {
-		at := fieldpath.Path(conflict.FieldPath)
-		if slices.ContainsFunc(used, func(p fieldpath.Path) bool { return p.Contains(at) || at.Contains(p) }) {
-			return conflict
-		}
+	if conflict := firstWithin(conflicts, used); conflict != nil {
+		return conflict
 	}
 	if err != nil {
 		return first.fault(err)
@@ -151,6 +149,24 @@ func (c *columns) chooseAmong(lenders []*topicFile, plan *core.Plan, q Query) er
 		plan.Annotations, c.stored = core.PlanFields(shared), annotation.Fill(c.stored, shared)
 	}
 	return c.checkAlike(s, used)
+}
+
+// firstWithin returns the first conflict whose field is in or above one of the paths, or nil.
+func firstWithin(conflicts []*fault.Error, paths []fieldpath.Path) *fault.Error {
+	if len(conflicts) == 0 || len(paths) == 0 {
+		return nil
+	}
+	all := fieldpath.Select(paths...)
+	for _, conflict := range conflicts {
+		within, ok := all, true
+		for i := 0; ok && i < len(conflict.FieldPath); i++ {
+			within, ok = within.Child(conflict.FieldPath[i])
+		}
+		if ok {
+			return conflict
+		}
+	}
+	return nil
 }
 
 // sharedAnnotations returns nil if the files agree on them. Otherwise the plan must have
@@ -179,7 +195,7 @@ func (c columns) setWhere(plan *core.Plan, where string) (_ []fieldpath.Path, er
 		return nil, nil
 	}
 	fields := slices.Concat(c.stored, c.marked, c.keys, c.meta)
-	plan.Where, err = filter.Resolve(where, fields, func(dotted string) (fieldpath.Path, error) { return resolve(fields, dotted) })
+	plan.Where, err = filter.Resolve(where, fields, resolver(fields))
 	if resolved, _ := filter.Parse(plan.Where); resolved != nil {
 		return resolved.Paths(), err
 	}
@@ -204,9 +220,9 @@ func (c columns) checkAlike(s selection, used []fieldpath.Path) error {
 
 // firstMissing returns a path among the fields, down to the first name that the file lacks.
 func (p *topicFile) firstMissing(paths []fieldpath.Path, among []arrow.Field) fieldpath.Path {
-	fields := p.topic.Schema.Fields()
+	own, known := fieldindex.New(p.topic.Schema.Fields()), fieldindex.New(among)
 	for _, path := range paths {
-		if n := len(fieldpath.Lookup(fields, path)); n < len(path) && hasField(among, path[0]) {
+		if n := len(own.Lookup(path)); n < len(path) && known.Has(path[:1]) {
 			return path[:n+1]
 		}
 	}

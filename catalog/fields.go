@@ -3,11 +3,13 @@ package catalog
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/fieldindex"
 	"github.com/unspool/unspool/internal/suggest"
 )
 
@@ -42,6 +44,19 @@ func resolve(fields []arrow.Field, dotted string) (fieldpath.Path, error) {
 	return path, fault.New(fault.FieldNotInFile, "there is no field %s; the nearest are %s", path, suggest.Nearest(path.String(), names)).AtField(path)
 }
 
+// resolver returns [resolve] for many names among the same fields.
+func resolver(fields []arrow.Field) func(dotted string) (fieldpath.Path, error) {
+	index := sync.OnceValue(func() *fieldindex.Index { return fieldindex.New(fields) })
+	return func(dotted string) (fieldpath.Path, error) {
+		for _, name := range []string{dotted, strings.TrimSpace(dotted)} {
+			if path := index().Parse(name); path != nil {
+				return path, nil
+			}
+		}
+		return resolve(fields, dotted)
+	}
+}
+
 // A selection is a query's Fields and Exclude, resolved.
 type selection struct {
 	included fieldpath.Selection
@@ -59,7 +74,7 @@ func (c columns) selection(q Query) (s selection, err error) {
 
 // paths returns what is selected of the fields.
 func (s selection) paths(fields []arrow.Field) []fieldpath.Path {
-	return remaining(nil, s.included.Apply(fields), s.included, s.excluded)
+	return remaining(nil, s.included.Apply(fields), s.included, fieldpath.Select(s.excluded...))
 }
 
 func (s selection) apply(fields []arrow.Field) []arrow.Field {
@@ -69,8 +84,9 @@ func (s selection) apply(fields []arrow.Field) []arrow.Field {
 // selectFields passes over the names of the two columns that every read has.
 func selectFields(fields []arrow.Field, names []string) (fieldpath.Selection, error) {
 	var paths []fieldpath.Path
+	find := resolver(fields)
 	for _, name := range names {
-		if path, err := resolve(fields, name); err == nil {
+		if path, err := find(name); err == nil {
 			paths = append(paths, path)
 		} else if name = strings.TrimSpace(name); name != "_row" && name != "_index" {
 			return fieldpath.Selection{}, err
@@ -82,10 +98,10 @@ func selectFields(fields []arrow.Field, names []string) (fieldpath.Selection, er
 // resolveExcluded accepts a field of any file: excluding is how files that differ
 // in it are read together.
 func resolveExcluded(fields []arrow.Field, topicFiles []*topicFile, names []string) ([]fieldpath.Path, error) {
-	paths := make([]fieldpath.Path, len(names))
+	paths, find := make([]fieldpath.Path, len(names)), resolver(fields)
 	for i, name := range names {
 		var err error
-		if paths[i], err = resolve(fields, name); err != nil && !slices.ContainsFunc(topicFiles, func(p *topicFile) (found bool) {
+		if paths[i], err = find(name); err != nil && !slices.ContainsFunc(topicFiles, func(p *topicFile) (found bool) {
 			paths[i], found = parsePath(p.topic.Schema.Fields(), name)
 			return found
 		}) {
@@ -96,17 +112,21 @@ func resolveExcluded(fields []arrow.Field, topicFiles []*topicFile, names []stri
 }
 
 // remaining returns the fewest paths that hold what is included and not excluded.
-func remaining(parent fieldpath.Path, fields []arrow.Field, included fieldpath.Selection, excluded []fieldpath.Path) []fieldpath.Path {
+func remaining(parent fieldpath.Path, fields []arrow.Field, included, excluded fieldpath.Selection) []fieldpath.Path {
 	var paths []fieldpath.Path
 	for _, f := range fields {
 		path := parent.Child(f.Name)
 		inside, _ := included.Child(f.Name)
+		dropped, isTouched := excluded.Child(f.Name)
+		if !isTouched {
+			dropped = fieldpath.Select()
+		}
 		switch {
-		case slices.ContainsFunc(excluded, func(x fieldpath.Path) bool { return x.Contains(path) }):
-		case inside.IsAll() && !slices.ContainsFunc(excluded, path.Contains):
+		case dropped.IsAll():
+		case inside.IsAll() && !isTouched:
 			paths = append(paths, path)
 		default:
-			paths = append(paths, remaining(path, fieldpath.Children(f.Type), inside, excluded)...)
+			paths = append(paths, remaining(path, fieldpath.Children(f.Type), inside, dropped)...)
 		}
 	}
 	return paths

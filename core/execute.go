@@ -80,7 +80,7 @@ func newExecution(ctx context.Context, plan *Plan, opener FileDecoderOpener, opt
 const batchesInFlight = 2
 
 func (e *execution) start(ctx context.Context) {
-	e.queues = newQueues(ctx, e.options.Memory, e.options.Budget, e.options.Partitions)
+	e.queues = newQueues(ctx, e.options)
 	e.goroutines.Go(func() {
 		defer e.queues.close()
 		for i := range e.plan.Partitions {

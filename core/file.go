@@ -14,6 +14,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/fieldindex"
 )
 
 // A file is one open scan-task group. It gives its decoder hints, and applies the
@@ -42,9 +43,10 @@ func (f *file) bind(plan *openPartition) error {
 	if f.clock, err = newClock(plan.Timestamp, plan.TimeOffset, f.stored); err != nil {
 		return err.InFile(f.name)
 	}
+	stored := fieldindex.New(f.stored.Fields)
 	for _, field := range f.supplied {
-		if err := missingField(f.stored.Fields, field.Path); err != nil && plan.union == nil {
-			return err.InFile(f.name)
+		if plan.union == nil && !stored.Has(field.Path) {
+			return missingField(f.stored.Fields, field.Path).InFile(f.name)
 		}
 	}
 	f.fields = newSupply(f.supplied).narrowFields(f.stored.Fields, false)

@@ -63,6 +63,9 @@ func (p *partition) decode(ctx context.Context, plan *Partition) error {
 		out.ahead = open.splitSpans(r.prunings)
 	}
 	r.emit = out.emit
+	if err := p.queue.awaitDecoding(); err != nil {
+		return err
+	}
 	if err := r.run(ctx); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/fieldindex"
 )
 
 // A pruning is what is left to read of one file.
@@ -57,9 +58,10 @@ func (o *openPartition) filterColumns(f *file) (columns []fieldpath.Path, places
 	if o.condition == nil {
 		return nil, nil
 	}
+	stored := fieldindex.New(f.stored.Fields)
 	for i, path := range o.filter.Paths() {
 		supplier := winner(o.ScanTasks, path)
-		found := fieldpath.Lookup(f.stored.Fields, path)
+		found := stored.Lookup(path)
 		if !o.isAdded(path) && supplier != nil && supplier.Object.ID == f.name && len(found) == len(path) && !isNested(found[len(path)-1]) {
 			columns, places = append(columns, path), append(places, i)
 		}

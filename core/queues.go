@@ -48,12 +48,22 @@ type queues struct {
 	granted int64
 	// complete is set once every partition has been given its queue.
 	complete bool
+	// measured is set once a partition has shown a batch or has ended. largest is the size of
+	// the largest batch in the last partition to end and in those since.
+	measured bool
+	largest  int64
+	// batchBytes is the size that decoders aim for, which a single row may exceed.
+	batchBytes int64
+	// wanted is set while the consumer waits.
+	wanted bool
 }
 
 type queue struct {
 	*queues
 	// reserved stands for the batches that are on their way from the decoders.
 	reserved int64
+	// peak is the size of its largest batch.
+	peak     int64
 	events   []event
 	finished bool
 	err      error
@@ -62,8 +72,11 @@ type queue struct {
 // headBacklog is enough events to keep the head's decoder and the consumer busy.
 const headBacklog = 3
 
-func newQueues(ctx context.Context, limit int64, shared *Budget, maxOpen int) *queues {
-	q := &queues{ctx: ctx, limit: limit, shared: cmp.Or(shared, NewBudget(math.MaxInt64)), maxOpen: maxOpen}
+// smallBatch is a size that the head may queue whatever the budget.
+const smallBatch = 1 << 20
+
+func newQueues(ctx context.Context, o Options) *queues {
+	q := &queues{ctx: ctx, limit: o.Memory, shared: cmp.Or(o.Budget, NewBudget(math.MaxInt64)), maxOpen: o.Partitions, batchBytes: int64(o.BatchBytes)}
 	q.changed.L = &q.mu
 	context.AfterFunc(ctx, func() {
 		q.mu.Lock()
@@ -106,6 +119,37 @@ func (q *queues) admit(reserve int64) (*queue, error) {
 	return next, nil
 }
 
+// largeRowCopies is how many times a large row exists outside the queue: as it is stored, as
+// it is decoded, on its way, and with the consumer.
+const largeRowCopies = 4
+
+// shortfall returns what the queue has yet to reserve for batches of that size.
+func (q *queue) shortfall(size int64) int64 {
+	if size <= 2*q.batchBytes {
+		return 0
+	}
+	return max(largeRowCopies*size-q.reserved, 0)
+}
+
+func (q *queue) reserveFor(size int64) {
+	more := q.shortfall(size)
+	q.reserved += more
+	q.take(more)
+}
+
+// awaitDecoding waits until the partition, whose files are open, may decode. No file tells
+// how large its rows are, so they are taken to be like those before them.
+func (q *queue) awaitDecoding() error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	err := q.await(func() bool {
+		more := q.shortfall(q.largest)
+		return q.open[0] == q || q.measured && (more == 0 || q.hasRoom(more))
+	})
+	q.reserveFor(q.largest)
+	return err
+}
+
 func (q *queues) close() {
 	q.mu.Lock()
 	defer q.unlock()
@@ -122,12 +166,18 @@ func (q *queue) push(e event) error {
 	defer q.mu.Unlock()
 	q.events = append(q.events, e)
 	q.take(e.size)
+	if e.batch != nil {
+		q.measured, q.peak, q.largest = true, max(q.peak, e.size), max(q.largest, e.size)
+		q.reserveFor(e.size)
+	}
 	if q.open[0] == q {
 		q.changed.Broadcast()
 	}
 	return q.await(func() bool {
 		if q.open[0] == q {
-			return len(q.events) == 0 || len(q.events) < headBacklog && q.hasRoom(0)
+			// Without room, a large row is fetched only when the consumer asks for it.
+			isDue := len(q.events) == 0 && (q.wanted || e.size <= max(2*q.batchBytes, smallBatch))
+			return isDue || len(q.events) < headBacklog && q.hasRoom(0)
 		}
 		return q.hasRoom(0)
 	})
@@ -136,7 +186,10 @@ func (q *queue) push(e event) error {
 func (q *queue) finish(err error) {
 	q.mu.Lock()
 	defer q.unlock()
-	q.finished, q.err = true, err
+	q.finished, q.err, q.measured = true, err, true
+	if q.peak > 0 {
+		q.largest = q.peak
+	}
 	q.take(-q.reserved)
 }
 
@@ -162,6 +215,11 @@ func (q *queues) grant(credit int64) {
 func (q *queues) next() (e event, ok bool, err error) {
 	q.mu.Lock()
 	defer q.unlock()
+	q.wanted = true
+	defer func() { q.wanted = false }()
+	if !q.hasNews() {
+		q.changed.Broadcast()
+	}
 	for {
 		if err := q.await(q.hasNews); err != nil || len(q.open) == 0 {
 			return event{}, false, err

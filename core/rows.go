@@ -78,7 +78,7 @@ func (r *reading) filterAlong(ctx context.Context) error {
 		p := r.prunedPass(f)
 		// Files that are read in step have to give the same rows.
 		if len(r.files) == 1 {
-			p.filter = r.filter.Over(r.storesAsFiltered)
+			p.filter = r.filter.Over(r.storedAsFiltered())
 		}
 		return p
 	}

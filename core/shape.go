@@ -9,6 +9,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/fieldindex"
 	"github.com/unspool/unspool/internal/union"
 )
 
@@ -75,8 +76,9 @@ func (d declared) wanted(paths []fieldpath.Path, have []arrow.Field) ([]arrow.Fi
 	if d.union == nil {
 		return have, nil
 	}
+	known := fieldindex.New(d.union)
 	for _, path := range paths {
-		if len(fieldpath.Lookup(d.union, path)) < len(path) {
+		if !known.Has(path) {
 			return nil, fault.New(fault.InvalidPlan, "union has no field %s; add it there, or make the plan again", path).AtField(path)
 		}
 	}
@@ -108,20 +110,26 @@ func (v view) reshape(c chunk, first *file, firstRows chunk) chunk {
 
 // knownBounds returns what holds of each of the filter's paths in the whole partition.
 func (o *openPartition) knownBounds() []scan.Bounds {
-	paths, stored := o.filter.Paths(), fieldsOf(o.filtered.fields)
-	bounds := make([]scan.Bounds, len(paths))
+	paths, stored := o.filter.Paths(), fieldindex.New(fieldsOf(o.filtered.fields))
+	bounds, columns := make([]scan.Bounds, len(paths)), map[string]shaped{}
+	for _, c := range o.filtered.columns {
+		columns[c.field.Name] = c
+	}
 	for i, path := range paths {
-		if c := o.filtered.columns[indexOfField(o.filtered.schema, path[0])]; c.constant != nil {
+		if c := columns[path[0]]; c.constant != nil {
 			bounds[i] = scan.Bounds{Min: c.constant, Max: c.constant, NoNulls: true}
 		} else if c.messageTime == "" {
-			bounds[i].OnlyNulls = len(fieldpath.Lookup(stored, path)) < len(path)
+			bounds[i].OnlyNulls = !stored.Has(path)
 		}
 	}
 	return bounds
 }
 
-// storesAsFiltered reports whether a decoder would see in a field what the filter does.
-func (o *openPartition) storesAsFiltered(path fieldpath.Path) bool {
-	stored, seen := fieldpath.Lookup(fieldsOf(o.filtered.fields), path), fieldpath.Lookup(o.filtered.schema, path)
-	return len(stored) == len(path) && arrow.TypeEqual(stored[len(path)-1].Type, seen[len(path)-1].Type)
+// storedAsFiltered returns whether a decoder would see in a field what the filter does.
+func (o *openPartition) storedAsFiltered() func(fieldpath.Path) bool {
+	have, filtered := fieldindex.New(fieldsOf(o.filtered.fields)), fieldindex.New(o.filtered.schema)
+	return func(path fieldpath.Path) bool {
+		stored, seen := have.Lookup(path), filtered.Lookup(path)
+		return len(stored) == len(path) && arrow.TypeEqual(stored[len(path)-1].Type, seen[len(path)-1].Type)
+	}
 }

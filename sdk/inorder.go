@@ -78,6 +78,10 @@ type pipeline struct {
 	allStarted bool
 	held       int64 // bytes in the queues and being written
 	credit     int64
+	// measured is set once a job has given a result or has ended. Each running job is taken to
+	// hold as much as the largest result.
+	measured bool
+	largest  int64
 }
 
 // A jobQueue holds the results of one job until it is the oldest.
@@ -110,11 +114,17 @@ func (p *pipeline) await(ready func() bool) error {
 	return context.Cause(p.ctx)
 }
 
+// hasCredit reports whether there is room for a result of each running job, and of one more.
+func (p *pipeline) hasCredit() bool {
+	return p.held < p.credit && p.held+int64(p.running+1)*p.largest <= p.credit
+}
+
 func (p *pipeline) start(job TopicsJob) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	hasRoom := func() bool {
-		return len(p.queues) == 0 || p.running < p.workers && len(p.queues) < 2*p.workers && p.held < p.credit
+		return len(p.queues) == 0 ||
+			p.measured && p.running < p.workers && len(p.queues) < 2*p.workers && p.hasCredit()
 	}
 	if p.await(hasRoom) != nil {
 		return false
@@ -124,7 +134,7 @@ func (p *pipeline) start(job TopicsJob) bool {
 	p.running++
 	p.goroutines.Go(func() {
 		err := guard.Call(func() error { return job(p.ctx, q.sinks()) })
-		p.update(func() { q.done, q.err, p.running = true, err, p.running-1 })
+		p.update(func() { q.done, q.err, p.running, p.measured = true, err, p.running-1, true })
 	})
 	return true
 }
@@ -154,6 +164,7 @@ func (q *jobQueue) push(r result) error {
 	defer q.mu.Unlock()
 	q.results = append(q.results, r)
 	q.held += r.size
+	q.measured, q.largest = true, max(q.largest, r.size)
 	q.changed.Broadcast()
 	// The oldest queue is always drained, so it never waits for a younger one.
 	return q.await(func() bool { return q.held <= q.credit || len(q.results) == 0 })

@@ -227,11 +227,13 @@ func TestInOrderUsesItsWorkersUntilCanceled(t *testing.T) {
 		defer cancel()
 		var started atomic.Int64
 		err := sdk.InOrder(ctx, &sdk.Request{Workers: 3}, &funcSink{credit: 1}, endlessly(func(ctx context.Context, _ sdk.Sink) error {
-			started.Add(1)
-			<-ctx.Done()
+			// The first job runs alone, until it shows how large its results are.
+			if started.Add(1) > 1 {
+				<-ctx.Done()
+			}
 			return nil
 		}))
-		if !errors.Is(err, context.DeadlineExceeded) || started.Load() != 3 {
+		if !errors.Is(err, context.DeadlineExceeded) || started.Load() != 1+3 {
 			t.Errorf("started %d jobs, then %v", started.Load(), err)
 		}
 	})

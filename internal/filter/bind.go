@@ -9,12 +9,13 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/fieldindex"
 )
 
 // A binder turns expressions into conditions on fields of known types.
 type binder struct {
 	source string
-	fields []arrow.Field
+	fields *fieldindex.Index
 	paths  []fieldpath.Path
 }
 
@@ -28,6 +29,9 @@ func (b binder) bind(e expr) (condition, error) {
 				return nil, err
 			}
 		}
+		if e.any {
+			terms = withSets(terms)
+		}
 		return andOr{e.any, terms}, nil
 	case negation:
 		term, err := b.bind(e.term)
@@ -40,7 +44,7 @@ func (b binder) bind(e expr) (condition, error) {
 }
 
 func (b binder) field(o *operand) (index int, t arrow.DataType, err error) {
-	found := fieldpath.Lookup(b.fields, o.path)
+	found := b.fields.Lookup(o.path)
 	for _, parent := range found[:min(len(found), len(o.path)-1)] {
 		if _, repeats := parent.Type.(arrow.ListLikeType); repeats {
 			return 0, nil, faultAt(b.source, o.span, "%s is a %s, so a row has no one value of %s", parent.Name, parent.Type.Name(), o.path)

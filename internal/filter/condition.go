@@ -1,8 +1,6 @@
 package filter
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -37,10 +35,10 @@ type input struct {
 	nullable []arrow.Array
 }
 
-func findInput(fields []arrow.Field, columns []arrow.Array, path []string) (in input) {
+func findInput(columns map[string]arrow.Array, path []string) (in input) {
 	for depth, name := range path {
 		if depth == 0 {
-			in.values = columns[slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == name })]
+			in.values = columns[name]
 		} else {
 			i, _ := in.values.DataType().(*arrow.StructType).FieldIdx(name)
 			in.values = in.values.(*array.Struct).Field(i)
@@ -151,6 +149,10 @@ type ordering struct {
 	// ofBound orders a split's Min or Max, and returns 0 if it cannot. It may be nil.
 	ofBound  func(bound any) order
 	mayBeNaN bool
+	// match is the one value that equals the literal, or nil. Given several of those, among
+	// tests for them all at once. It is nil unless the comparison is with a literal.
+	match any
+	among func(matches []any) membership
 }
 
 // A relation is true where its comparison has an accepted outcome. With a literal, left

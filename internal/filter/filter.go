@@ -12,6 +12,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/fieldindex"
 )
 
 // A Filter is a parsed condition. It never changes, and neither does a [Program].
@@ -84,7 +85,7 @@ type Program struct {
 
 // Bind checks the condition against fields in their column.Plain types.
 func (f *Filter) Bind(fields []arrow.Field) (*Program, error) {
-	b := binder{source: f.source, fields: fields, paths: f.Paths()}
+	b := binder{source: f.source, fields: fieldindex.New(fields), paths: f.Paths()}
 	root, err := b.bind(f.root)
 	if err != nil {
 		return nil, err
@@ -97,8 +98,12 @@ func (f *Filter) Bind(fields []arrow.Field) (*Program, error) {
 // structs may differ in fields that it does not name.
 func (p *Program) Match(fields []arrow.Field, columns []arrow.Array, rows int) []bool {
 	in := make([]input, len(p.paths))
+	byName := make(map[string]arrow.Array, len(fields))
+	for i, f := range slices.Backward(fields) {
+		byName[f.Name] = columns[i]
+	}
 	for i, path := range p.paths {
-		in[i] = findInput(fields, columns, path)
+		in[i] = findInput(byName, path)
 	}
 	truths, matches := make([]truth, rows), make([]bool, rows)
 	p.root.evaluate(in, truths)

@@ -27,8 +27,15 @@ func orderOf[T cmp.Ordered](a, b T) order {
 var neverKnown = ordering{ofRows: func(_, _ arrow.Array) func(int) order { return func(int) order { return 0 } }}
 
 // against makes an ordering from a function that compares one value, or one bound, with a literal.
-func against[T any](read reader[T], orderValue func(T) order) ordering {
+// No value but nearest may equal the literal.
+func against[T comparable](read reader[T], nearest T, orderValue func(T) order) ordering {
+	var match any
+	if orderValue(nearest) == equal {
+		match = nearest
+	}
 	return ordering{
+		match: match,
+		among: func(matches []any) membership { return setOf(read, matches) },
 		ofRows: func(values, _ arrow.Array) func(int) order {
 			value := read(values)
 			return func(i int) order { return orderValue(value(i)) }
@@ -43,11 +50,11 @@ func against[T any](read reader[T], orderValue func(T) order) ordering {
 }
 
 func againstValue[T cmp.Ordered](read reader[T], literal T) ordering {
-	return against(read, func(v T) order { return orderOf(v, literal) })
+	return against(read, literal, func(v T) order { return orderOf(v, literal) })
 }
 
 func againstBool(literal bool) ordering {
-	return against(boolValues, func(v bool) order { return orderBools(v, literal) })
+	return against(boolValues, literal, func(v bool) order { return orderBools(v, literal) })
 }
 
 func orderBools(a, b bool) order {
@@ -105,7 +112,7 @@ func floor(n *big.Rat, lowest, highest *big.Int) (whole *big.Int, tie order) {
 }
 
 func againstWhole[T int64 | uint64](read reader[T], whole T, tie order) ordering {
-	return against(read, func(v T) order {
+	return against(read, whole, func(v T) order {
 		if v == whole {
 			return tie
 		}
@@ -120,7 +127,7 @@ func againstDecimal(n *big.Rat, scale int32) ordering {
 	scaled := new(big.Rat).Mul(n, new(big.Rat).SetFrac(power(max(scale, 0)), power(max(-scale, 0))))
 	whole, tie := floor(scaled, new(big.Int).Neg(power(widest)), power(widest))
 	literal := decimal256.FromBigInt(whole)
-	return against(decimalValues, func(v decimal256.Num) order {
+	return against(decimalValues, literal, func(v decimal256.Num) order {
 		if v == literal {
 			return tie
 		}

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"iter"
@@ -16,6 +17,8 @@ type block struct {
 	place
 	// unfinished is set if the file ends here without the last newline of data.
 	unfinished bool
+	// unseenLines follow data within a quote that is never closed.
+	unseenLines int64
 }
 
 // A place is a position in the text as UTF-8. Lines count from 1.
@@ -38,30 +41,81 @@ func (t *table) blocks(size int) iter.Seq2[block, error] {
 				yield(block{}, err)
 				return
 			}
-			if ended {
-				if t.growing {
-					data = data[:t.wholeRecords(data)]
-				}
-				if len(data) > 0 {
-					yield(t.lastBlock(data, at), nil)
-				}
-				return
+			b, isLast, err := t.cutBlock(data, at, ended)
+			if !isLast {
+				rest = append(rest[:0], data[len(b.data):]...)
+				at = place{at.offset + int64(len(b.data)), at.line + t.countLines(b.data)}
 			}
-			end := t.wholeRecords(data)
-			if end == 0 && int64(len(data)) > t.limits.RecordBytes {
-				yield(block{}, t.recordTooLarge(at.line))
-				return
-			}
-			rest = append(rest[:0], data[end:]...)
-			b := block{data: data[:end], place: at}
-			at = place{at.offset + int64(end), at.line + t.countLines(b.data)}
-			if end == 0 {
+			if len(b.data) == 0 && err == nil {
 				column.Free(data)
-			} else if !yield(b, nil) {
+			} else if !yield(b, err) {
+				return
+			}
+			if isLast {
 				return
 			}
 		}
 	}
+}
+
+// cutBlock returns the block with which data starts. It is empty if no record is whole yet.
+func (t *table) cutBlock(data []byte, at place, ended bool) (b block, isLast bool, err error) {
+	if ended && !t.growing && len(data) > 0 {
+		return t.lastBlock(data, at), true, nil
+	}
+	b = block{data: data[:t.wholeRecords(data)], place: at}
+	switch {
+	case ended || len(b.data) > 0:
+		return b, ended, nil
+	case int64(len(data)) > t.limits.RecordBytes:
+		return block{}, true, t.recordTooLarge(at.line)
+	case len(data) < longRecord || t.countLines(data) < 2:
+		return b, false, nil
+	}
+	// The last line end lies within quotes, or it would have ended the record.
+	data = data[:bytes.LastIndexByte(data, t.newline)+1]
+	closes, lines, err := t.seekClosingQuote(at, int64(len(data)))
+	if err != nil || closes || t.growing {
+		return b, err != nil || !closes, err
+	}
+	return block{data: data, place: at, unseenLines: lines}, true, nil
+}
+
+// longRecord is the size from which an open quote must be seen to close before more is buffered.
+const longRecord = 4 << 20
+
+// seekClosingQuote reads on from n bytes into a record, where a quote is open, and keeps
+// nothing. If the quote never closes, it counts the lines to the end.
+func (t *table) seekClosingQuote(record place, n int64) (closes bool, lines int64, err error) {
+	r, err := t.text.after(record.offset + n)
+	if err != nil {
+		return false, 0, err
+	}
+	// A piece starts with an opening quote, and then with the last one's final quote if that may be doubled.
+	start, last := []byte{t.quote}, t.newline
+	for n <= t.limits.RecordBytes {
+		piece, ended, err := readMore(r, start, 1<<20)
+		if err != nil {
+			return false, 0, err
+		}
+		closing, _ := t.closingQuote(piece, 0)
+		if len(piece) > len(start) {
+			last = piece[len(piece)-1]
+		}
+		n, lines = n+int64(len(piece)-len(start)), lines+t.countLines(piece)
+		column.Free(piece)
+		switch start = start[:1]; {
+		case closing >= 0 && (ended || closing < len(piece)-1):
+			return true, 0, nil
+		case closing >= 0:
+			start = append(start, t.quote)
+		case ended && last != t.newline:
+			return false, lines + 1, nil
+		case ended:
+			return false, lines, nil
+		}
+	}
+	return false, 0, t.recordTooLarge(record.line)
 }
 
 func (d dialect) lastBlock(data []byte, at place) block {

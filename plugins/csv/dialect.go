@@ -231,6 +231,8 @@ type record struct {
 	flags cellFlags
 	// raw ends with the newline.
 	raw []byte
+	// unseenLines are those of an unclosed record that raw lacks.
+	unseenLines int64
 }
 
 // split cuts the record at data[at] into r, keeping at most keep cells.

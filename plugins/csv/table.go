@@ -182,7 +182,7 @@ func (t *table) damage(v recordKind, r *record, line int64) *fault.Error {
 		kind, cause = fault.TruncatedFile, "ends in the middle of a value, so the file is cut short and that row is left out"
 		if t.text.cut {
 			cause = fmt.Sprintf("starts a row that has no end, since the file is cut short in line %d; that row is left out",
-				line+t.countLines(r.raw)-1)
+				line+t.countLines(r.raw)+r.unseenLines-1)
 		}
 	}
 	return fault.New(kind, "line %d %s", line, cause)

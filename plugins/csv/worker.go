@@ -240,6 +240,7 @@ func (w *worker) isPlain(r *rowNotes, at, end int) bool {
 // review decides about the record that appendRow has just added.
 func (w *worker) review(out sdk.Sink, r *rowNotes, at, end int) error {
 	w.split(&w.record, w.block.data, at, len(w.fields))
+	w.record.unseenLines = w.block.unseenLines
 	v := w.classify(&w.parser, &w.record, w.block.unfinished && end == len(w.block.data))
 	tooLarge := int64(end-at) > w.limits.RecordBytes
 	short, lossy := r.missing > 0 && !w.toldShort, r.lossy && !w.toldLossy

@@ -27,7 +27,7 @@ func (s *Server) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetS
 			return err
 		}
 		defer result.Close()
-		return (&rowStream{c, stream, result.Schema()}).sendAll(result)
+		return (&rowStream{call: c, stream: stream, schema: result.Schema()}).sendAll(result)
 	})
 }
 
@@ -36,12 +36,14 @@ type rowStream struct {
 	*call
 	stream grpc.ServerStream
 	schema *arrow.Schema
+	// unwritten is closed once gRPC has written the last message, if that is large.
+	unwritten <-chan struct{}
 }
 
 func (s *rowStream) sendAll(result *core.Result) error {
 	schema := ipc.GetSchemaPayload(s.schema, memory.DefaultAllocator)
 	defer schema.Release()
-	if err := s.sendMessage(newMessage(&schema, nil)); err != nil {
+	if err := s.sendMessage(newMessage(&schema, nil), nil); err != nil {
 		return err
 	}
 	for batch, err := range result.Batches() {
@@ -53,6 +55,9 @@ func (s *rowStream) sendAll(result *core.Result) error {
 			err = s.sendBatch(batch, nil)
 		}
 		if batch.Release(); err != nil {
+			return err
+		}
+		if err := s.awaitWritten(); err != nil {
 			return err
 		}
 	}
@@ -82,7 +87,7 @@ func (s *rowStream) sendBatch(batch arrow.RecordBatch, metadata []byte) error {
 	defer payload.Release()
 	m, rows := newMessage(&payload, metadata), batch.NumRows()
 	if m.size() <= maxMessageBytes || rows <= 1 {
-		if err := s.sendMessage(m); err != nil {
+		if err := s.sendMessage(m, batch); err != nil {
 			return err
 		}
 		s.rows += rows
@@ -100,8 +105,17 @@ func (s *rowStream) sendBatch(batch arrow.RecordBatch, metadata []byte) error {
 	return nil
 }
 
-func (s *rowStream) sendMessage(m message) error {
-	if err := s.send(s.stream, m.encode()); err != nil {
+func (s *rowStream) sendMessage(m message, batch arrow.RecordBatch) error {
+	if err := s.awaitWritten(); err != nil {
+		return err
+	}
+	var data encoded
+	if batch != nil && m.size() > maxMessageBytes {
+		data, s.unwritten = m.lend(batch)
+	} else {
+		data = m.encode()
+	}
+	if err := s.send(s.stream, data); err != nil {
 		return err
 	}
 	s.bytes += int64(m.size())
@@ -109,14 +123,36 @@ func (s *rowStream) sendMessage(m message) error {
 	return nil
 }
 
+// awaitWritten keeps a stalled client to one large row. gRPC takes a message of any size at
+// once, and makes only the next one wait.
+func (s *rowStream) awaitWritten() error {
+	written := s.unwritten
+	if written == nil {
+		return nil
+	}
+	s.unwritten = nil
+	return s.awaitClient(func() error {
+		select {
+		case <-written:
+			return nil
+		case <-s.ctx.Done():
+			return context.Cause(s.ctx)
+		}
+	})
+}
+
 // maxIdleSlot is how long a client may keep its read's slot idle.
 const maxIdleSlot = 250 * time.Millisecond
 
-// send waits for a client that is behind, without holding up any other. After an error the
-// call must end, which is what ends a send that is still waiting.
 func (c *call) send(stream grpc.ServerStream, message any) error {
+	return c.awaitClient(func() error { return stream.SendMsg(message) })
+}
+
+// awaitClient waits for a client that is behind, without holding up any other. After an error
+// the call must end, which is what ends a send that is still waiting.
+func (c *call) awaitClient(send func() error) error {
 	sent := make(chan error, 1)
-	go func() { sent <- stream.SendMsg(message) }()
+	go func() { sent <- send() }()
 	select {
 	case err := <-sent:
 		return err

@@ -2,7 +2,9 @@ package serve
 
 import (
 	"bytes"
+	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/mem"
@@ -47,6 +49,48 @@ func (m message) encode() encoded {
 	out.Write(m.head)
 	_ = m.payload.SerializeBody(out) // The buffer has room.
 	return encoded{mem.NewBuffer(data, pool)}
+}
+
+// lend encodes a large message without a copy of its largest buffer. It holds the batch until
+// gRPC is done with that, and then closes written.
+func (m message) lend(batch arrow.RecordBatch) (_ encoded, written <-chan struct{}) {
+	parts := pieces{m.head}
+	_ = m.payload.SerializeBody(&parts) // Collecting cannot fail.
+	largest := 0
+	for i, part := range parts {
+		if len(part) > len(parts[largest]) {
+			largest = i
+		}
+	}
+	if mem.IsBelowBufferPoolingThreshold(len(parts[largest])) {
+		return m.encode(), nil
+	}
+	batch.Retain()
+	l := loan{batch, make(chan struct{})}
+	return encoded{
+		mem.SliceBuffer(slices.Concat(parts[:largest]...)), mem.NewBuffer(&parts[largest], l), mem.SliceBuffer(slices.Concat(parts[largest+1:]...)),
+	}, l.ended
+}
+
+// pieces keeps what is written to it, which for a payload is its own buffers.
+type pieces [][]byte
+
+func (p *pieces) Write(b []byte) (int, error) {
+	*p = append(*p, b)
+	return len(b), nil
+}
+
+// A loan is the pool to which gRPC returns a batch's buffer.
+type loan struct {
+	batch arrow.RecordBatch
+	ended chan struct{}
+}
+
+func (loan) Get(length int) *[]byte { return new(make([]byte, length)) }
+
+func (l loan) Put(*[]byte) {
+	l.batch.Release()
+	close(l.ended)
 }
 
 type byteCounter int

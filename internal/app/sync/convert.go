@@ -12,6 +12,7 @@ import (
 
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/app/sync/spool"
 	"github.com/unspool/unspool/internal/encode"
@@ -22,15 +23,14 @@ import (
 	"github.com/unspool/unspool/output"
 )
 
-// maxTopics bounds the outputs that are open at once. A file with more takes several passes.
-const maxTopics = 1024
-
 // A converter holds what the files that convert at once have to share.
 type converter struct {
 	*run
 	// fileMemory is how much each file may have decoded ahead.
 	fileMemory int64
 	rowGroups  *encode.Budget
+	admission  *admission
+	maxTopics  int
 	openTopics *semaphore.Weighted
 	// encoders has a token for each topic that is compressing, which takes megabytes.
 	encoders chan struct{}
@@ -39,9 +39,11 @@ type converter struct {
 
 func newConverter(r *run, filesAtOnce int) *converter {
 	memory := cmp.Or(r.Memory, max(96<<20, int64(r.Workers)*16<<20))
+	topics := maxTopics(descriptorLimit())
 	return &converter{
 		run: r, fileMemory: memory / int64(max(filesAtOnce, 1)), rowGroups: encode.NewBudget(memory),
-		openTopics: semaphore.NewWeighted(maxTopics), encoders: make(chan struct{}, r.Workers),
+		admission: newAdmission(memory), maxTopics: topics,
+		openTopics: semaphore.NewWeighted(int64(topics)), encoders: make(chan struct{}, r.Workers),
 		lakes: lake.Finder{Registry: r.registry},
 	}
 }
@@ -79,7 +81,7 @@ func (c *converter) convert(ctx context.Context, j *job) (next *lake.Entry, chan
 		}
 		tasks = c.plan(ctx, j, files, topics, next)
 	}
-	for some := range slices.Chunk(tasks, maxTopics) {
+	for some := range slices.Chunk(tasks, c.maxTopics) {
 		c.pass(ctx, some)
 	}
 	c.addSiblings(ctx, j, next, asked)
@@ -174,15 +176,17 @@ func (c *converter) pass(ctx context.Context, tasks []*task) {
 	// The wait is never long once the context has ended, and then each read fails by itself.
 	_ = c.openTopics.Acquire(context.WithoutCancel(ctx), int64(len(tasks)))
 	defer c.openTopics.Release(int64(len(tasks)))
+	room := c.admission.enter()
+	defer room.leave()
 	plans, options := each.Map(tasks, func(t *task) *core.Plan { return t.plan }), c.options(c.fileMemory/int64(len(tasks)))
 	spool.Run(ctx, c.registry, plans, options, c.fileMemory, func(i int, reader *spool.Reader) {
 		t := tasks[i]
-		t.staged, t.err = c.folder.stage(func(w io.Writer) error { return c.write(ctx, w, t, reader, options) })
+		t.staged, t.err = c.folder.stage(func(w io.Writer) error { return c.write(ctx, w, t, reader, room, options) })
 		t.err = c.folder.failure(t.name, t.err)
 	})
 }
 
-func (c *converter) write(ctx context.Context, out io.Writer, t *task, reader *spool.Reader, options core.Options) error {
+func (c *converter) write(ctx context.Context, out io.Writer, t *task, reader *spool.Reader, room *ticket, options core.Options) error {
 	result, err := core.Execute(ctx, t.plan, reader, options)
 	if err != nil {
 		return err
@@ -200,6 +204,10 @@ func (c *converter) write(ctx context.Context, out io.Writer, t *task, reader *s
 		if err != nil {
 			return err
 		}
+		_ = reader.Busy(func() error { // It waits only for other files.
+			room.fit(column.BatchSize(batch))
+			return nil
+		})
 		err = c.encode(t, reader, func() error { return w.Write(batch) })
 		if batch.Release(); err != nil {
 			return err

@@ -104,7 +104,7 @@ func Sync(ctx context.Context, reg *registry.Registry, config Config) (_ *Summar
 
 func (r *run) convertAll(ctx context.Context, jobs []*job) {
 	// Small files spend most of their time waiting for the store or the disk.
-	atOnce := min(max(8, r.Workers), len(jobs))
+	atOnce := min(max(8, r.Workers), len(jobs), maxFiles(descriptorLimit()))
 	converter, done := newConverter(r, atOnce), 0
 	var group errgroup.Group
 	group.SetLimit(atOnce)

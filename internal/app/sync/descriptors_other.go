@@ -1,0 +1,5 @@
+//go:build !unix
+
+package sync
+
+func descriptorLimit() int { return ampleDescriptors }
