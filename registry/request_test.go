@@ -42,7 +42,7 @@ func TestEveryFieldOfARequestReachesThePlugin(t *testing.T) {
 	defer func() { must(d.Close()) }()
 	var c collector
 	must(d.Read(t.Context(), sent, &c))
-	want := append(describeFields(sent), "Topic=a")
+	want := append(describeFields(sent), "Topic=a", "Payloads=false") // The executor never asks for payloads.
 	if slices.Sort(want); !slices.Equal(c.warnings, []string{fmt.Sprint(want)}) {
 		t.Errorf("the plugin got\n%s\nnot\n%s", c.warnings, want)
 	}

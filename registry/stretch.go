@@ -134,11 +134,12 @@ func (s *Stretch) open(ctx context.Context, options map[string]string) (*openFil
 		config.Index = s.index
 	}
 	var source sdk.Source = f.object
-	if f.growing {
+	switch {
+	case f.growing:
 		config.From, source = s.request.From, prefix{f.object, s.id, s.Size}
-	} else if f.object.Damage != nil {
+	case f.object.Damage != nil:
 		f.warn(f.object.Damage)
-	} else if !f.object.Costly() && f.object.Size() > s.Size {
+	case !f.object.Costly() && f.object.Size() > s.Size:
 		source = prefix{f.object, s.id, s.Size}
 	}
 	err = guard.Call(func() error {

@@ -27,11 +27,11 @@ import (
 
 var fixtures = []string{"deltas.arrow", "lz4.feather", "zstd.arrows"}
 
-func fixture(t testing.TB, name string) []byte {
-	t.Helper()
+func fixture(tb testing.TB, name string) []byte {
+	tb.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", name))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return data
 }
@@ -52,11 +52,11 @@ func (r *result) Write(b scan.Batch) error {
 	defer b.Release()
 	r.count, r.maxBatch = r.count+b.Len(), max(r.maxBatch, column.BatchSize(b.Values))
 	for i := 0; i < b.Len() && !r.quiet; i++ {
-		row := fmt.Sprint(b.FirstRow + uint64(i))
+		row := []string{fmt.Sprint(b.FirstRow + uint64(i))}
 		for _, c := range b.Values.Columns() {
-			row += "|" + strings.Join(strings.Fields(c.ValueStr(i)), "")
+			row = append(row, strings.Join(strings.Fields(c.ValueStr(i)), ""))
 		}
-		r.rows = append(r.rows, strings.ReplaceAll(row, array.NullValueStr, "_"))
+		r.rows = append(r.rows, strings.ReplaceAll(strings.Join(row, "|"), array.NullValueStr, "_"))
 	}
 	return nil
 }

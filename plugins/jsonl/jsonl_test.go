@@ -50,11 +50,11 @@ func read(text string, config sdk.Config, req sdk.Request) (string, sdk.File, er
 	}
 	topics, err := f.Topics(ctx)
 	for _, t := range topics {
-		header := t.Name
+		header := []string{t.Name}
 		for _, field := range t.Schema.Fields() {
-			header += " " + field.Name + ":" + field.Type.Name()
+			header = append(header, field.Name+":"+field.Type.Name())
 		}
-		r.lines, req.Topic = append(r.lines, header), t.Name
+		r.lines, req.Topic = append(r.lines, strings.Join(header, " ")), t.Name
 		err = errors.Join(err, f.Read(ctx, &req, r))
 	}
 	return strings.Join(r.lines, "|"), f, err

@@ -117,9 +117,10 @@ func TestAFlawBreaksItsRule(t *testing.T) {
 			// On the bubble's clock a hang takes no time, and a busy machine is none.
 			synctest.Test(t, func(t *testing.T) {
 				var d sdk.Decoder = toy{clever: c.flaw != "declares splits that it lacks", flaw: c.flaw}
-				if c.rule == "index" {
+				switch c.rule {
+				case "index":
 					d = indexedToy{toy{flaw: c.flaw}}
-				} else if c.rule == "restart-points" {
+				case "restart-points":
 					d = restartingToy{d}
 				}
 				failures = check(t, d, sample, decodertest.Config{}).Failures()

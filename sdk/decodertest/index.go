@@ -45,7 +45,7 @@ func (c *checker) checkIndex(ctx context.Context) error {
 		}
 		if err := c.sameWithIndex(ctx, given.index); err != nil {
 			// The cause is not wrapped: it would break the rule that it names, and not this one.
-			return fmt.Errorf("with %s: %v", given.what, err)
+			return fmt.Errorf("with %s: %s", given.what, err.Error())
 		}
 	}
 	return nil
@@ -71,7 +71,7 @@ func (f *file) index(ctx context.Context) (index []byte, err error) {
 func (c *checker) checkIndexOfCut(ctx context.Context, src sdk.Source) (index []byte, err error) {
 	plain, refusal := c.open(ctx, src)
 	if refusal != nil {
-		return nil, nil //nolint:nilerr // The rule cut-files judges a refusal.
+		return nil, nil // The rule cut-files judges a refusal.
 	}
 	defer func() { err = errors.Join(err, plain.close(ctx)) }()
 	if index, err = plain.index(ctx); err != nil || len(index) == 0 {

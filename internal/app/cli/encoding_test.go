@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
-	"os/exec"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -90,9 +89,9 @@ func scriptMixedLog(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(errors.Join(err, file.Close()))
 }
 
-// link-plugin NAME PATH links to one of the plugins that the test binary is.
+// link-plugin PATH links to the test binary, which is the plugin that PATH is named after.
 func scriptLinkPlugin(ts *testscript.TestScript, _ bool, args []string) {
-	executable, err := exec.LookPath(args[0])
+	executable, err := os.Executable()
 	ts.Check(err)
-	ts.Check(os.Symlink(executable, ts.MkAbs(args[1])))
+	ts.Check(os.Symlink(executable, ts.MkAbs(args[0])))
 }

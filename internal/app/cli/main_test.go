@@ -25,18 +25,19 @@ import (
 
 // TestMain puts the test binary on the PATH as unspool, and as a plugin.
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == tallyPlugin {
-		serveTally()
+	// These are not among testscript's commands, since the host would find them beside itself.
+	if serve := map[string]func(){
+		tallyPlugin: serveTally, "unspool-decoder-toy": serveToy,
+		"unspool-encoding-tens": serveNumbers("tens"), "unspool-encoding-units": serveNumbers("units"),
+	}[strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")]; serve != nil {
+		serve()
 		return
 	}
 	registry.Bundle(withTrap()...)
 	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") != "unspool" {
 		_ = os.Setenv("UNSPOOL_CACHE_DIR", "off") // Scripts have a home of their own.
 	}
-	testscript.Main(m, map[string]func(){
-		"unspool": Main, "unspool-decoder-toy": serveToy,
-		"unspool-encoding-tens": serveNumbers("tens"), "unspool-encoding-units": serveNumbers("units"),
-	})
+	testscript.Main(m, map[string]func(){"unspool": Main})
 }
 
 // TestScripts runs testdata/script. Each script starts in a folder with copies of

@@ -2,15 +2,16 @@ package cli
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/unspool/unspool/plugins/csv"
+	"github.com/unspool/unspool/registry"
 	"github.com/unspool/unspool/sdk"
 )
 
@@ -28,12 +29,13 @@ func serveToy() { sdk.Serve(toy{csv.New()}) }
 // TestPluginScripts runs testdata/plugin. $TOY is a plugin's executable, and $TOYSUM
 // its checksum.
 func TestPluginScripts(t *testing.T) {
-	path, err := exec.LookPath("unspool-decoder-toy")
+	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	executable, err := os.ReadFile(path)
-	if err != nil {
+	executable, err := os.ReadFile(self)
+	path := filepath.Join(t.TempDir(), registry.ExecutableName("toy"))
+	if err = errors.Join(err, os.WriteFile(path, executable, 0o700)); err != nil {
 		t.Fatal(err)
 	}
 	sum := fmt.Sprintf("%x", sha256.Sum256(executable))

@@ -58,7 +58,8 @@ func (f *partedFile) Topics(ctx context.Context) ([]sdk.Topic, error) {
 // eachRun calls use for each run of rows with one topic.
 func (f *partedFile) eachRun(rows arrow.RecordBatch, use func(topic string, from, to int) error) error {
 	names := rows.Column(rows.Schema().FieldIndices(f.column)[0])
-	for from, to := 0, 0; from < names.Len(); from = to {
+	var to int
+	for from := 0; from < names.Len(); from = to {
 		if isBlank(names, from) {
 			return fault.New(fault.CorruptFile, "a row has no %s, and so belongs to no topic; mend the command", f.column)
 		}

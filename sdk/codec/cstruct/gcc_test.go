@@ -168,16 +168,16 @@ func (g *generator) writer(bigEndian bool) string {
 		c.WriteString("#pragma scalar_storage_order big-endian\n")
 	}
 	c.WriteString("#include \"log.h\"\n")
-	var calls string
+	var calls strings.Builder
 	for _, s := range g.structs {
 		fmt.Fprintf(&c, "static void write_%s(void) { %[1]s v; noise((void *)&v, sizeof v);\n", s.name)
 		for _, l := range s.leaves {
 			fmt.Fprintf(&c, "%s(v%s)\n", l.printer, l.path)
 		}
 		c.WriteString("dump((void *)&v, sizeof v); }\n")
-		calls += strings.Repeat("write_"+s.name+"();", rowsPerStruct)
+		calls.WriteString(strings.Repeat("write_"+s.name+"();", rowsPerStruct))
 	}
-	return c.String() + "int main(void) {" + calls + "}\n"
+	return c.String() + "int main(void) {" + calls.String() + "}\n"
 }
 
 func compileAndRun(t *testing.T, header, writer string) []string {

@@ -213,7 +213,7 @@ func (p *preprocessor) pragmaPack(at token, words []token) {
 			name = word.text
 		case err == nil && n <= 16 && n&(n-1) == 0:
 			pack = int(n)
-		case !strings.Contains("(,)", word.text):
+		case word.text != "(" && word.text != "," && word.text != ")":
 			p.fail(at.errorf("#pragma pack takes 1, 2, 4, 8 or 16, not %s", word.text))
 		}
 	}
