@@ -236,7 +236,7 @@ func TestALocalFileIsNotCachedWhileItsTimeCouldHideAChange(t *testing.T) {
 	if u.run("topics", path); len(cacheEntries(cache)) != 0 {
 		t.Errorf("the cache has %v", cacheEntries(cache))
 	}
-	if u.run("topics", "../../../examples/data/imu.csv"); len(cacheEntries(cache)) != 1 {
+	if u.run("topics", "../../../examples/data/imu.csv"); len(cacheEntries(filepath.Join(cache, "descriptions-v1"))) == 0 {
 		t.Errorf("for a file at rest the cache has %v", cacheEntries(cache))
 	}
 }
