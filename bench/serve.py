@@ -126,4 +126,6 @@ def stalled(bench: Bench) -> Result:
         time.sleep(STALL_SECONDS)
         sample_peaks(pid, peaks)
     allowed = MEMORY_MIB + 2 * STALLED_CLIENTS * ROW_BYTES // 2**20
-    return Result("`--memory` and two rows each", "host and plugins", sum(peaks.values()) / 2**20, "MiB", at_most=allowed)
+    return Result(
+        "`--memory` and two rows each", "host and plugins", sum(peaks.values()) / 2**20, "MiB", at_most=allowed
+    )
