@@ -8,7 +8,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/klauspost/compress/zstd"
 )
 
 const (
@@ -22,13 +21,6 @@ const (
 
 // inFlight bounds the pages that all writers have handed over and that are not yet encoded.
 var inFlight = make(chan struct{}, 8*runtime.GOMAXPROCS(0))
-
-var compressor = sync.OnceValue(func() *zstd.Encoder {
-	// The fastest level gives up at once on bytes that are already compressed.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), // fails only for bad options
-		zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
-	return encoder
-})
 
 // A rawPage is a copy of some rows of one column, with a byte for each level.
 type rawPage struct {
@@ -89,11 +81,15 @@ func (l *leaf) encode(p *page, raw rawPage, indexes []byte) {
 	} else {
 		body, p.encoding = appendValues(body, raw.values, l.column.PhysicalType())
 	}
+	var doubles []byte
+	if l.column.PhysicalType() == parquet.Types.Double {
+		doubles = raw.values
+	}
+	const dataPage = 0
+	header := p.compress(dataPage, body, doubles)
 	recycle(raw.reps)
 	recycle(raw.defs)
 	recycle(raw.values)
-	const dataPage = 0
-	header := p.compress(dataPage, body)
 	recycle(body)
 	header.nested(5, func() {
 		header.i32(1, p.entries)
@@ -119,9 +115,9 @@ func appendValues(dst, values []byte, physical parquet.Type) (body []byte, encod
 }
 
 // compress sets the body, and returns the start of the header.
-func (p *page) compress(pageType int, body []byte) record {
+func (p *page) compress(pageType int, body, doubles []byte) record {
 	p.rawSize = len(body)
-	p.body = compressor().EncodeAll(body, newBuffer(compressor().MaxEncodedSize(len(body))))
+	p.body = compressBody(body, doubles)
 	if roomy := p.body; len(roomy) < cap(roomy)*3/4 { // it is held until the row group ends
 		p.body = append(newBuffer(len(roomy)), roomy...)
 		recycle(roomy)
@@ -136,7 +132,7 @@ func (p *page) compress(pageType int, body []byte) record {
 func (d *dictionary) page() *page {
 	const dictionaryPage = 2
 	p := &page{}
-	header := p.compress(dictionaryPage, d.plain)
+	header := p.compress(dictionaryPage, d.plain, nil)
 	header.nested(7, func() {
 		header.i32(1, d.size)
 		header.i32(2, encodingPlain)
