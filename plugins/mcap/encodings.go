@@ -2,14 +2,17 @@ package mcap
 
 import (
 	"errors"
+	"iter"
 
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/plugins/internal/chunked"
 	"github.com/unspool/unspool/plugins/internal/container"
 	"github.com/unspool/unspool/sdk/codec"
+	"github.com/unspool/unspool/sdk/codec/cbor"
 	"github.com/unspool/unspool/sdk/codec/cdr"
 	"github.com/unspool/unspool/sdk/codec/flatbuffer"
 	"github.com/unspool/unspool/sdk/codec/json"
+	"github.com/unspool/unspool/sdk/codec/msgpack"
 	"github.com/unspool/unspool/sdk/codec/protobuf"
 	"github.com/unspool/unspool/sdk/codec/ros1"
 )
@@ -35,24 +38,28 @@ func parserFor(e encoding) parser {
 		return fromDefinition(protobuf.Parse)
 	case encoding{"flatbuffer", "flatbuffer"}:
 		return fromDefinition(flatbuffer.Parse)
-	case encoding{"jsonschema", "json"}:
-		return parseJSON
-	case encoding{"", "json"}:
-		return inferJSON
+	case encoding{"jsonschema", "json"}, encoding{"", "json"}:
+		return selfDescribing(json.Parse, json.InferSeq)
+	case encoding{"jsonschema", "cbor"}, encoding{"", "cbor"}:
+		return selfDescribing(cbor.Parse, cbor.InferSeq)
+	case encoding{"jsonschema", "msgpack"}, encoding{"", "msgpack"}:
+		return selfDescribing(msgpack.Parse, msgpack.InferSeq)
 	}
 	return nil
 }
 
-func parseJSON(schema container.Schema, limits scan.Limits, sample chunked.Sample) (codec.Type, error) {
-	parsed, err := json.Parse([]byte(schema.Definition), limits)
-	if errors.Is(err, json.ErrNoFields) {
-		return inferJSON(schema, limits, sample)
+// selfDescribing adapts a codec that takes a JSON Schema, and infers the type without one.
+func selfDescribing(
+	parse func([]byte, scan.Limits) (codec.Type, error), infer func(iter.Seq[[]byte], scan.Limits) (codec.Type, error),
+) parser {
+	return func(schema container.Schema, limits scan.Limits, sample chunked.Sample) (codec.Type, error) {
+		if schema.Encoding != "" {
+			if parsed, err := parse([]byte(schema.Definition), limits); !errors.Is(err, json.ErrNoFields) {
+				return parsed, err
+			}
+		}
+		return infer(sample, limits)
 	}
-	return parsed, err
-}
-
-func inferJSON(_ container.Schema, limits scan.Limits, sample chunked.Sample) (codec.Type, error) {
-	return json.InferSeq(sample, limits)
 }
 
 // fromDefinition adapts a codec that needs no sample.
@@ -63,7 +70,7 @@ func fromDefinition(parse func(typeName string, definition []byte, limits scan.L
 }
 
 func parse(schema container.Schema, limits scan.Limits, sample chunked.Sample) (codec.Type, error) {
-	if schema.MessageEncoding == "json" && schema.Definition == "" {
+	if chunked.DescribesItself(schema.MessageEncoding) && schema.Definition == "" {
 		schema.Encoding = "" // An empty schema says nothing, whatever encoding it claims.
 	}
 	if parse := parserFor(encoding{schema.Encoding, schema.MessageEncoding}); parse != nil {

@@ -36,13 +36,29 @@ func TestEncodings(t *testing.T) {
 	}
 }
 
+func TestCBORAndMessagePack(t *testing.T) {
+	data := logtest.Fixture(t, "binary_json.mcap")
+	for _, topic := range []string{"/cbor", "/msgpack"} {
+		if got := columnsOf(logtest.Open(mcap.New(), data).Topic(topic)); !strings.HasPrefix(got, "text utf8, blob binary, high uint64, low int64") {
+			t.Errorf("%s has %s", topic, got)
+		}
+		for infer, want := range map[string]string{"false": "n int64, blob binary", "true": "blob binary, n float64"} {
+			file := openWith(data, sdk.Config{Options: sdk.Options{"infer": infer}})
+			got := file.Read(topic + "/schema")
+			if columns := columnsOf(file.Topic(topic + "/schema")); columns != want || got.Err != nil || len(got.Rows) != 1 {
+				t.Errorf("%s with infer=%s has %s and %d rows: %v", topic, infer, columns, len(got.Rows), got.Err)
+			}
+		}
+	}
+}
+
 func TestUnusableEncodingConcernsOneTopic(t *testing.T) {
 	data := logtest.Fixture(t, "encodings.mcap")
 	for topic, cause := range map[string]string{
 		"/bad/protobuf":   `lacks the type "demo.Missing"`,
 		"/bad/flatbuffer": "flatc --binary --schema",
 		"/bad/json":       "JSON Schema",
-		"/bad/cbor":       `"cbor" messages without a schema`,
+		"/bad/bson":       `"bson" messages without a schema`,
 	} {
 		logtest.Open(mcap.New(), data).Read(topic).Want(t, nil, "error:unsupported-encoding", cause, "--option raw=true")
 		if got := openWith(data, raw).Read(topic); got.Err != nil || len(got.Rows) != 3 {

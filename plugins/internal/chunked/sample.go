@@ -24,9 +24,14 @@ func SampleOption() sdk.Option {
 	return sdk.Option{Name: "sample", Kind: sdk.SettingOption, Help: "the number of messages from which a topic without a schema gets its columns, or all"}
 }
 
+// DescribesItself reports whether the columns of messages in that encoding can be inferred.
+func DescribesItself(encoding string) bool {
+	return encoding == "json" || encoding == "cbor" || encoding == "msgpack"
+}
+
 // InferOption is for the descriptor of a format that stores schemas for JSON messages.
 func InferOption() sdk.Option {
-	return sdk.Option{Name: "infer", Kind: sdk.SettingOption, Help: "true takes the columns of JSON topics from their messages, whatever the stored schema says"}
+	return sdk.Option{Name: "infer", Kind: sdk.SettingOption, Help: "true takes the columns of JSON, CBOR and MessagePack topics from their messages, whatever the stored schema says"}
 }
 
 // channels returns the file's channels with their actual encodings, and without the schemas that the option infer overrides.
@@ -35,7 +40,7 @@ func (f *file) channels() []container.Channel {
 	channels := slices.Clone(f.index.Channels)
 	for i := range channels {
 		c := &channels[i]
-		if c.Schema = f.renamed(c.Schema); f.infer && c.Schema.MessageEncoding == "json" {
+		if c.Schema = f.renamed(c.Schema); f.infer && DescribesItself(c.Schema.MessageEncoding) {
 			c.Schema.Encoding, c.Schema.Definition, c.SchemaLost = "", "", false
 		}
 	}

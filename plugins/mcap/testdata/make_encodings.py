@@ -43,7 +43,7 @@ def main() -> None:
         ("/bad/protobuf", ("demo.Missing", "protobuf", descriptors), "protobuf", durations),
         ("/bad/flatbuffer", ("demo.Sample", "flatbuffer", b"table Sample {}"), "flatbuffer", tables),
         ("/bad/json", ("Sample", "jsonschema", b"{"), "json", TEXTS),
-        ("/bad/cbor", None, "cbor", [bytes([n]) for n in ROWS]),
+        ("/bad/bson", None, "bson", [bytes([n]) for n in ROWS]),
     ]
     with (Path(__file__).parent / "encodings.mcap").open("wb") as out:
         writer = Writer(out)

@@ -14,7 +14,8 @@ import (
 type decoder struct {
 	scanner
 	*messageType
-	binary []byte
+	binary     []byte
+	transcoded Writer
 	// read counts the bytes of the payloads so far, and filled the nulls that stand
 	// for nothing in them, beyond one row's worth for each.
 	read, filled int64
@@ -45,9 +46,13 @@ func (t *messageType) Decode(dst *column.Table, payloads [][]byte) (int, error) 
 	room := math.MaxInt32 - int64(rows.Size())
 	for i, payload := range payloads {
 		before := rows.Len()
+		payload, err := d.transcoded.transcode(t.encoding, payload, t.limits)
+		if err != nil {
+			return i, err
+		}
 		d.read += int64(len(payload))
 		d.filled -= int64(t.row.cells)
-		err := d.message(rows, payload)
+		err = d.message(rows, payload)
 		mayBeFull := cellBytes*(d.read+d.filled+int64(i+1)*int64(t.row.cells)) > room
 		if err == nil && mayBeFull && rows.Size() > math.MaxInt32 {
 			err = fault.New(fault.LimitExceeded, "one batch would hold more than 2 GiB; leave the largest field out with --exclude")
@@ -65,7 +70,7 @@ func (t *messageType) Decode(dst *column.Table, payloads [][]byte) (int, error) 
 
 func (d *decoder) release() {
 	d.data, d.messageType, d.unread.object = nil, nil, nil
-	if cap(d.scratch)+cap(d.binary)+cap(d.unread.key) <= maxPooledBytes {
+	if cap(d.scratch)+cap(d.binary)+cap(d.unread.key)+cap(d.transcoded.text) <= maxPooledBytes {
 		decoders.Put(d)
 	}
 }
@@ -108,7 +113,7 @@ func (d *decoder) value(n *node, b *column.Builder, levels int) error {
 			return nil
 		}
 	case stringKind, base64Kind, timeKind:
-		if first == '"' && d.quoted(n.kind, b) {
+		if first == '"' && d.takesString(n.kind) && d.quoted(n.kind, b) {
 			return nil
 		}
 	case boolKind:

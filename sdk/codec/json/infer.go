@@ -1,6 +1,7 @@
 package json
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/unspool/unspool/core/scan"
@@ -24,11 +25,12 @@ type observed struct {
 	// name and literal are those of a [field].
 	name, literal string
 
-	types  types
-	traits traits
-	item   *observed
-	fields []*observed
-	byName map[string]int
+	types   types
+	traits  traits
+	strings stringKinds
+	item    *observed
+	fields  []*observed
+	byName  map[string]int
 	// low and high bound the numbers and times at the top level.
 	low, high float64
 }
@@ -45,7 +47,8 @@ type inference struct {
 	root    observed
 	columns int
 	// checked is set once the current payload is known to be well formed.
-	checked bool
+	checked    bool
+	transcoded Writer
 }
 
 // checkSyntax makes a payload the next to be scanned, if it is well formed.
@@ -89,6 +92,7 @@ func (in *inference) observe(o *observed, levels int) (err error) {
 	case numberType:
 		found, err = in.observeNumber(o, isColumn)
 	case stringType:
+		o.strings |= in.transcoded.stringKindAt(in.at)
 		found, err = in.observeString(o, isColumn)
 	default:
 		err = in.skip(0)
@@ -230,7 +234,7 @@ func (o *observed) node() *node {
 	case t == arrayType:
 		return newArray(o.item.node())
 	case t == stringType:
-		return newLeaf(stringKind)
+		return newLeaf(cmp.Or(o.strings, textString).kind()) // A survey keeps no kinds.
 	case t == boolType:
 		return newLeaf(boolKind)
 	case t == numberType:

@@ -66,12 +66,19 @@ func Infer(samples [][]byte, limits scan.Limits) (codec.Type, error) {
 
 // InferSeq is [Infer] for more samples than memory holds. It keeps none of them.
 func InferSeq(samples iter.Seq[[]byte], limits scan.Limits) (codec.Type, error) {
+	return infer(nil, samples, limits)
+}
+
+func infer(e *Encoding, samples iter.Seq[[]byte], limits scan.Limits) (codec.Type, error) {
 	limits = limits.OrDefault()
 	in := inference{limits: limits}
 	root := &in.root
 	var malformed error
 	for sample := range samples {
-		err := in.add(sample)
+		text, err := in.transcoded.transcode(e, sample, limits)
+		if err == nil {
+			err = in.add(text)
+		}
 		if in.columns > limits.Columns {
 			return nil, err
 		}

@@ -50,6 +50,13 @@ func (d *decoder) wrongValue(n *node, start, levels int) error {
 		timeKind:   "a date and time",
 	}[n.kind]
 	value := d.data[start:d.at]
+	if d.encoding != nil && value[0] == '"' {
+		found := map[stringKinds]string{textString: "the text", bytesString: "the bytes", timeString: "the time"}[d.transcoded.stringKindAt(start)]
+		if n.kind == base64Kind && d.inferred {
+			want = "bytes"
+		}
+		return &misfit{problem: fmt.Sprintf("has %s %s in place of %s", found, excerpt(value), want)}
+	}
 	return &misfit{problem: fmt.Sprintf("has %s, which is not %s", excerpt(value), want), valid: n.kind == intKind && isInteger(value)}
 }
 

@@ -167,6 +167,8 @@ type messageType struct {
 	inferred bool
 	// tabular is set for the type of a [Survey].
 	tabular bool
+	// encoding is nil for JSON itself.
+	encoding *Encoding
 }
 
 func newType(root *node, limits scan.Limits, inferred bool) (codec.Type, error) {
