@@ -1,6 +1,6 @@
 """Compares every row that unspool reads from a folder of .wpilog files with WPILib's reader.
 
-Needs robotpy-wpiutil, robotpy-wpimath, protobuf and pyarrow, and the decoder built in this folder.
+Needs robotpy-wpiutil, robotpy-wpimath, protobuf and pyarrow.
 """
 
 import argparse
@@ -138,7 +138,7 @@ def same(got: Any, want: Any) -> bool:
 
 def compare(unspool: str, path: Path) -> int:
     def run(*args: str) -> bytes:
-        command = [unspool, "--plugin-dir", str(Path(__file__).resolve().parent), args[0], str(path), *args[1:]]
+        command = [unspool, args[0], str(path), *args[1:]]
         return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
 
     entries = read_entries(path)

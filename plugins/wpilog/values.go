@@ -1,4 +1,4 @@
-package main
+package wpilog
 
 import (
 	"bytes"
@@ -19,8 +19,8 @@ type value struct {
 	append func(dst *column.Builder, data []byte)
 }
 
-// mostWeight keeps a batch within the 32-bit offsets of Arrow.
-const mostWeight = 1 << 30
+// maxWeight keeps a batch within the 32-bit offsets of Arrow.
+const maxWeight = 1 << 30
 
 // primitive returns nil if name is not that of a built-in type of struct schemas.
 func primitive(name string) *value {
@@ -48,7 +48,7 @@ func appendAsItIs(dst *column.Builder, data []byte) { copy(dst.Extend(1), data) 
 
 // characters returns text that is padded with zeros.
 func characters(length int) *value {
-	weight := 4 + 3*min(length, mostWeight/3) // An invalid byte becomes three.
+	weight := 4 + 3*min(length, maxWeight/3) // An invalid byte becomes three.
 	return &value{arrow: arrow.BinaryTypes.String, size: length, weight: weight, append: func(dst *column.Builder, data []byte) {
 		text, _, _ := bytes.Cut(data, []byte{0})
 		dst.AppendText(text)

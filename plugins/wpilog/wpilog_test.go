@@ -1,4 +1,4 @@
-package main
+package wpilog
 
 import (
 	"bytes"
@@ -21,13 +21,37 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/plugins/internal/logtest"
 	"github.com/unspool/unspool/sdk"
 	"github.com/unspool/unspool/sdk/decodertest"
 )
 
 const sample = "testdata/sample.wpilog"
 
-func TestConformance(t *testing.T) { decodertest.Run(t, decoder, sample) }
+func TestConformance(t *testing.T) { decodertest.Run(t, New(), sample) }
+
+func TestACutGivesAPrefix(t *testing.T) {
+	data := sampleBytes(t)
+	whole, _ := open(t, data, sdk.Options{"raw": "true"})
+	for size := len(magic) + 6; size < len(data); size++ {
+		file, _ := open(t, data[:size], sdk.Options{"raw": "true"})
+		topics, err := file.Topics(t.Context())
+		if err != nil && !errors.Is(err, fault.TruncatedFile) && !errors.Is(err, fault.CorruptFile) {
+			t.Fatalf("cut at %d: %v", size, err)
+		}
+		for _, topic := range topics {
+			want, _ := read(t, whole, topic.Name)
+			if got, err := read(t, file, topic.Name); err != nil || !strings.HasPrefix(want, got) {
+				t.Fatalf("cut at %d, %s gives %s and %v, want a prefix of %s", size, topic.Name, got, err, want)
+			}
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(logtest.Fixture(f, "sample.wpilog"))
+	logtest.Fuzz(f, New())
+}
 
 func TestValues(t *testing.T) {
 	file, warnings := open(t, sampleBytes(t), nil)
@@ -193,7 +217,7 @@ func open(t *testing.T, data []byte, options sdk.Options) (sdk.File, *[]*fault.E
 	t.Helper()
 	var warnings []*fault.Error
 	config := sdk.Config{Options: options, OnWarning: func(w *fault.Error) { warnings = append(warnings, w) }}
-	file, err := decoder.Open(t.Context(), sdk.BytesSource(sample, data), config)
+	file, err := New().Open(t.Context(), sdk.BytesSource(sample, data), config)
 	must(t, err)
 	return file, &warnings
 }

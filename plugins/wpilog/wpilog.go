@@ -1,6 +1,6 @@
-// Command unspool-decoder-wpilog reads WPILib's DataLog files, which the robots of
+// Package wpilog decodes WPILib's DataLog files, which the robots of
 // the FIRST Robotics Competition write. Each entry is a topic.
-package main
+package wpilog
 
 import (
 	"fmt"
@@ -14,17 +14,18 @@ import (
 
 const magic = "WPILOG"
 
-var decoder = record.New(sdk.Descriptor{
-	Name:         "wpilog",
-	Version:      "1.0.0",
-	Summary:      "WPILib DataLog files",
-	Extensions:   []string{".wpilog"},
-	Magic:        []string{magic},
-	Options:      []sdk.Option{{Name: "raw", Kind: sdk.SettingOption, Help: "true gives each record undecoded, in one binary column named data"}},
-	Capabilities: []sdk.Capability{sdk.CanResume},
-}, readLog)
-
-func main() { sdk.Serve(decoder) }
+// New returns the decoder of the format "wpilog".
+func New() sdk.Decoder {
+	return record.New(sdk.Descriptor{
+		Name:         "wpilog",
+		Version:      "1.0.0",
+		Summary:      "WPILib DataLog files",
+		Extensions:   []string{".wpilog"},
+		Magic:        []string{magic},
+		Options:      []sdk.Option{{Name: "raw", Kind: sdk.SettingOption, Help: "true gives each record undecoded, in one binary column named data"}},
+		Capabilities: []sdk.Capability{sdk.CanResume},
+	}, readLog)
+}
 
 func readLog(log *record.Log) error {
 	raw, err := log.Options().Bool("raw", false)

@@ -1,4 +1,4 @@
-package main
+package wpilog
 
 import (
 	"errors"
@@ -109,7 +109,7 @@ func (s *schemas) addMember(l *layout, text string, within []string) error {
 	if d.typeName == "char" {
 		v = characters(max(d.length, 1))
 	} else if d.length > 0 {
-		if v.size == 0 || v.weight > mostWeight/d.length {
+		if v.size == 0 || v.weight > maxWeight/d.length {
 			return errors.New("the array is too large, or its items have no bytes")
 		}
 		v = arrayOf(v, d.length)
@@ -152,7 +152,7 @@ func (l *layout) add(name string, offset int, v *value) error {
 	if l.names[name] {
 		return errors.New("an earlier member has that name")
 	}
-	if v.weight > mostWeight-l.weight {
+	if v.weight > maxWeight-l.weight {
 		return errors.New("the struct is too large")
 	}
 	l.names[name], l.columns, l.weight = true, l.columns+1+v.columns, l.weight+v.weight
