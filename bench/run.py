@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import follow
+import formats_jsonl
 import formats_rosbag2
 import formats_ulog
 import own_formats
@@ -48,6 +49,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *bench.workloads(),
         *robot.workloads(bench),
         *writers.workloads(bench),
+        *formats_jsonl.workloads(bench),
         *formats_rosbag2.workloads(bench),
         *formats_ulog.workloads(bench),
         *own_formats.workloads(bench),

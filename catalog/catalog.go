@@ -211,17 +211,42 @@ func (c *Catalog) shareOptions(ctx context.Context) error {
 	return nil
 }
 
-func (c *Catalog) describe(ctx context.Context) error {
-	forEach(c.config.parallel(), c.files, func(f *file) {
+// isStray reports whether a described file only looks like a table or a log.
+func (c *Catalog) isStray(f *file) bool {
+	if f.err != nil {
+		return stray.IsRefused(f.Name, f.Fingerprint.Size, *f.decoder, f.err)
+	}
+	return c.config.Format == "" && f.Table && stray.IsProse(f.Name, f.Topics[0].Schema)
+}
+
+// describeWanted drops the listed auxiliary files, unopened, if there is anything else to read.
+func (c *Catalog) describeWanted(ctx context.Context) {
+	describe := func(f *file) {
 		f.Description, f.err = c.registry.Describe(ctx, f.URI, f.format, f.options)
 		c.config.narrower.narrow(f)
-	})
-	c.passOver(func(f *file) bool {
-		if f.err != nil {
-			return stray.IsRefused(f.Name, f.Fingerprint.Size, *f.decoder, f.err)
+	}
+	var auxiliary, others []*file
+	var names []string
+	for _, f := range c.files {
+		if c.config.Format == "" && f.Listed && stray.IsAuxiliary(*f.decoder) {
+			auxiliary, names = append(auxiliary, f), append(names, f.Name)
+		} else {
+			others = append(others, f)
 		}
-		return c.config.Format == "" && f.Table && stray.IsProse(f.Name, f.Topics[0].Schema)
-	})
+	}
+	forEach(c.config.parallel(), others, describe)
+	isPrimary := func(f *file) bool { return !stray.IsAuxiliary(*f.decoder) && (!f.Listed || !c.isStray(f)) }
+	if len(auxiliary) > 0 && slices.ContainsFunc(others, isPrimary) {
+		c.files = others
+		c.config.OnWarning(stray.AuxiliaryWarning(names))
+		return
+	}
+	forEach(c.config.parallel(), auxiliary, describe)
+}
+
+func (c *Catalog) describe(ctx context.Context) error {
+	c.describeWanted(ctx)
+	c.passOver(c.isStray)
 	if c.unrelated != nil {
 		c.config.OnWarning(fault.New(fault.SkippedFiles, "passed over what is in no known format: %s", suggest.List(c.unrelated, 3)))
 	}

@@ -3,16 +3,19 @@
 package plugins
 
 import (
+	"github.com/unspool/unspool/plugins/arrow"
 	"github.com/unspool/unspool/plugins/csv"
+	"github.com/unspool/unspool/plugins/jsonl"
 	"github.com/unspool/unspool/plugins/mcap"
 	"github.com/unspool/unspool/plugins/parquet"
 	"github.com/unspool/unspool/plugins/rosbag"
 	"github.com/unspool/unspool/plugins/rosbag2"
 	"github.com/unspool/unspool/plugins/ulog"
+	"github.com/unspool/unspool/plugins/wpilog"
 	"github.com/unspool/unspool/sdk"
 )
 
 // All returns the bundled decoders, for registry.Bundle.
 func All() []sdk.Decoder {
-	return []sdk.Decoder{mcap.New(), rosbag.New(), rosbag2.New(), ulog.New(), parquet.New(), csv.New(), csv.NewTUM()}
+	return []sdk.Decoder{mcap.New(), rosbag.New(), rosbag2.New(), ulog.New(), parquet.New(), csv.New(), csv.NewTUM(), jsonl.New(), arrow.New(), wpilog.New()}
 }

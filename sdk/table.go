@@ -8,6 +8,11 @@ import "slices"
 // the rows came from no log.
 const TopicKey = "unspool.topic"
 
+// Auxiliary declares that a format's files often lie beside recordings without being one, as
+// exports and the logs of scripts do. Such a file is read if it is named. One that is found in
+// a folder or by a glob is read only if no source is in a format without this capability.
+const Auxiliary Capability = "auxiliary"
+
 // CanGroupRows declares that a table's decoder has the option [TopicOption].
 const CanGroupRows Capability = "topic-column"
 

@@ -72,6 +72,7 @@ func (v *survey) pollAll(ctx context.Context) ([]*candidate, error) {
 	_ = group.Wait()
 	// Files that were there before are likely to have the earlier rows.
 	slices.SortStableFunc(v.candidates, func(a, b *candidate) int { return cmp.Compare(uint(a.id), uint(b.id)) })
+	v.passOverAuxiliary(ctx)
 	var polled []*candidate
 	tables, err := v.chooseTables()
 	if err != nil {
@@ -162,6 +163,9 @@ func (v *survey) poll(ctx context.Context, c *candidate) (err error) {
 	}
 	c.decoder = decoder.Descriptor()
 	c.decoder.Table = c.decoder.IsTable(v.optionsFor(c.decoder))
+	if v.givesWay(c) {
+		return nil
+	}
 	end.Table = c.decoder.Table
 	resumes := slices.Contains(c.decoder.Capabilities, sdk.CanResume) && !c.isWrapped()
 	mayGrow := isFresh || (v.config.FinishedAfter != nil || c.hasSidecar()) && !v.waitIsOver(&c.fileStat)
@@ -234,6 +238,12 @@ func (c *candidate) finish() (err error) {
 // hasNewRows reports whether a polled file has new rows of the stream's topic.
 func (v *survey) hasNewRows(c *candidate, tables tableChoice) (hasRows bool, _ error) {
 	switch {
+	case v.givesWay(c):
+		if c.fingerprint.Size > 0 && c.before.Seen.Size == 0 {
+			v.warn(stray.AuxiliaryWarning([]string{c.name}))
+		}
+		c.end, c.warnings = &file{URI: c.end.URI, Name: c.end.Name, Table: true, Seen: c.end.Seen}, nil
+		return false, nil
 	case c.resting:
 		c.end.Seen.Modified, c.end.Unfinished = time.Time{}, true
 		return false, nil

@@ -82,6 +82,8 @@ type Stream struct {
 	// typeWaitStart is when the stream began to wait for enough rows to guess types.
 	typeWaitStart        time.Time
 	warnedOfMissingTopic bool
+	// hasPrimary is set once a file has been seen that auxiliary ones give way to.
+	hasPrimary bool
 	// warnedFormats has those that are known to be decoded whole.
 	warnedFormats map[string]bool
 	// left is nil without a limit.

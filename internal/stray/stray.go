@@ -1,5 +1,5 @@
 // Package stray finds the unrelated files in a folder that only their extension has made
-// look like tables.
+// look like tables, and those that only accompany its recordings.
 package stray
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/suggest"
 	"github.com/unspool/unspool/sdk"
 )
 
@@ -35,6 +36,16 @@ func IsProse(name string, schema *arrow.Schema) bool {
 		fits, guessed := f.Metadata.GetValue(sdk.AlsoFitsKey)
 		return !guessed || fits != sdk.FitsAny && f.Type.ID() != arrow.STRING
 	})
+}
+
+// IsAuxiliary reports whether a format's listed files give way to those of other formats.
+func IsAuxiliary(decoder sdk.Descriptor) bool {
+	return slices.Contains(decoder.Capabilities, sdk.Auxiliary)
+}
+
+// AuxiliaryWarning says that files have given way.
+func AuxiliaryWarning(names []string) *fault.Error {
+	return fault.New(fault.SkippedFiles, "passed over what lies beside files of another format: %s; name one as a source to read it", suggest.List(names, 3))
 }
 
 func isText(name string) bool { return strings.EqualFold(path.Ext(name), ".txt") }

@@ -42,7 +42,7 @@ func (decoder) Descriptor() sdk.Descriptor {
 		Magic:        []string{fileMagic},
 		Probe:        probe,
 		Table:        true,
-		Capabilities: []sdk.Capability{sdk.CanSplit},
+		Capabilities: []sdk.Capability{sdk.CanSplit, sdk.Auxiliary},
 	}
 }
 

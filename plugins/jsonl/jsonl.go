@@ -35,7 +35,7 @@ func (decoder) Descriptor() sdk.Descriptor {
 			{Name: sdk.TypesOption, Kind: sdk.SettingOption, Help: "NAME:TYPE,... with bool, int64, float64, timestamp or utf8, in place of the inferred types"},
 			{Name: sdk.WidenOption, Kind: sdk.SettingOption, Help: "as types, but set by unspool to read several files together"},
 		},
-		Capabilities: []sdk.Capability{sdk.CanSplit, sdk.CanResume, sdk.CanKeepIndex, sdk.CanGroupRows},
+		Capabilities: []sdk.Capability{sdk.CanSplit, sdk.CanResume, sdk.CanKeepIndex, sdk.CanGroupRows, sdk.Auxiliary},
 	}
 }
 

@@ -14,13 +14,16 @@ from pyarrow import flight
 
 # A sample of each bundled format, beneath the repository.
 SAMPLES = {
+    "arrow": "plugins/arrow/testdata/zstd.arrows",
     "csv": "examples/data/imu.csv",
+    "jsonl": "plugins/jsonl/testdata/rover.jsonl",
     "mcap": "examples/data/drive.mcap",
     "parquet": "examples/data/imu.parquet",
     "rosbag": "examples/data/drive.bag",
     "rosbag2": "plugins/rosbag2/testdata/plain.db3",
     "tum": "plugins/testdata/poses.tum",
     "ulog": "plugins/ulog/testdata/flight.ulg",
+    "wpilog": "plugins/wpilog/testdata/small.wpilog",
 }
 SELECTIONS = [{}, {"start": "+1ms", "rows": "3:400", "meta": "_file"}, {"limit": 7, "time": "row"}, {"limit": 0}]
 

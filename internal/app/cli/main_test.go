@@ -54,7 +54,8 @@ func TestScripts(t *testing.T) {
 				os.CopyFS(filepath.Join(env.WorkDir, "logs"), os.DirFS("testdata/logs")))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"fails": scriptFails, "rewrite": scriptRewrite, "arrow-rows": scriptArrowRows, "holds": scriptHolds,
+			"zip-one": scriptZipOne,
+			"fails":   scriptFails, "rewrite": scriptRewrite, "arrow-rows": scriptArrowRows, "holds": scriptHolds,
 			"same-bytes-read": scriptSameBytesRead, "bag": scriptBag, "mixed-log": scriptMixedLog, "link-plugin": scriptLinkPlugin,
 		},
 	})

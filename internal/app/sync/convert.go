@@ -20,6 +20,7 @@ import (
 	"github.com/unspool/unspool/internal/sidefile"
 	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/internal/util/memo"
 	"github.com/unspool/unspool/output"
 )
 
@@ -35,6 +36,8 @@ type converter struct {
 	// encoders has a token for each topic that is compressing, which takes megabytes.
 	encoders chan struct{}
 	lakes    lake.Finder
+	// primary remembers whether there is a source that auxiliary files give way to.
+	primary memo.Map[struct{}, bool]
 }
 
 func newConverter(r *run, filesAtOnce int) *converter {
@@ -112,6 +115,9 @@ func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Cata
 	if err != nil {
 		return "", nil, err
 	}
+	if mayPass && c.Catalog.Format == "" && stray.IsAuxiliary(decoder.Descriptor()) && c.hasPrimary(ctx) {
+		return "", nil, nil
+	}
 	format := decoder.Descriptor().Name
 	config.Options = c.recipes[format].options
 	files, err := catalog.OpenFiles(ctx, c.registry, []catalog.File{j.File}, config)
@@ -124,6 +130,27 @@ func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Cata
 		}
 	}
 	return format, files, err
+}
+
+// hasPrimary reports whether any source is neither auxiliary nor unrelated.
+func (c *converter) hasPrimary(ctx context.Context) bool {
+	found, _ := c.primary.Get(struct{}{}, func() (bool, error) {
+		ctx := sidefile.Trace(ctx, new(sidefile.Siblings)) // What other files ask for is not this job's.
+		return slices.ContainsFunc(c.surveyed, func(j *job) bool { return c.isPrimary(ctx, j) }), nil
+	})
+	return found
+}
+
+func (c *converter) isPrimary(ctx context.Context, j *job) bool {
+	format, err := c.registry.Detect(ctx, j.URI)
+	if err != nil {
+		return false
+	}
+	if decoder, err := c.registry.Decoder(ctx, format); err != nil || stray.IsAuxiliary(decoder.Descriptor()) {
+		return false
+	}
+	format, _, err = c.open(ctx, j)
+	return format != "" || err != nil
 }
 
 // topicsOf returns the topics under which a file's outputs go. A table that was written from

@@ -54,6 +54,8 @@ type Summary struct {
 // A run is one call of Sync.
 type run struct {
 	Config
+	// surveyed has every job, the unchanged ones too.
+	surveyed []*job
 	registry *registry.Registry
 	recipes  map[string]recipe
 	folder   *folder
@@ -98,6 +100,7 @@ func Sync(ctx context.Context, reg *registry.Registry, config Config) (_ *Summar
 
 	jobs, leftovers := r.survey(ctx, r.withoutOwn(files))
 	r.prune(ctx, leftovers)
+	r.surveyed = slices.Clone(jobs)
 	r.convertAll(ctx, r.withoutUnchanged(jobs))
 	return &r.summary, cmp.Or(context.Cause(ctx), r.journal.compact(), r.outcome())
 }

@@ -1,4 +1,4 @@
-"""Writes sample.wpilog beside this script with WPILib's writer. Needs robotpy-wpiutil."""
+"""Writes sample.wpilog and small.wpilog beside this script with WPILib's writer. Needs robotpy-wpiutil."""
 
 import struct
 from pathlib import Path
@@ -6,7 +6,17 @@ from pathlib import Path
 from wpiutil import DataLogWriter
 
 
-def main() -> None:
+def write_small() -> None:
+    """One entry, so that every topic can be read."""
+    log = DataLogWriter(str(Path(__file__).with_name("small.wpilog")), "")
+    speed = log.start("speed", "double", "", 1)
+    for i in range(20):
+        log.appendDouble(speed, i / 4, 20_000 * (i + 1))
+    log.flush()
+    log.stop()
+
+
+def write_sample() -> None:
     log = DataLogWriter(str(Path(__file__).with_name("sample.wpilog")), "extra header")
 
     def start(name: str, type_name: str) -> int:
@@ -47,4 +57,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    write_sample()
+    write_small()
