@@ -116,6 +116,7 @@ func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Cata
 		return "", nil, err
 	}
 	if mayPass && c.Catalog.Format == "" && stray.IsAuxiliary(decoder.Descriptor()) && c.hasPrimary(ctx) {
+		j.gaveWay = true
 		return "", nil, nil
 	}
 	format := decoder.Descriptor().Name

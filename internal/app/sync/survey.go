@@ -23,6 +23,8 @@ type job struct {
 	recording *recording
 	// siblingChanged is set if one of those in old has.
 	siblingChanged bool
+	// gaveWay is set once the file has been passed over as auxiliary.
+	gaveWay bool
 }
 
 func (r *run) list(ctx context.Context) (files []catalog.File) {

@@ -16,6 +16,7 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/internal/suggest"
 	"github.com/unspool/unspool/registry"
 )
@@ -56,10 +57,12 @@ type run struct {
 	Config
 	// surveyed has every job, the unchanged ones too.
 	surveyed []*job
-	registry *registry.Registry
-	recipes  map[string]recipe
-	folder   *folder
-	journal  *journal
+	// auxiliary has the names of the files that gave way to others, and is guarded by mu.
+	auxiliary []string
+	registry  *registry.Registry
+	recipes   map[string]recipe
+	folder    *folder
+	journal   *journal
 	// written is what writtenSpellings gave as the run began.
 	written map[string]bool
 
@@ -140,6 +143,10 @@ func (r *run) convertAll(ctx context.Context, jobs []*job) {
 
 // count notes a file that is up to date. The caller holds mu, or runs alone.
 func (r *run) count(j *job, e *lake.Entry, counter *int) {
+	if j.gaveWay {
+		r.auxiliary = append(r.auxiliary, j.Name)
+		return
+	}
 	if e.Format == "" {
 		r.unrelated = append(r.unrelated, j.Name)
 		return
@@ -180,6 +187,9 @@ func (r *run) fail(ctx context.Context, name string, errs ...error) {
 
 func (r *run) outcome() error {
 	s := r.summary
+	if slices.Sort(r.auxiliary); len(r.auxiliary) > 0 {
+		r.Catalog.OnWarning(stray.AuxiliaryWarning(r.auxiliary))
+	}
 	if slices.Sort(r.unrelated); len(r.unrelated) > 0 {
 		r.Catalog.OnWarning(fault.New(fault.SkippedFiles, "passed over what is in no known format: %s", suggest.List(r.unrelated, 3)))
 	}
