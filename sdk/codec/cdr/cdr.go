@@ -32,8 +32,8 @@ func ParseMsg(typeName string, definition []byte, limits scan.Limits) (codec.Typ
 // files, each under an "IDL: name" line. The parts of typeName, which names a
 // struct, are joined by "::" or "/".
 //
-// Its errors are those of [ParseMsg]. A type that holds a union, a map, an optional
-// member or a mutable struct is unsupported-encoding.
+// Its errors are those of [ParseMsg]. A type that holds a map or a bitset is
+// unsupported-encoding.
 func ParseIDL(typeName string, definition []byte, limits scan.Limits) (codec.Type, error) {
 	root, err := idl.Parse(typeName, definition, limits)
 	if err != nil {

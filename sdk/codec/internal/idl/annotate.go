@@ -54,8 +54,8 @@ func (r *resolver) valueText(d *declaration, id arrow.Type) string {
 	return text.String()
 }
 
-// membersOf returns those of an enum or a bitmask as a field's metadata.
-func (r *resolver) membersOf(d *declaration) arrow.Metadata {
+// membersOf returns those of an enum or a bitmask.
+func (r *resolver) membersOf(d *declaration) []column.Constant {
 	p := parser{source: r.source, tokens: append(slices.Clip(d.value), token{line: d.line})}
 	var members []column.Constant
 	for next := int64(0); p.peek().text != ""; next++ {
@@ -72,7 +72,7 @@ func (r *resolver) membersOf(d *declaration) arrow.Metadata {
 		if stated != nil {
 			value, err := r.tryEvaluate(stated, d.in, d.line)
 			if err != nil || !value.IsInt64() {
-				return arrow.Metadata{}
+				return nil
 			}
 			next = value.Int64()
 		}
@@ -81,10 +81,10 @@ func (r *resolver) membersOf(d *declaration) arrow.Metadata {
 			value.SetUint64(1 << uint64(next))
 		}
 		if members = append(members, column.Constant{Name: name, Value: value}); !p.accept(",") && p.peek().text != "" || p.err != nil {
-			return arrow.Metadata{}
+			return nil
 		}
 	}
-	return column.Annotate(arrow.Field{}, column.Annotation{Constants: members}).Metadata
+	return members
 }
 
 // tryEvaluate leaves the resolver fit for use after an error.

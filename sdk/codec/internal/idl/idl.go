@@ -37,6 +37,7 @@ func Parse(typeName string, definition []byte, limits scan.Limits) (*rostype.Typ
 	r := resolver{
 		source: src, global: global, structs: p.structs,
 		types: map[*declaration]*rostype.Type{}, constants: map[*declaration]*big.Int{}, checked: map[*scope]bool{},
+		enumerators: map[*rostype.Type]map[string]*big.Int{},
 	}
 	return r.resolveRoot()
 }

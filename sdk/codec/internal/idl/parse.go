@@ -139,7 +139,7 @@ func (p *parser) definitions(in *scope) {
 		case ";":
 			p.next()
 		case "module":
-			p.module(in)
+			p.module(in, notes)
 		case "const":
 			p.constant(in)
 		case "typedef":
@@ -153,11 +153,12 @@ func (p *parser) definitions(in *scope) {
 	}
 }
 
-func (p *parser) module(in *scope) {
+func (p *parser) module(in *scope, notes annotations) {
 	p.descend()
 	defer p.ascend()
 	p.next()
 	inner := in.child(p.identifier())
+	inner.annotations = notes
 	p.expect("{")
 	p.definitions(inner)
 	p.expect("}")
@@ -184,19 +185,25 @@ func (p *parser) typedef(in *scope, notes annotations) {
 }
 
 // constructed reads a type that has a name and a body, and returns the name.
-// Only a struct's body is parsed here: an enum's waits until it is used, and the rest
-// are refused then.
+// Only a struct's body is parsed here: an enum's or a union's waits until it is used,
+// and the rest are refused then.
 func (p *parser) constructed(in *scope, notes annotations) string {
 	p.descend()
 	defer p.ascend()
 	start := p.at
 	d := &declaration{line: p.peek().line, keyword: p.next().text, in: in, annotations: notes}
+	d.hashesIDs = hashesIDs(notes, in)
 	own := in.child(p.identifier())
 	switch {
 	case p.peek().text == ";" && d.keyword != "native":
 		return own.name // A forward declaration.
 	case d.keyword == "struct":
 		p.structBody(d, own)
+	case d.keyword == "union":
+		body := p.at
+		p.through("{")
+		p.through("}")
+		d.in, d.value = own, p.tokens[body:p.at]
 	case d.keyword != "native":
 		p.through("{")
 		d.value = p.through("}")

@@ -5,6 +5,9 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/sdk/codec/internal/rostype"
 )
 
@@ -19,8 +22,10 @@ type resolver struct {
 	constants map[*declaration]*big.Int
 	// checked has the names whose repeated declarations are known to agree.
 	checked map[*scope]bool
-	depth   int
-	copied  int // fields, by inheritance
+	// enumerators has the values of each enum and bitmask, by name.
+	enumerators map[*rostype.Type]map[string]*big.Int
+	depth       int
+	copied      int // fields, by inheritance
 }
 
 func (r *resolver) enter() error {
@@ -105,6 +110,8 @@ func (r *resolver) named(name scopedName, in *scope, line int) (*rostype.Type, e
 		t, err = r.resolve(d.base, d.in)
 	case "struct":
 		t, err = r.structure(name.String(), d)
+	case "union":
+		t, err = r.union(name.String(), d)
 	case "enum", "bitmask":
 		t, err = r.enumeration(d)
 	default:
@@ -116,36 +123,30 @@ func (r *resolver) named(name scopedName, in *scope, line int) (*rostype.Type, e
 
 func (r *resolver) structure(name string, d *declaration) (*rostype.Type, error) {
 	fields, extensibility, err := r.inherited(d)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case d.annotations.isMarked("mutable"):
-		return nil, r.errorAt(d.line, "%s is mutable, and only final and appendable types are supported", name)
-	case d.annotations.isMarked("final"):
-		extensibility = rostype.Final
-	case d.annotations.isMarked("appendable"), d.annotations.isMarked("extensible"):
-		extensibility = rostype.Appendable
 	}
 	inherited := len(fields)
 	for _, m := range d.members {
 		if m.annotations.isSet("non_serialized") {
 			continue
 		}
-		if m.annotations.isSet("optional") {
-			return nil, r.errorAt(m.spec.line, "%s is @optional, which is not supported", m.name)
-		}
-		t, err := r.resolve(&m.spec, d.in)
+		f, err := r.field(d, m, fields)
 		if err != nil {
 			return nil, err
 		}
-		fields = append(fields, rostype.Field{Name: m.name, Type: t})
+		fields = append(fields, f)
 	}
 	rostype.Share(fields[inherited:], r.constantsOf(d.in))
 	t, err := rostype.StructOf(name, fields)
 	if err != nil {
 		return nil, err
 	}
-	t.Extensibility = extensibility
+	if t.Extensibility = d.annotations.extensibility(extensibility); t.Extensibility == rostype.Mutable {
+		if err := r.checkIDs(d, fields); err != nil {
+			return nil, err
+		}
+	}
 	return t, t.Check(name, r.limits)
 }
 
@@ -158,7 +159,7 @@ func (r *resolver) inherited(d *declaration) ([]rostype.Field, rostype.Extensibi
 	if err != nil {
 		return nil, 0, err
 	}
-	if base.Kind != rostype.Struct || base.Placeholder {
+	if base.Kind != rostype.Struct || base.Placeholder || base.IsUnion {
 		return nil, 0, r.errorAt(d.line, "a struct cannot inherit from %s", d.base.name)
 	}
 	// Each heir copies these fields, so a long text could otherwise make many more.
@@ -171,12 +172,9 @@ func (r *resolver) inherited(d *declaration) ([]rostype.Field, rostype.Extensibi
 // enumeration returns the integer that holds an enum or a bitmask.
 func (r *resolver) enumeration(d *declaration) (*rostype.Type, error) {
 	bound := big.NewInt(32)
-	if tokens, ok := d.annotations["bit_bound"]; ok {
-		if len(tokens) > 2 && tokens[1].text == "=" {
-			tokens = tokens[2:]
-		}
+	if _, ok := d.annotations["bit_bound"]; ok {
 		var err error
-		if bound, err = r.evaluate(tokens, d.in, d.line); err != nil {
+		if bound, err = r.evaluate(d.annotations.value("bit_bound"), d.in, d.line); err != nil {
 			return nil, err
 		}
 	}
@@ -187,7 +185,12 @@ func (r *resolver) enumeration(d *declaration) (*rostype.Type, error) {
 	for _, width := range widths {
 		if bound.Sign() > 0 && bound.Cmp(big.NewInt(width)) <= 0 {
 			t := rostype.Primitive(fmt.Sprint(prefix, width))
-			t.Enumerated, t.Members = true, r.membersOf(d)
+			members := r.membersOf(d)
+			t.Enumerated, t.Members = true, column.Annotate(arrow.Field{}, column.Annotation{Constants: members}).Metadata
+			r.enumerators[t] = make(map[string]*big.Int, len(members))
+			for _, m := range members {
+				r.enumerators[t][m.Name], _ = m.Value.(*big.Int)
+			}
 			return t, nil
 		}
 	}

@@ -13,6 +13,8 @@ type scope struct {
 	// declared has every declaration of the scope's own name. Concatenated files
 	// repeat some.
 	declared []*declaration
+	// annotations are a module's, from where it was last opened.
+	annotations annotations
 }
 
 func (s *scope) child(name string) *scope {
@@ -60,13 +62,15 @@ type declaration struct {
 	line        int
 	position    int // of a constant, among the tokens
 	annotations annotations
+	// hashesIDs is set by @autoid, on the type or on a module around it.
+	hashesIDs bool
 	// spelling is equal for declarations that are written alike.
 	spelling unique.Handle[string]
 
 	// base is a struct's parent, if any, what a typedef stands for, or a constant's type.
 	base    *typeSpec
 	members []member
-	value   []token // of a constant, or the body of an enum
+	value   []token // of a constant, the body of an enum, or all of a union after its name
 }
 
 func spell(tokens []token) unique.Handle[string] {
@@ -104,6 +108,15 @@ func (a annotations) argument(name string) string {
 		return strings.ToLower(tokens[len(tokens)-1].text)
 	}
 	return ""
+}
+
+// value returns an annotation's only argument, which may be written "value = 1".
+func (a annotations) value(name string) []token {
+	tokens := a[name]
+	if len(tokens) > 2 && tokens[1].text == "=" {
+		return tokens[2:]
+	}
+	return tokens
 }
 
 // isSet reports whether an annotation is present and not turned off.

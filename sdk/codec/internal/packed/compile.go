@@ -33,6 +33,9 @@ func compile(root *rostype.Type, fields fieldpath.Selection, d dialect, limits s
 	p := &plan{dialect: d, limits: limits, columns: []columnPath{{}}, isOpenEnded: d.isXCDR1() && isOpenEnded(root)}
 	p.decoders.New = func() any { return newDecoder(p) }
 	c := compiler{plan: p, rootType: root, allowsAbsent: allowsAbsent}
+	if isMutable := root.Extensibility == rostype.Mutable; isMutable != d.isMutable() {
+		return nil, unsupported("the CDR header and the definition of %s disagree on whether it is mutable", root.Name)
+	}
 	if d.isXCDR2() && c.isDelimited(root) != d.isDelimited() {
 		return nil, errors.New("its XCDR2 header and its definition disagree on whether the type is appendable")
 	}
@@ -72,6 +75,8 @@ func (c *compiler) value(b *block, t *rostype.Type, at place) {
 
 func (c *compiler) composite(b *block, t *rostype.Type, at place) {
 	switch {
+	case t.IsUnion || t.Extensibility == rostype.Mutable:
+		c.choices(b, t, at)
 	case t.Kind == rostype.Struct:
 		c.members(b, t, at)
 	case t.Kind == rostype.Array:
@@ -94,31 +99,37 @@ func (c *compiler) members(b *block, t *rostype.Type, at place) {
 	c.hasVersions = c.hasVersions || hasVersions
 	selected := 0
 	for i, f := range t.Fields {
-		member := place{column: none}
-		if fields, ok := at.fields.Child(f.Name); ok {
-			member = c.child(at, selected)
-			member.fields = fields
-			selected++
-		}
-		member.name = &fieldName{at.name, f.Name}
-		member.isOpenEnded = at.isOpenEnded && f.Type.Extensibility == rostype.Appendable
+		member := c.memberPlace(at, f.Name, &selected)
+		member.isOpenEnded = at.isOpenEnded && !f.Optional && f.Type.Extensibility == rostype.Appendable
 		// All versions of a struct have its first member.
 		if c.allowsAbsent && hasVersions && i > 0 {
-			c.member(b, f.Type, member)
+			s := c.member(f.Type, member)
+			c.field(s.items, f, member)
+			b.steps = append(b.steps, s)
 		} else {
-			c.value(b, f.Type, member)
+			c.field(b, f, member)
 		}
 	}
 }
 
-// member adds a step for a member that a sample may lack.
-func (c *compiler) member(b *block, t *rostype.Type, at place) {
-	s := step{
-		kind: memberStep, align: 1, note: c.note(at), column: at.column,
-		size: int(t.MinBytes()), items: &block{}, field: at.name,
+// memberPlace returns the place of a struct's next member, and counts it if it is selected.
+func (c *compiler) memberPlace(parent place, name string, selected *int) place {
+	member := place{column: none}
+	if fields, ok := parent.fields.Child(name); ok {
+		member = c.child(parent, *selected)
+		member.fields, member.isOpenEnded = fields, false
+		*selected++
 	}
-	c.value(s.items, t, at)
-	b.steps = append(b.steps, s)
+	member.name = &fieldName{parent.name, name}
+	return member
+}
+
+// member returns a step, as yet without items, for a member that a sample may lack.
+func (c *compiler) member(t *rostype.Type, at place) step {
+	return step{
+		kind: memberStep, align: 1, note: c.note(at), column: at.column,
+		size: int(t.MinBytes()), items: &block{}, field: at.name, isOpenEnded: c.dialect.isXCDR1() && isOpenEnded(t),
+	}
 }
 
 // array lays out all the dimensions of an array as one.
@@ -196,7 +207,7 @@ func (c *compiler) isDelimited(t *rostype.Type) bool {
 		return item.Kind != rostype.Scalar
 	}
 	if t.Extensibility != rostype.Unstated {
-		return t.Extensibility == rostype.Appendable
+		return t.Extensibility != rostype.Final
 	}
 	// Vendors differ in their default. The header shows it only if the root uses it.
 	if c.rootType.Extensibility != rostype.Unstated {

@@ -20,6 +20,11 @@ type decoder struct {
 	absentBytes int64
 	// payloadSize is that of the payload being walked.
 	payloadSize int
+	origin
+	// seen has a flag for each member of the mutable structs that are being walked.
+	seen []bool
+	// discriminator is that of the last union.
+	discriminator uint64
 	// zeros stands in for the runs of absent members.
 	zeros []byte
 	// text holds one wstring as UTF-8.

@@ -18,6 +18,10 @@ const (
 	plain2Little
 	delimited2Big // XCDR2 of an appendable type
 	delimited2Little
+	mutable2Big // XCDR2 of a mutable type
+	mutable2Little
+	mutable1Big // XCDR1 of a mutable type
+	mutable1Little
 	_
 	ros1
 	dialects
@@ -26,9 +30,10 @@ const (
 const cdrHeaderSize = 4
 
 func (d dialect) isBigEndian() bool { return d&1 == 0 }
-func (d dialect) isXCDR1() bool     { return d <= xcdr1Little }
-func (d dialect) isXCDR2() bool     { return plain2Big <= d && d <= delimited2Little }
-func (d dialect) isDelimited() bool { return d == delimited2Big || d == delimited2Little }
+func (d dialect) isXCDR1() bool     { return d <= xcdr1Little || d&^1 == mutable1Big }
+func (d dialect) isXCDR2() bool     { return plain2Big <= d && d <= mutable2Little }
+func (d dialect) isMutable() bool   { return mutable2Big <= d && d <= mutable1Little }
+func (d dialect) isDelimited() bool { return delimited2Big <= d && d <= mutable2Little }
 
 // alignment returns the multiple at which a scalar of the given width starts.
 func (d dialect) alignment(width int) int {
@@ -67,8 +72,10 @@ func dialectOf(id uint16) (dialect, error) {
 		return plain2Big | order, nil
 	case 0x08, 0x14:
 		return delimited2Big | order, nil
-	case 0x02, 0x0a, 0x12:
-		return 0, unsupported("the payload is a CDR parameter list (header %04x), the layout of a mutable type", id)
+	case 0x02:
+		return mutable1Big | order, nil
+	case 0x0a, 0x12:
+		return mutable2Big | order, nil
 	}
 	return 0, fmt.Errorf("it starts with %04x, which is not a CDR header", id)
 }

@@ -1,5 +1,5 @@
 // Package packed decodes the encodings that store a message's fields one after
-// another with no tags: CDR and ROS 1's serialization.
+// another: CDR and ROS 1's serialization.
 //
 // A type is compiled into a plan, in which neighbouring fixed-size fields, at any
 // depth, are one run. Decoding takes two passes over a batch of payloads. The walk

@@ -16,6 +16,10 @@ type plan struct {
 	// isOpenEnded marks XCDR1 of an appendable type, whose members end where the
 	// payload does.
 	isOpenEnded bool
+	// hasParameters marks XCDR1 with optional or mutable members.
+	hasParameters bool
+	// hasChoices marks a type with a union, an optional member or a mutable struct.
+	hasChoices bool
 	// shorter returns the plan that also reads samples that lack their last members.
 	// It has a step for each member, and so is slower. It is nil in that plan
 	// itself, and where no struct may be of another version.
@@ -60,6 +64,9 @@ const (
 	appendableStep                 // the same, for a struct that a newer writer may have made longer
 	arrayStep                      // a known number of items that are not scalars; the first kind with no length
 	memberStep                     // a member that an older writer may lack
+	optionalStep                   // a flag or a header, and perhaps the one member of its body
+	unionStep                      // a discriminator and at most one of the other members of its body
+	mutableStep                    // any of the members of its body, each after a header
 )
 
 // A step is one contiguous section of a payload. It starts at a multiple of align.
@@ -77,7 +84,10 @@ type step struct {
 	items  *block
 	body   []step
 	leaves []leaf
-	field  *fieldName
+	choice *choice
+	// isOpenEnded marks a member that a newer writer may have made longer in XCDR1.
+	isOpenEnded bool
+	field       *fieldName
 }
 
 // A leaf is a selected scalar, or an array of them, within a run.

@@ -28,9 +28,12 @@ func (p *program) Skips(payload []byte, start, end int) bool {
 
 // skips reports whether body[start:end] lies within the items of one skipped array.
 func (p *plan) skips(body []byte, start, end int) bool {
+	if p.hasParameters {
+		return false // Where their fields lie depends on the whole payload.
+	}
 	d := p.decoders.Get().(*decoder)
 	defer d.release()
-	d.hollowLeft, d.absentBytes, d.payloadSize = p.limits.Expansion, 0, len(body)
+	d.begin(len(body))
 	at := 0
 	for i := range p.root.steps {
 		s := &p.root.steps[i]

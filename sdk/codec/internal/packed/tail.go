@@ -18,7 +18,7 @@ func (d *decoder) explainsTail(body []byte, end int) bool {
 		return true // They are a newer version's members.
 	case len(body) == alignUp(end, 8) && len(bytes.TrimLeft(body[end:], "\x00")) == 0:
 		return true
-	case !d.plan.dialect.isXCDR1():
+	case !d.plan.dialect.isXCDR1() || d.plan.hasChoices:
 		return false
 	}
 	e := estimator{body: body, bigEndian: d.bigEndian}

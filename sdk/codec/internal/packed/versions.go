@@ -17,7 +17,7 @@ import (
 // isOpenEnded reports whether XCDR1 can tell the versions of a message apart. It
 // gives a struct no length, so all that may vary must come last in the payload.
 func isOpenEnded(t *rostype.Type) bool {
-	if t.Extensibility != rostype.Appendable {
+	if t.Extensibility != rostype.Appendable || t.IsUnion {
 		return false
 	}
 	for i, f := range t.Fields {
@@ -50,16 +50,21 @@ func withoutStatedPadding(payload []byte) []byte {
 // at or past that end is absent. One that is cut by it is damaged.
 func (d *decoder) walkMember(s *step, data []byte, at int) (int, error) {
 	steps := s.items.steps
-	if len(steps) == 0 || len(data)-at > maxPadding || alignUp(at, leadingAlignment(steps)) < len(data) {
+	if len(steps) == 0 || len(data)-at > maxPadding || d.align(at, leadingAlignment(steps)) < len(data) {
 		d.addCount(s, 1)
 		return d.walk(steps, data, at)
 	}
+	return len(data), d.passAbsent(s)
+}
+
+// passAbsent makes a member null.
+func (d *decoder) passAbsent(s *step) error {
 	if d.absentBytes += int64(s.size); d.absentBytes > d.plan.limits.Expanded(int64(d.payloadSize)) {
-		return 0, fault.New(fault.LimitExceeded,
+		return fault.New(fault.LimitExceeded,
 			"with %s, the members that the message lacks would be too many times larger than its payload; raise --max-expansion", s.field)
 	}
 	d.noteAbsent(s)
-	return len(data), nil
+	return nil
 }
 
 func leadingAlignment(steps []step) int {

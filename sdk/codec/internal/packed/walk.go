@@ -19,7 +19,12 @@ func (d *decoder) walkAll(payloads [][]byte) (int, error) {
 		if d.plan.isOpenEnded {
 			body = withoutStatedPadding(payload)
 		}
-		d.hollowLeft, d.absentBytes, d.payloadSize = d.plan.limits.Expansion, 0, len(payload)
+		if d.plan.hasParameters {
+			if err := d.chooseOrigin(body, len(payload)); err != nil {
+				return i, err
+			}
+		}
+		d.begin(len(payload))
 		end, err := d.walk(d.plan.root.steps, body, 0)
 		if err != nil {
 			return i, err
@@ -31,12 +36,18 @@ func (d *decoder) walkAll(payloads [][]byte) (int, error) {
 	return len(payloads), nil
 }
 
+// begin resets what is counted for each payload.
+func (d *decoder) begin(payloadSize int) {
+	d.hollowLeft, d.absentBytes, d.payloadSize = d.plan.limits.Expansion, 0, payloadSize
+	d.shift, d.seen = 0, d.seen[:0]
+}
+
 // walk checks and notes the steps that start at data[at], and returns their end.
 // Alignment counts from the start of data.
 func (d *decoder) walk(steps []step, data []byte, at int) (int, error) {
 	for i := range steps {
 		s := &steps[i]
-		at = alignUp(at, s.align)
+		at = d.align(at, s.align)
 		if s.kind == runStep {
 			if s.size > len(data)-at {
 				return 0, s.cutShort()
@@ -101,6 +112,12 @@ func (d *decoder) walkNested(s *step, count uint32, data []byte, at int) (int, e
 		return d.walkDelimited(s, count, data, at)
 	case memberStep:
 		return d.walkMember(s, data, at)
+	case optionalStep:
+		return d.walkOptional(s, data, at)
+	case unionStep:
+		return d.walkUnion(s, data, at)
+	case mutableStep:
+		return d.walkMutable(s, data, at)
 	}
 	if s.kind == sequenceStep {
 		d.addCount(s, count)
@@ -125,7 +142,7 @@ func (d *decoder) walkItems(s *step, count int, data []byte, at int) (int, error
 	}
 	if s.stride > 0 {
 		run := &s.items.steps[0]
-		at = alignUp(at, run.align)
+		at = d.align(at, run.align)
 		size := (count-1)*s.stride + run.size
 		if size > len(data)-at {
 			return 0, s.cutShort()

@@ -35,6 +35,7 @@ const (
 	Unstated Extensibility = iota
 	Final
 	Appendable
+	Mutable
 )
 
 // A Type is one node of a message type. It never changes once it is in use.
@@ -59,6 +60,9 @@ type Type struct {
 	Extensibility Extensibility
 	// Placeholder marks a struct without fields that takes one byte all the same.
 	Placeholder bool
+	// IsUnion marks a struct whose first field is a discriminator, which selects at
+	// most one of the others.
+	IsUnion bool
 
 	// Totals over the unfolded type. They stop growing at [unbounded].
 	depth   int
@@ -73,6 +77,13 @@ type Field struct {
 	Type *Type
 	// Constants are its share of the message's; see [Share].
 	Constants []column.Constant
+	// ID names the member in a payload, if it is optional or its struct is mutable.
+	ID       uint32
+	Optional bool
+	// Labels are the discriminators, as unsigned bits, that select a union's branch.
+	// The default branch also has all those that no other has.
+	Labels    []uint64
+	IsDefault bool
 }
 
 // unbounded is above every limit, and small enough to be multiplied by itself.
