@@ -13,6 +13,7 @@ from pathlib import Path
 
 import follow
 import formats_jsonl
+import formats_dataflash
 import formats_rosbag2
 import formats_ulog
 import own_formats
@@ -52,6 +53,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *formats_jsonl.workloads(bench),
         *formats_rosbag2.workloads(bench),
         *formats_ulog.workloads(bench),
+        *formats_dataflash.workloads(bench),
         *own_formats.workloads(bench),
         *timeline.workloads(bench),
         *Remote(bench).workloads(),

@@ -5,6 +5,7 @@ package plugins
 import (
 	"github.com/unspool/unspool/plugins/arrow"
 	"github.com/unspool/unspool/plugins/csv"
+	"github.com/unspool/unspool/plugins/dataflash"
 	"github.com/unspool/unspool/plugins/jsonl"
 	"github.com/unspool/unspool/plugins/mcap"
 	"github.com/unspool/unspool/plugins/parquet"
@@ -17,5 +18,5 @@ import (
 
 // All returns the bundled decoders, for registry.Bundle.
 func All() []sdk.Decoder {
-	return []sdk.Decoder{mcap.New(), rosbag.New(), rosbag2.New(), ulog.New(), parquet.New(), csv.New(), csv.NewTUM(), jsonl.New(), arrow.New(), wpilog.New()}
+	return []sdk.Decoder{mcap.New(), rosbag.New(), rosbag2.New(), ulog.New(), dataflash.New(), parquet.New(), csv.New(), csv.NewTUM(), jsonl.New(), arrow.New(), wpilog.New()}
 }

@@ -16,6 +16,7 @@ from pyarrow import flight
 SAMPLES = {
     "arrow": "plugins/arrow/testdata/zstd.arrows",
     "csv": "examples/data/imu.csv",
+    "dataflash": "plugins/dataflash/testdata/flight.bin",
     "jsonl": "plugins/jsonl/testdata/rover.jsonl",
     "mcap": "examples/data/drive.mcap",
     "parquet": "examples/data/imu.parquet",
