@@ -29,7 +29,7 @@ type Object struct {
 	folder string
 	// opened is set for a local file.
 	opened fs.FileInfo
-	// packed is the gzip or zstd file that this one was unpacked from. It is open only if local.
+	// packed is the wrapper that this one was unpacked from. It is open only if local.
 	packed *Object
 }
 

@@ -3,8 +3,6 @@ package storage
 import (
 	"context"
 	"errors"
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/unspool/unspool/core/fault"
@@ -37,12 +35,4 @@ func (s *Store) identifySidecar(ctx context.Context, name, ending string) (Ident
 		return r.inner.identify(ctx, r.prefix+r.stored+ending)
 	}
 	return s.Identify(ctx, Sidecar(name, ending))
-}
-
-// Unwrapped returns a name without the ending of a zstd or gzip wrapper.
-func Unwrapped(name string) string {
-	if extension := path.Ext(name); slices.Contains(slices.Concat(zstdExtensions, gzipExtensions), strings.ToLower(extension)) {
-		return strings.TrimSuffix(name, extension)
-	}
-	return name
 }

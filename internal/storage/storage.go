@@ -1,6 +1,6 @@
 // Package storage lists and opens the files that plans and sources name: on disk, in
-// S3 and on the web. A file wrapped whole in zstd or gzip is unpacked, so that no
-// decoder has to know of it.
+// S3 and on the web. A file wrapped whole in zstd, gzip, xz, bzip2 or lz4 is unpacked,
+// so that no decoder has to know of it.
 //
 // No error from here has an address's password or query in it.
 package storage
@@ -158,7 +158,7 @@ func (s *Store) unpack(ctx context.Context, outer *Object, wrapper *wrapper) (*O
 	inner, err := s.staging.open(ctx, "unpacked "+outer.ID, func(w io.Writer) (*fault.Error, error) {
 		watch := outer.Watch()
 		watch.SampleThroughout()
-		damage, err := wrapper.unpack(ctx, w, outer, s.limits)
+		damage, err := wrapper.unpack(ctx, w, io.NewSectionReader(outer, 0, outer.Size()), s.limits)
 		return damage, cmp.Or(watch.Check(), err)
 	})
 	if err != nil {
