@@ -6,6 +6,7 @@ import (
 	"github.com/unspool/unspool/plugins/can/internal/bus"
 	"github.com/unspool/unspool/plugins/can/internal/candump"
 	"github.com/unspool/unspool/plugins/can/internal/dbc"
+	"github.com/unspool/unspool/plugins/can/internal/vector"
 	"github.com/unspool/unspool/sdk"
 	"github.com/unspool/unspool/sdk/record"
 )
@@ -39,8 +40,12 @@ func probe(_ string, head []byte) sdk.Verdict {
 // readerOf returns the reader of a file with these first bytes, or nil.
 func readerOf(head []byte) bus.Reader {
 	switch {
+	case vector.IsBLF(head):
+		return vector.ReadBLF
 	case candump.Is(head):
 		return candump.Read
+	case vector.IsASC(head):
+		return vector.ReadASC
 	}
 	return nil
 }

@@ -18,10 +18,15 @@ const byteOrderMark = "\xef\xbb\xbf"
 // IsASC reports whether head is the start of an ASC log. Signatures, keys and
 // elevation grids are named .asc too, so it goes by the content.
 func IsASC(head []byte) bool {
-	for line := range bytes.Lines(bytes.TrimPrefix(head, []byte(byteOrderMark))) {
+	head = bytes.TrimPrefix(head, []byte(byteOrderMark))
+	dated := false
+	for line := range bytes.Lines(head) {
 		rest := words(line)
 		switch first := rest.next(); {
-		case len(first) == 0, isComment(first), is(first, "date"):
+		case len(first) == 0, isComment(first):
+		case is(first, "date"):
+			_, dated = parseDate(string(bytes.TrimSpace(rest)))
+		case dated && !bytes.HasSuffix(line, []byte("\n")):
 		case is(first, "base"):
 			base := rest.next()
 			return is(base, "hex") || is(base, "dec")
@@ -34,7 +39,7 @@ func IsASC(head []byte) bool {
 			return timed && parser.parse(rest) == nil
 		}
 	}
-	return false
+	return dated // The writer has come no further than the date.
 }
 
 // ascState is what one line leaves for the next.

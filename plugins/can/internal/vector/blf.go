@@ -14,8 +14,7 @@ import (
 	"github.com/unspool/unspool/sdk/record"
 )
 
-// BLFMagic starts a BLF file.
-const BLFMagic = "LOGG"
+const fileMagic = "LOGG"
 
 const (
 	fileHeaderSize      = 72 // Its fields, without the reserved bytes after them.
@@ -31,7 +30,7 @@ const (
 
 // IsBLF reports whether head is the start of a BLF file, and not of a text such as "LOGGING".
 func IsBLF(head []byte) bool {
-	return len(head) >= 8 && bytes.HasPrefix(head, []byte(BLFMagic)) && le.Uint16(head[6:]) == 0
+	return len(head) >= 8 && bytes.HasPrefix(head, []byte(fileMagic)) && le.Uint16(head[6:]) == 0
 }
 
 type blfReader struct {

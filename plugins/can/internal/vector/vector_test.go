@@ -175,7 +175,7 @@ func TestObjectTypesInContainersOfAnySize(t *testing.T) {
 			t.Fatalf("in containers of %d bytes:\n%s", size, &got)
 		}
 	}
-	bare := append([]byte(BLFMagic), make([]byte, 140)...)
+	bare := append([]byte(fileMagic), make([]byte, 140)...)
 	bare[4], bare[16] = 144, 255
 	if got, err := read(t, ReadBLF, append(bare, stream...), scan.Limits{}); got != want || err != nil {
 		t.Errorf("without containers: %v\n%s", err, got)
