@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import follow
+import formats_can
 import formats_jsonl
 import formats_dataflash
 import formats_rosbag2
@@ -53,6 +54,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *formats_jsonl.workloads(bench),
         *formats_rosbag2.workloads(bench),
         *formats_ulog.workloads(bench),
+        *formats_can.workloads(bench),
         *formats_dataflash.workloads(bench),
         *own_formats.workloads(bench),
         *timeline.workloads(bench),

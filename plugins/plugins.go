@@ -4,6 +4,7 @@ package plugins
 
 import (
 	"github.com/unspool/unspool/plugins/arrow"
+	"github.com/unspool/unspool/plugins/can"
 	"github.com/unspool/unspool/plugins/csv"
 	"github.com/unspool/unspool/plugins/dataflash"
 	"github.com/unspool/unspool/plugins/jsonl"
@@ -18,5 +19,8 @@ import (
 
 // All returns the bundled decoders, for registry.Bundle.
 func All() []sdk.Decoder {
-	return []sdk.Decoder{mcap.New(), rosbag.New(), rosbag2.New(), ulog.New(), dataflash.New(), parquet.New(), csv.New(), csv.NewTUM(), jsonl.New(), arrow.New(), wpilog.New()}
+	return []sdk.Decoder{
+		mcap.New(), rosbag.New(), rosbag2.New(), ulog.New(), dataflash.New(), parquet.New(),
+		csv.New(), csv.NewTUM(), jsonl.New(), arrow.New(), wpilog.New(), can.New(),
+	}
 }

@@ -15,6 +15,7 @@ from pyarrow import flight
 # A sample of each bundled format, beneath the repository.
 SAMPLES = {
     "arrow": "plugins/arrow/testdata/zstd.arrows",
+    "can": "plugins/can/testdata/car.log",
     "csv": "examples/data/imu.csv",
     "dataflash": "plugins/dataflash/testdata/flight.bin",
     "jsonl": "plugins/jsonl/testdata/rover.jsonl",
