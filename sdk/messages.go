@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -35,7 +36,7 @@ type MessageWriter struct {
 	rows, logTime, publishTime *column.Builder
 
 	// The wanted messages that are about to be decoded, and their payloads.
-	wanted   []*Message
+	wanted   []Message
 	payloads [][]byte
 	// The current run of messages that did not fit, and the first one's fault.
 	misfits int
@@ -68,8 +69,9 @@ func NewMessageWriter(req *Request, program codec.Program) *MessageWriter {
 // one.
 func (w *MessageWriter) Write(out Sink, messages []Message) error {
 	for len(messages) > 0 {
-		messages = w.takeStep(messages)
-		if err := w.decodeStep(out); err != nil {
+		var step []Message
+		step, messages = w.takeStep(messages)
+		if err := w.decodeStep(out, step); err != nil {
 			return err
 		}
 		if w.values.Root().Size()+16*w.rows.Len() >= w.req.BatchSize() || w.misfits >= 16*messagesPerStep {
@@ -90,26 +92,43 @@ func (w *MessageWriter) Flush(out Sink) error {
 	return w.sendMisfits(out)
 }
 
-// takeStep moves the first wanted messages into the step and returns the rest.
-func (w *MessageWriter) takeStep(messages []Message) []Message {
+// takeStep returns the first wanted messages, whose payloads it collects, and the rest.
+func (w *MessageWriter) takeStep(messages []Message) (step, rest []Message) {
+	if w.req.Window != nil || !w.req.Rows.IsAll() {
+		return w.takeWanted(messages)
+	}
+	n, room := min(len(messages), messagesPerStep), w.req.BatchSize()/4
+	payloads := slices.Grow(w.payloads[:0], n)[:n]
+	for i := range payloads {
+		payloads[i] = messages[i].Data
+		if room -= len(payloads[i]); room <= 0 {
+			n = i + 1
+			break
+		}
+	}
+	w.payloads = payloads[:n]
+	return messages[:n], messages[n:]
+}
+
+// takeWanted is takeStep for a request that leaves rows out.
+func (w *MessageWriter) takeWanted(messages []Message) (step, rest []Message) {
 	w.wanted, w.payloads = w.wanted[:0], w.payloads[:0]
-	wantsAll := w.req.Window == nil && w.req.Rows.IsAll()
 	room := w.req.BatchSize() / 4
 	for i := range messages {
 		m := &messages[i]
-		if !wantsAll && !w.req.Wants(m.Row, m.LogTime, m.PublishTime) {
+		if !w.req.Wants(m.Row, m.LogTime, m.PublishTime) {
 			continue
 		}
-		w.wanted, w.payloads = append(w.wanted, m), append(w.payloads, m.Data)
+		w.wanted, w.payloads = append(w.wanted, *m), append(w.payloads, m.Data)
 		if room -= len(m.Data); room <= 0 || len(w.wanted) == messagesPerStep {
-			return messages[i+1:]
+			return w.wanted, messages[i+1:]
 		}
 	}
-	return nil
+	return w.wanted, nil
 }
 
-func (w *MessageWriter) decodeStep(out Sink) error {
-	wanted, payloads := w.wanted, w.payloads
+func (w *MessageWriter) decodeStep(out Sink, wanted []Message) error {
+	payloads := w.payloads
 	for len(wanted) > 0 {
 		n, decodeErr := w.program.Decode(w.values, payloads)
 		if n > 0 {
@@ -121,7 +140,7 @@ func (w *MessageWriter) decodeStep(out Sink) error {
 		if decodeErr == nil {
 			break
 		}
-		if err := w.addMisfit(out, wanted[n], decodeErr); err != nil {
+		if err := w.addMisfit(out, &wanted[n], decodeErr); err != nil {
 			return err
 		}
 		wanted, payloads = wanted[n+1:], payloads[n+1:]
@@ -129,24 +148,24 @@ func (w *MessageWriter) decodeStep(out Sink) error {
 	return nil
 }
 
-func (w *MessageWriter) appendRowsAndTimes(messages []*Message) {
+func (w *MessageWriter) appendRowsAndTimes(messages []Message) {
 	rows := column.Extend[uint64](w.rows, len(messages))
-	for i, m := range messages {
-		rows[i] = m.Row
+	for i := range messages {
+		rows[i] = messages[i].Row
 	}
 	if p, ok := w.program.(payloadProgram); ok {
 		p.appendOrigins(w.values, messages)
 	}
 	if w.req.LogTime {
 		times := column.Extend[int64](w.logTime, len(messages))
-		for i, m := range messages {
-			times[i] = m.LogTime
+		for i := range messages {
+			times[i] = messages[i].LogTime
 		}
 	}
 	if w.req.PublishTime {
 		times := column.Extend[int64](w.publishTime, len(messages))
-		for i, m := range messages {
-			times[i] = m.PublishTime
+		for i := range messages {
+			times[i] = messages[i].PublishTime
 		}
 	}
 }

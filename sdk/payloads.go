@@ -52,7 +52,7 @@ func (p payloadProgram) Decode(dst *column.Table, payloads [][]byte) (int, error
 }
 
 // appendOrigins fills the columns that Decode cannot know.
-func (p payloadProgram) appendOrigins(dst *column.Table, messages []*Message) {
+func (p payloadProgram) appendOrigins(dst *column.Table, messages []Message) {
 	for _, i := range p.schema.FieldIndices(wire.ChannelColumn) {
 		channels := column.Extend[uint32](dst.Root().Child(i), len(messages))
 		for j, m := range messages {

@@ -29,6 +29,8 @@ type reading struct {
 	ranges    []scan.Range // of wanted rows, without those that are behind
 	window    *scan.Window
 	sorted    bool
+	// The rows from next to plainEnd are wanted, and change nothing but next.
+	plainEnd uint64
 
 	// The writer has the codec of that index, which covers the rows before codecEnd.
 	codec    int
@@ -48,6 +50,7 @@ func newReading(s *selection) *reading {
 func (r *reading) begin(log *Log, rows scan.Range, out sdk.Sink) {
 	wanted := r.selection.rows.Intersect(scan.MaskOf(rows))
 	r.log, r.out, r.next, r.end, r.ranges, r.codecEnd = log, out, rows.Start, wanted.End(), wanted.Ranges(), 0
+	r.plainEnd = 0
 	log.readings[r.req.Topic] = r
 	log.unfinished++
 }
@@ -100,6 +103,9 @@ func (r *reading) wants(time int64) bool {
 	if row >= r.codecEnd {
 		r.changeCodec(row)
 	}
+	if r.window == nil {
+		r.plainEnd = min(r.end-1, r.ranges[0].End, r.codecEnd)
+	}
 	return true
 }
 
@@ -133,8 +139,14 @@ func (r *reading) addPayload(time int64, payload []byte) {
 	if r.copies == nil {
 		r.copies = make([]byte, 0, stepBytes)
 	}
-	r.copies = append(r.copies, payload...)
-	r.add(time, r.copies[len(r.copies)-len(payload):], true)
+	// Reslicing stores only a length, and add is written out here to save a call for each row.
+	at, n := len(r.copies), len(r.step)
+	r.copies, r.step = r.copies[:at+len(payload)], r.step[:n+1]
+	m := &r.step[n]
+	m.Row, m.LogTime, m.Offset, m.Data = r.next-1, time, max(r.log.record, 0), r.copies[at:]
+	if copy(m.Data, payload); n+1 == stepRows {
+		r.writeStep()
+	}
 }
 
 // add appends the row that wants has just accepted. If it can wait, data must stay as

@@ -195,7 +195,10 @@ func (p *PayloadTopic) SetCodec(messages codec.Type, err error) {
 // Add appends a row with its log time in nanoseconds. The caller may reuse payload.
 // One that does not fit the codec is damage to that row alone.
 func (p *PayloadTopic) Add(time int64, payload []byte) {
-	if p.add(time) {
+	if r := p.reading; r != nil && r.next < r.plainEnd && !p.log.muted {
+		r.next++
+		r.addPayload(time, payload)
+	} else if p.add(time) {
 		p.reading.addPayload(time, payload)
 	}
 }

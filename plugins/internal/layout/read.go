@@ -16,9 +16,13 @@ type pass struct {
 	size int64
 	// lookahead spans the largest record, the head after it and a word.
 	lookahead int
-	outputs   []*record.PayloadTopic
-	// unwanted marks the topics whose records need no more than a look at their type and length.
-	unwanted []bool
+	// streams are by topic, and start stands before the first record. skips is set if any is unwanted.
+	streams []stream
+	start   stream
+	skips   bool
+	// keyAt and keyMask are the results of findKey.
+	keyAt   int
+	keyMask uint64
 	// unlisted are the types that have had their warning.
 	unlisted map[int64]bool
 	// nonzero is the offset of a byte that is known not to be zero.
@@ -56,9 +60,11 @@ func (f *framing) loop(log *record.Log) error {
 		out := log.Payloads(t.name)
 		out.Describe(t.typeName, "cstruct")
 		out.SetCodec(t.row, nil)
-		p.unwanted = append(p.unwanted, !out.Wanted() && f.typeField != nil && f.sync == nil && f.checksum.size == 0)
-		p.outputs, p.lookahead = append(p.outputs, out), max(p.lookahead, t.size+f.headSize+8)
+		unwanted := !out.Wanted() && f.typeField != nil && f.sync == nil && f.checksum.size == 0
+		p.streams = append(p.streams, stream{size: t.size, unwanted: unwanted, topic: t, out: out})
+		p.skips, p.lookahead = p.skips || unwanted, max(p.lookahead, t.size+f.headSize+8)
 	}
+	p.keyAt, p.keyMask = f.findKey()
 	// A record that is larger takes the long way, which keeps the log from copying much.
 	p.lookahead = int(min(max(int64(p.lookahead), minLookahead), 16<<10, log.Limits().RecordBytes))
 	if err := p.skipFileHeader(); err != nil {
@@ -89,66 +95,6 @@ func (p *pass) skipFileHeader() error {
 	}
 	p.log.Skip(size + p.fileHeader)
 	return nil
-}
-
-// readCommon takes the records that are sound, of a listed type and not near the end of
-// the file, as nearly all are. It is readRecord with one look at the log and few calls, for
-// speed. It reports whether it has begun a record that it cannot take.
-func (p *pass) readCommon() bool {
-	f, log, lookahead := p.framing, p.log, p.lookahead
-	// Each field can then be read as a whole word.
-	margin, lastStart := f.headSize+8, p.size-int64(lookahead)
-	for log.Next() {
-		if log.Offset() > lastStart {
-			return true
-		}
-		data, _ := log.Peek(lookahead)
-		if len(data) < margin {
-			return true
-		}
-		head, t := data[f.structAt:], f.small[0]
-		if f.typeField != nil {
-			t = f.topicOf(f.typeField.PaddedInt(head) & f.typeMask)
-		}
-		if t == nil || len(data) < t.size+margin || f.lengthField != nil && f.lengthField.PaddedInt(head) != t.length {
-			return true
-		}
-		if p.unwanted[t.index] {
-			_, _ = log.Bytes(p.endOfUnwanted(data, t.size))
-			continue
-		}
-		if (f.sync != nil || f.checksum.size > 0) && !f.isIntact(data, t.size) {
-			return true
-		}
-		time, ok := t.clock.scale(t.clock.field.PaddedInt(data[t.clock.structAt:]))
-		if t.clock.field.IsFloat() {
-			time, ok = t.clock.read(data)
-		}
-		if !ok || time == 0 {
-			return true
-		}
-		_, _ = log.Bytes(t.size) // It cannot fail after Peek, and is faster than Skip.
-		p.outputs[t.index].Add(time, data[t.rowAt:t.size-f.checksum.size])
-	}
-	return false
-}
-
-// endOfUnwanted passes over the sound records of unwanted topics from an offset on.
-func (p *pass) endOfUnwanted(data []byte, at int) int {
-	f := p.framing
-	for last := len(data) - f.headSize - 8; ; {
-		head := data[at+f.structAt:]
-		t := f.topicOf(f.typeField.PaddedInt(head) & f.typeMask)
-		if t == nil || !p.unwanted[t.index] || at+t.size > last || f.lengthField != nil && f.lengthField.PaddedInt(head) != t.length {
-			return at
-		}
-		at += t.size
-	}
-}
-
-// isIntact checks the sync words of a record and of the next, and its checksum.
-func (f *framing) isIntact(data []byte, size int) bool {
-	return f.hasSync(data) && f.hasSync(data[size:]) && (f.checksum.size == 0 || f.checksum.matches(data[:size]))
 }
 
 func (f *framing) typeOf(head []byte) int64 {
@@ -192,7 +138,7 @@ func (p *pass) readRecord() error {
 	if _, err := p.log.Bytes(fr.size); err != nil || !ok {
 		return err
 	}
-	p.outputs[t.index].Add(time, data[t.rowAt:fr.size-p.checksum.size])
+	p.streams[t.index].out.Add(time, data[t.rowAt:fr.size-p.checksum.size])
 	return nil
 }
 
