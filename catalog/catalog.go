@@ -142,7 +142,9 @@ func forEach[T any](maxAtOnce int, elements []T, work func(T)) {
 func (c *Catalog) detect(ctx context.Context) error {
 	_, confined := storage.RootOf(c.registry.Lister())
 	forEach(c.config.parallel(), c.files, func(f *file) {
-		if f.format = strings.ToLower(c.config.Format); f.format == "" {
+		if f.format = strings.ToLower(c.config.Format); f.format == "" && f.Listed && isArchive(ctx, c.registry, f.Name) {
+			f.err = fault.New(fault.UnsupportedFormat, "it is an archive, which is read only if it is named or a glob matches it")
+		} else if f.format == "" {
 			f.format, f.err = c.registry.Detect(ctx, f.URI)
 		} else if confined && f.Listed && f.Fingerprint.Modified.IsZero() {
 			_, f.err = c.registry.Lister().Stat(ctx, f.URI) // A link that could not be followed.

@@ -80,7 +80,9 @@ func list(ctx context.Context, r *registry.Registry, sources []string, config Co
 type root struct {
 	// written is as the user gave it, and address is the lister's name for it.
 	written, address string
-	remote           bool
+	// query is that of an archive on the web. It follows the path of each member.
+	query  string
+	remote bool
 	// confined is set under the registry's root, where addresses are relative to base.
 	confined bool
 	base     string
@@ -123,7 +125,7 @@ func (r root) uriOf(address string) string {
 		return strings.TrimPrefix(address, "./")
 	}
 	if r.remote {
-		return address
+		return address + r.query
 	}
 	return filepath.FromSlash(address)
 }
@@ -169,7 +171,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// namedFile yields the root, if it is a file.
+// namedFile yields the root, if it is a file, or its members if it is an archive.
 func (w *walk) namedFile(ctx context.Context, r root) (bool, error) {
 	if r.remote && !r.confined && !isWeb(r.address) && (strings.HasSuffix(r.address, "/") || strings.Count(r.address, "/") == 2) {
 		return false, nil
@@ -179,6 +181,13 @@ func (w *walk) namedFile(ctx context.Context, r root) (bool, error) {
 		return false, nil
 	} else if err != nil {
 		return false, err
+	}
+	if isArchive(ctx, w.registry, r.address) {
+		r.address, r.query = storage.CutQuery(r.address)
+		if w.folder(ctx, r, r.prefix(), nil, nil); !w.found {
+			return true, fault.New(fault.SourceNotFound, "the archive holds no files")
+		}
+		return true, nil
 	}
 	if identity := resolved(r, r.address); !w.skips(r.written) && w.isNew(identity) {
 		f := File{Name: r.written, URI: r.uriOf(r.address), Relative: path.Base(filepath.ToSlash(r.written)), Fingerprint: leaf.Fingerprint}

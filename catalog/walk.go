@@ -83,7 +83,7 @@ func resolved(r root, address string) string {
 type pendingPage func() (listing.Page, error)
 
 func (w *walk) fetch(ctx context.Context, r root, prefix string) pendingPage {
-	page := sync.OnceValues(func() (listing.Page, error) { return w.lister.List(ctx, prefix, "") })
+	page := sync.OnceValues(func() (listing.Page, error) { return w.lister.List(ctx, prefix+r.query, "") })
 	w.fetches.Go(func() {
 		if listed, err := page(); err == nil {
 			w.fetchManifests(ctx, r, prefix, listed)
@@ -96,9 +96,10 @@ func (w *walk) fetch(ctx context.Context, r root, prefix string) pendingPage {
 func (w *walk) folder(ctx context.Context, r root, prefix string, g glob, first pendingPage) {
 	identity := strings.TrimSuffix(resolved(r, prefix), "/") + "/"
 	// A folder may be listed again for another pattern, but not round a loop of links.
-	if visit := identity + g.String(); !w.isNew(visit) {
+	if visit := identity + r.query + g.String(); !w.isNew(visit) {
 		return
 	}
+	w.noteArchiveDamage(ctx, r, prefix)
 	rules := newSiblings(prefix)
 	var held listing.Page
 	grouped := false
@@ -107,7 +108,7 @@ func (w *walk) folder(ctx context.Context, r root, prefix string, g glob, first 
 		if err == nil && first != nil {
 			page, err = first()
 		} else if err == nil {
-			page, err = w.lister.List(ctx, prefix, token)
+			page, err = w.lister.List(ctx, prefix+r.query, token)
 		}
 		if err == nil {
 			err = rules.admit(page)
@@ -121,6 +122,7 @@ func (w *walk) folder(ctx context.Context, r root, prefix string, g glob, first 
 			w.fail(ctx, err, r.nameOf(prefix))
 			return
 		}
+		page = w.asFolders(ctx, prefix, page, g)
 		token, grouped = page.Next, grouped || w.isGrouped(prefix, page)
 		if !grouped {
 			w.visit(ctx, r, w.wanted(r, prefix, identity, page, g))
@@ -163,7 +165,7 @@ func (w *walk) wanted(r root, prefix, identity string, page listing.Page, g glob
 		if !matches {
 			continue
 		}
-		c := child{Leaf: leaf, name: r.nameOf(leaf.Name), identity: identity + below, rest: rest}
+		c := child{Leaf: leaf, name: r.nameOf(leaf.Name), identity: identity + below + r.query, rest: rest}
 		if c.isPrefix() && !r.remote && !r.confined {
 			c.name += "/"
 		}

@@ -45,7 +45,7 @@ type fileStat struct {
 	inode       uint64
 }
 
-func (s *fileStat) isLocal() bool { return !storage.IsRemote(s.uri) }
+func (s *fileStat) isLocal() bool { return !storage.IsRemote(s.uri) && !storage.IsLocalMember(s.uri) }
 
 func (s *fileStat) isWrapped() bool { return storage.Unwrapped(s.name) != s.name }
 

@@ -113,7 +113,7 @@ func (s *Store) visibleLeaves(ctx context.Context, prefix string) (leaves []list
 
 // DigestSibling is [Store.DigestTree] for the file of that name beside a log.
 func (s *Store) DigestSibling(ctx context.Context, log, name string) string {
-	if r := s.root; r != nil && r.only != "" {
+	if r := s.root; r != nil && r.only != "" && !IsArchive(r.only) {
 		// A root that is one file lists no other, though that file's decoder may open them.
 		identity, _ := r.inner.identify(ctx, r.prefix+name)
 		return shortHash(identity.ID)

@@ -29,8 +29,10 @@ type Object struct {
 	folder string
 	// opened is set for a local file.
 	opened fs.FileInfo
-	// packed is the wrapper that this one was unpacked from. It is open only if local.
+	// packed is the wrapper that this one was unpacked from. It is open only if its pin needs that.
 	packed *Object
+	// archive is the file that this one is a member of.
+	archive *Object
 }
 
 type source interface {
@@ -71,7 +73,7 @@ func (o *Object) Expect(ranges func() []scan.Range) {
 // Close closes the file.
 func (o *Object) Close() error {
 	err := o.source.Close()
-	if o.packed != nil && o.packed.path != "" {
+	if o.packed != nil && o.packed.pinReadsBytes() {
 		err = errors.Join(err, o.packed.Close())
 	}
 	if o.release != nil {

@@ -51,6 +51,9 @@ type sample struct {
 // Watch must be called before the object is decoded. It returns nil for a private copy, and
 // for a remote file, each of whose answers is checked.
 func (o *Object) Watch() *Watch {
+	if o.archive != nil {
+		return o.archive.Watch()
+	}
 	file, local := o.source.(*sdk.FileSource)
 	if !local || o.release != nil {
 		return nil

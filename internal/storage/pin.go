@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -42,15 +43,24 @@ func (s *Store) OpenPinned(ctx context.Context, name, pin string) (*Object, erro
 
 // Pin returns text for [Store.OpenPinned], which is empty if a server tells no version.
 func (o *Object) Pin() (string, error) {
-	if o.packed != nil {
-		return o.packed.Pin()
-	}
+	o = o.stored()
 	if f, remote := o.source.(*remoteFile); remote && !f.seen.lasting() {
 		return "", nil
 	}
 	p, err := o.pinAt(o.Size())
 	return fmt.Sprintf(pinFormat, p.size, p.content, p.place, p.modified), err
 }
+
+// stored returns the file on disk or on a server that the object's bytes come from.
+func (o *Object) stored() *Object {
+	if outer := cmp.Or(o.packed, o.archive); outer != nil {
+		return outer.stored()
+	}
+	return o
+}
+
+// pinReadsBytes reports whether the file must stay open for Pin. A remote one needs only its version.
+func (o *Object) pinReadsBytes() bool { return o.stored().path != "" }
 
 // pinAt computes the pin as if a local file ended at size.
 func (o *Object) pinAt(size int64) (pin, error) {
@@ -75,6 +85,7 @@ func (o *Object) checkPin(text string) error {
 	if text == "" {
 		return nil
 	}
+	o = o.stored()
 	var then pin
 	if _, err := fmt.Sscanf(text, pinFormat, &then.size, &then.content, &then.place, &then.modified); err != nil || then.size < 0 {
 		return fault.New(fault.InvalidPlan, "its pin %.80q is not one that this release makes; plan the read again", text)

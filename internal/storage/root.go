@@ -82,6 +82,12 @@ func RootOf(lister listing.Lister) (onDisk string, confined bool) {
 	return string(f), true
 }
 
+// RootIsFile reports whether a lister is a store that is confined to one file.
+func RootIsFile(lister listing.Lister) bool {
+	s, ok := lister.(*Store)
+	return ok && s.root != nil && s.root.only != ""
+}
+
 // Inside returns the name under which a confined store lists a relative path: "." or one
 // that starts with "./". Anything else fails with outside-root.
 func Inside(name string) (string, error) {

@@ -3,17 +3,14 @@ package storage
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/unspool/unspool/core/fault"
 )
 
 // Sidecar returns the name of the file that is called as name is, with an ending added.
 func Sidecar(name, ending string) string {
-	if i := strings.IndexAny(name, "?#"); i >= 0 && strings.HasPrefix(Scheme(name), "http") {
-		return name[:i] + ending + name[i:]
-	}
-	return name + ending
+	address, query := CutQuery(name)
+	return address + ending + query
 }
 
 // WithSidecars returns an identity that also changes when one of the file's sidecars does.
@@ -31,7 +28,7 @@ func (s *Store) WithSidecars(ctx context.Context, file Identity, name string, en
 
 // identifySidecar looks beside a root that is one file, as that file's decoder does.
 func (s *Store) identifySidecar(ctx context.Context, name, ending string) (Identity, error) {
-	if r := s.root; r != nil && r.only != "" {
+	if r := s.root; r != nil && r.only != "" && !IsArchive(r.only) {
 		return r.inner.identify(ctx, r.prefix+r.stored+ending)
 	}
 	return s.Identify(ctx, Sidecar(name, ending))

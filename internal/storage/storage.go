@@ -1,6 +1,7 @@
 // Package storage lists and opens the files that plans and sources name: on disk, in
 // S3 and on the web. A file wrapped whole in zstd, gzip, xz, bzip2 or lz4 is unpacked,
-// so that no decoder has to know of it.
+// so that no decoder has to know of it. A zip or tar archive is a folder to a name
+// that leads through it.
 //
 // No error from here has an address's password or query in it.
 package storage
@@ -31,6 +32,7 @@ type Store struct {
 	root      *root
 	snapshots snapshots
 	digests   digests
+	indexes   indexCache
 }
 
 // A backend serves the names of one scheme.
@@ -94,29 +96,17 @@ func (s *Store) backend(name string) (backend, error) {
 
 // Stat implements [listing.Lister].
 func (s *Store) Stat(ctx context.Context, name string) (listing.Leaf, error) {
-	b, err := s.backend(name)
-	if err != nil {
-		return listing.Leaf{}, err
-	}
-	return b.Stat(ctx, name)
+	return within(ctx, s, name, func(b backend) (listing.Leaf, error) { return b.Stat(ctx, name) })
 }
 
 // List implements [listing.Lister].
 func (s *Store) List(ctx context.Context, prefix, token string) (listing.Page, error) {
-	b, err := s.backend(prefix)
-	if err != nil {
-		return listing.Page{}, err
-	}
-	return b.List(ctx, prefix, token)
+	return within(ctx, s, prefix, func(b backend) (listing.Page, error) { return b.List(ctx, prefix, token) })
 }
 
 // Identify returns the identity that Peek would find, and mostly reads nothing for it.
 func (s *Store) Identify(ctx context.Context, name string) (Identity, error) {
-	b, err := s.backend(name)
-	if err != nil {
-		return Identity{}, err
-	}
-	return b.identify(ctx, name)
+	return within(ctx, s, name, func(b backend) (Identity, error) { return b.identify(ctx, name) })
 }
 
 // Open opens the file as it is now. The context covers all use of the object.
@@ -135,7 +125,13 @@ func (s *Store) open(ctx context.Context, name string, current bool, pin string)
 	if err != nil {
 		return nil, err
 	}
-	if err = outer.checkPin(pin); err == nil {
+	return s.unwrap(ctx, outer, pin)
+}
+
+// unwrap takes over a stored file, and returns what is inside its wrapper, if it has one.
+func (s *Store) unwrap(ctx context.Context, outer *Object, pin string) (*Object, error) {
+	err := outer.checkPin(pin)
+	if err == nil {
 		err = outer.readHead()
 	}
 	if err != nil {
@@ -146,8 +142,7 @@ func (s *Store) open(ctx context.Context, name string, current bool, pin string)
 		return outer, nil
 	}
 	inner, err := s.unpack(ctx, outer, wrapper)
-	// A local file stays open for Pin to read. A remote file's pin needs only its version.
-	if err != nil || outer.path == "" {
+	if err != nil || !outer.pinReadsBytes() {
 		_ = outer.Close() // It was only read.
 	}
 	return inner, err
@@ -168,14 +163,11 @@ func (s *Store) unpack(ctx context.Context, outer *Object, wrapper *wrapper) (*O
 		return nil, errors.Join(err, inner.Close())
 	}
 	inner.Identity, inner.name, inner.packed = outer.Identity, wrapper.innerName(outer.name), outer
+	inner.Damage = cmp.Or(outer.Damage, inner.Damage)
 	return inner, nil
 }
 
 // openStored opens a file without unpacking it.
 func (s *Store) openStored(ctx context.Context, name string, current bool) (*Object, error) {
-	b, err := s.backend(name)
-	if err != nil {
-		return nil, err
-	}
-	return b.open(ctx, name, current)
+	return within(ctx, s, name, func(b backend) (*Object, error) { return b.open(ctx, name, current) })
 }

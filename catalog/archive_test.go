@@ -1,0 +1,90 @@
+package catalog_test
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/unspool/unspool/catalog"
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/storage"
+	"github.com/unspool/unspool/registry"
+)
+
+func TestArchiveListsLikeItsFolder(t *testing.T) {
+	const text = "t,x\n1,2\n"
+	var zipped, tarred, wrapped bytes.Buffer
+	z, ta, gz := zip.NewWriter(&zipped), tar.NewWriter(&tarred), gzip.NewWriter(&wrapped)
+	for _, name := range []string{"./run/a 1.csv", "../run/b.csv", "run/.hidden", "__MACOSX/run/c.csv"} {
+		w, _ := z.Create(name)
+		_ = ta.WriteHeader(&tar.Header{Name: name, Size: int64(len(text))})
+		_, _ = io.WriteString(io.MultiWriter(w, ta), text)
+	}
+	_ = ta.WriteHeader(&tar.Header{Name: "run/link.csv", Typeflag: tar.TypeSymlink, Linkname: "b.csv"})
+	_, _ = z.Close(), ta.Close()
+	_, _ = gz.Write(tarred.Bytes())
+	_ = gz.Close()
+	dir := t.TempDir()
+	archives := map[string][]byte{"a.zip": zipped.Bytes(), "a.tar": tarred.Bytes(), "a.tgz": wrapped.Bytes(), "cut.zip": zipped.Bytes()[:zipped.Len()-30], "cut.tar": tarred.Bytes()[:2048]}
+	for name, data := range archives {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	server := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	defer server.Close()
+	r, err := registry.New(registry.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	later := storage.New(scan.Limits{})
+	defer func() { _, _ = r.Close(), later.Close() }()
+	for name := range archives {
+		for _, source := range []string{filepath.Join(dir, name), filepath.Join(dir, "[ac]"+name[1:]), server.URL + "/" + name + "?token=1"} {
+			var names []string
+			warned := false
+			for f, err := range catalog.List(t.Context(), r, []string{source}, catalog.Config{OnWarning: func(w *fault.Error) { warned = w.Kind == fault.TruncatedFile }}) {
+				if err != nil {
+					t.Fatal(source, err)
+				}
+				o, err := later.Open(t.Context(), f.URI)
+				if err != nil {
+					t.Fatal(f.URI, err)
+				}
+				sibling, err := o.Sibling(t.Context(), "b.csv")
+				pin, pinErr := o.Pin()
+				if err != nil || pinErr != nil || sibling.Size() != o.Size() || string(o.Head) != text || o.Damage != nil {
+					t.Errorf("%s: %q, %v, %v, %v", f.URI, o.Head, o.Damage, err, pinErr)
+				}
+				names = append(names, o.Name())
+				_ = o.Close()
+				if o, err = later.OpenPinned(t.Context(), f.URI, pin); err != nil {
+					t.Fatal(f.URI, err)
+				}
+				_ = o.Close()
+				if _, err = later.OpenPinned(t.Context(), f.URI, "1-1-1-1-1"); !errors.Is(err, fault.SourceChanged) {
+					t.Errorf("%s with another's pin: %v", f.URI, err)
+				}
+			}
+			if !slices.Equal(names, []string{"a 1.csv", "b.csv"}) || warned != strings.HasPrefix(name, "cut") {
+				t.Errorf("%s lists %q, with a warning: %v", source, names, warned)
+			}
+		}
+	}
+	for f, err := range catalog.List(t.Context(), r, []string{dir}, catalog.Config{}) {
+		if err != nil || archives[f.Relative] == nil {
+			t.Errorf("the folder lists %q, %v", f.Relative, err)
+		}
+	}
+}
