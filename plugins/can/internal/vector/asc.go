@@ -13,7 +13,10 @@ import (
 	"github.com/unspool/unspool/sdk/record"
 )
 
-const byteOrderMark = "\xef\xbb\xbf"
+const (
+	byteOrderMark = "\xef\xbb\xbf"
+	noBreakSpace  = "\u00a0"
+)
 
 // IsASC reports whether head is the start of an ASC log. Signatures, keys and
 // elevation grids are named .asc too, so it goes by the content.
@@ -79,6 +82,9 @@ func ReadASC(log *record.Log, emit func(*bus.Frame)) error {
 }
 
 func (r *ascReader) readLine(line []byte, ended bool) error {
+	if bytes.Contains(line, []byte(noBreakSpace)) { // Text pasted from a mail or a page has them.
+		line = bytes.ReplaceAll(line, []byte(noBreakSpace), []byte(" "))
+	}
 	rest := words(line)
 	first := rest.next()
 	time, timed := seconds(first)

@@ -116,6 +116,7 @@ func TestASCSpellings(t *testing.T) {
 		{"1.0 CANFD 2 Tx ErrorFrame Stuff Error\n", "1.000000000 2 0 [eft] 0 []\n", nil},
 		{byteOrderMark + "// a Rx b\n1.0 L1 7 Rx 1 00\n1.0 CAN 1 Status:chip status\n", "", nil},
 		{"1.0 1 7 Rx d 2 0a\n2.0 1 7 Rx d 0\n", "2.000000000 1 7 [] 0 []\n", fault.CorruptFile},
+		{"1.0 1\u00a07 Rx d 0\n", "1.000000000 1 7 [] 0 []\n", nil},
 		{"1.0 1 Brake Rx d 0\n", "", fault.CorruptFile},
 		{"1.x 1 7 Rx d 0\n", "", fault.CorruptFile},
 		{"date yesterday\n1.0 1 7 Rx d 0\n", "1.000000000 1 7 [] 0 []\n", fault.AssumedClock},
