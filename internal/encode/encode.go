@@ -4,8 +4,10 @@ package encode
 
 import (
 	"errors"
+	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
 
 // BufferSize is how many bytes are collected for one system call.
@@ -46,6 +48,9 @@ type Options struct {
 	Topic string
 	// RowGroups, which may be nil, is shared by Parquet writers that are open at once.
 	RowGroups *Budget
+
+	// ArrowStream, if set, lays out the messages of an Arrow stream in place of the standard framing.
+	ArrowStream func(io.Writer) ipc.PayloadWriter
 }
 
 // Apply replaces all options with o. The method value is an output.Option.

@@ -16,6 +16,7 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/encode"
+	"github.com/unspool/unspool/internal/handoff"
 	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/util/atomicfile"
 	"github.com/unspool/unspool/output"
@@ -67,6 +68,11 @@ func (d *destination) chooseFormat() (err error) {
 		return fault.New(fault.InvalidRequest, "%s is binary, and stdout is a terminal; add -o FILE, or a pipe", d.format)
 	}
 	d.style.ArrowFile = d.path != "" && !strings.EqualFold(filepath.Ext(d.path), ".arrows")
+	if d.format == output.Arrow && d.path == "" {
+		if arena := handoff.Accept(); arena != nil {
+			d.style.ArrowStream = arena.Stream
+		}
+	}
 	return err
 }
 

@@ -30,6 +30,10 @@ func New(out io.Writer, schema *arrow.Schema, o encode.Options) (encode.Encoder,
 		w, err := ipc.NewFileWriter(out, ipc.WithSchema(schema))
 		return &encoder{out, schema, w}, err
 	}
+	if o.ArrowStream != nil {
+		// Its reader goes by the exit status, and needs no broken message.
+		return &encoder{io.Discard, schema, ipc.NewWriterWithPayloadWriter(o.ArrowStream(out), ipc.WithSchema(schema))}, nil
+	}
 	return &encoder{out, schema, ipc.NewWriter(out, ipc.WithSchema(schema))}, nil
 }
 

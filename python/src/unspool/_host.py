@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import IO, Any, cast
 
+from ._arena import VARIABLE, Arena, new_arena
 from ._binary import find_binary
 from ._errors import UnspoolError, UnspoolWarning
 
@@ -32,8 +33,11 @@ class Host:
         command_line = [find_binary(), command, "--log-format=json", *arguments]
         self._owner = os.getpid()
         with _starting:
-            self._process, self.stdout = _start(command_line, stdin)
-            self.stop = weakref.finalize(self, _stop, self._process, self.stdout, self._owner)
+            self.arena = new_arena() if command in ("read", "exec") else None
+            if self.arena:
+                _arenas.add(self.arena)
+            self._process, self.stdout = _start(command_line, stdin, self.arena)
+            self.stop = weakref.finalize(self, _stop, self._process, self.stdout, self.arena, self._owner)
             self._stderr = cast(io.BufferedReader, self._process.stderr)
             _hosts.add(self)
         self._log = _Log(self._stderr)
@@ -67,6 +71,13 @@ class Host:
 # them would keep the output from ending for as long as it lived.
 _starting = threading.RLock()
 _hosts: weakref.WeakSet[Host] = weakref.WeakSet()
+_arenas: weakref.WeakSet[Arena] = weakref.WeakSet()
+
+
+def _before_fork() -> None:
+    _starting.acquire()
+    for arena in _arenas:
+        arena.before_fork()
 
 
 def _after_fork_in_child() -> None:
@@ -77,12 +88,12 @@ def _after_fork_in_child() -> None:
         host.stdout.raw.close()
         host._stderr.raw.close()
     _hosts.clear()
+    for arena in _arenas:
+        arena.after_fork_in_child()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_after_fork_in_child
-    )
+    os.register_at_fork(before=_before_fork, after_in_parent=_starting.release, after_in_child=_after_fork_in_child)
 
 
 def run_for_json(command: str, arguments: Sequence[str]) -> Any:
@@ -124,21 +135,31 @@ class _Log(threading.Thread):
             print(f"{entry['log']['plugin']}: {entry['log']['message']}", file=sys.stderr)
 
 
-def _start(command: list[str], stdin: IO[bytes] | None) -> tuple[subprocess.Popen[bytes], io.BufferedReader]:
-    ours, theirs = _channel()
-    with contextlib.ExitStack() as on_failure:
+def _start(
+    command: list[str], stdin: IO[bytes] | None, arena: Arena | None
+) -> tuple[subprocess.Popen[bytes], io.BufferedReader]:
+    with contextlib.ExitStack() as always, contextlib.ExitStack() as on_failure:
+        if arena:
+            on_failure.callback(arena.close)
+            for descriptor in arena.descriptors:
+                always.callback(os.close, descriptor)
+        ours, theirs = _channel()
+        always.callback(os.close, theirs)
         stdout = on_failure.enter_context(open(ours, "rb"))
         try:
             process = subprocess.Popen(
-                command, stdin=stdin or subprocess.DEVNULL, stdout=theirs, stderr=subprocess.PIPE
+                command,
+                stdin=stdin or subprocess.DEVNULL,
+                stdout=theirs,
+                stderr=subprocess.PIPE,
+                pass_fds=arena.descriptors if arena else (),
+                env={**os.environ, VARIABLE: arena.offer} if arena else None,
             )
         except OSError as error:
             if error.errno == errno.E2BIG:
                 remedy = "name a folder or a glob in place of its files, or put the selection in a plan"
                 raise UnspoolError("invalid-request", f"the call is too long for a command line; {remedy}") from error
             raise UnspoolError("host-failed", f"{command[0]} cannot be started: {error.strerror}") from error
-        finally:
-            os.close(theirs)
         on_failure.pop_all()
     return process, stdout
 
@@ -155,7 +176,7 @@ def _channel() -> tuple[int, int]:
     return ours.detach(), theirs.detach()
 
 
-def _stop(process: subprocess.Popen[bytes], stdout: io.BufferedReader, owner: int) -> None:
+def _stop(process: subprocess.Popen[bytes], stdout: io.BufferedReader, arena: Arena | None, owner: int) -> None:
     if os.getpid() != owner:  # A forked child must leave its parent's read alone.
         return
     # Asked first, the host ends its plugins and removes its temporary files.
@@ -169,6 +190,8 @@ def _stop(process: subprocess.Popen[bytes], stdout: io.BufferedReader, owner: in
         process.wait()
         # The raw file has no lock, which a thread in the middle of a read would hold.
         stdout.raw.close()
+        if arena:
+            arena.close()
 
 
 def _depth_of_caller() -> int:

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import io
+import struct
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -13,6 +14,10 @@ from ._host import Host
 # An IPC stream ends with a message length of zero.
 _END = bytes(4)
 _PREFIX_BYTES = 8
+# A host that takes the arena starts with a greeting, and then gives the size and offset of each piece of the stream.
+_GREETING = b"unspool1"
+_HEADER = struct.Struct("<qq")
+_INLINE = -1
 
 
 class Reader(pa.ipc.RecordBatchStreamReader):  # type: ignore[misc]
@@ -35,6 +40,8 @@ class _Output(io.RawIOBase):
     def __init__(self, host: Host) -> None:
         self._host = host
         self._complete = False
+        self._in_pieces: bool | None = None  # Unknown until the first byte.
+        self._left_in_piece = 0
         # Raised by every later read, which would otherwise look like the end. Only copies are raised: a traceback
         # leads back here through C++, where the collector cannot follow.
         self._failure: UnspoolError | None = None
@@ -50,13 +57,13 @@ class _Output(io.RawIOBase):
         return bytes(self.read_buffer(size))
 
     def read_buffer(self, size: int) -> pa.Buffer:
-        """Read into Arrow's own memory, which is aligned and reused. pyarrow prefers this method to `read`."""
+        """Return shared memory or Arrow's own, which are aligned and reused. pyarrow prefers this method to `read`."""
         self._host.check_owner()
         if self._complete:
             return pa.allocate_buffer(0)
         with self._ending_on_failure():
-            buffer, stdout = pa.allocate_buffer(size), self._host.stdout
-            cut = stdout.readinto(buffer) < size
+            buffer, stdout = self._next(size), self._host.stdout
+            cut = len(buffer) < size
             # Nobody reads past the end marker, so the exit status has to be known before the marker is handed on.
             if cut or (size <= _PREFIX_BYTES and bytes(buffer).endswith(_END) and not stdout.peek(1)):
                 self._host.finish()
@@ -65,6 +72,26 @@ class _Output(io.RawIOBase):
                 self._complete = True
             self._host.warn()
             return buffer
+
+    def _next(self, size: int) -> pa.Buffer:
+        """Return the next bytes of the stream, or fewer if it was cut. pyarrow asks for each body in one read."""
+        stdout, arena = self._host.stdout, self._host.arena
+        if self._in_pieces is None:
+            self._in_pieces = stdout.peek(1)[:1] == _GREETING[:1] and stdout.read(len(_GREETING)) == _GREETING
+        if arena and self._in_pieces and size:
+            if not self._left_in_piece:
+                if len(header := stdout.read(_HEADER.size)) < _HEADER.size:
+                    return pa.allocate_buffer(0)
+                self._left_in_piece, offset = _HEADER.unpack(header)
+                if offset != _INLINE and size == self._left_in_piece:
+                    self._left_in_piece = 0
+                    return arena.take(offset, size)
+                if offset != _INLINE:
+                    raise UnspoolError("host-failed", "the `unspool` process sent a batch of the wrong size")
+            self._left_in_piece -= size
+        buffer = pa.allocate_buffer(size)
+        count = stdout.readinto(buffer)
+        return buffer if count == size else buffer.slice(0, count)
 
     @contextlib.contextmanager
     def _ending_on_failure(self) -> Iterator[None]:
