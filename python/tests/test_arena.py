@@ -54,15 +54,17 @@ def test_a_table_is_one_mapping_and_no_descriptor(plan, plain):
 
 
 def test_a_loop_reuses_memory_and_spares_what_it_keeps(plan, plain):
-    seeded, kept, row, peak = random.Random(3), {}, 0, 0
+    seeded, kept, row, shared = random.Random(3), {}, 0, 0
     for batch in unspool.execute(plan):
         assert pa.table(batch).equals(plain[row : row + len(batch)])
         if seeded.random() < 0.1:
             kept[row] = pa.table(batch)
         row += len(batch)
-        peak = max(peak, sum(m.rss for m in mappings()))
+        address = batch["blob"].buffers()[2].address
+        spans = [[int(end, 16) for end in m.addr.split("-")] for m in mappings()]
+        shared += batch.nbytes * any(start <= address < end for start, end in spans)
     assert row == len(plain)
-    assert 0 < peak < plain.nbytes / 2
+    assert shared > 1.5 * unspool._arena._ARENA_BYTES
     assert kept and all(table.equals(plain[row : row + len(table)]) for row, table in kept.items())
 
 

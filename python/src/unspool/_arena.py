@@ -18,6 +18,9 @@ from ._errors import UnspoolError
 
 VARIABLE = "UNSPOOL_HANDOFF_V1"
 _HUGE_PAGE = 2 << 20
+# Shared pages pay when they are reused. Batches that are kept beyond this come on stdout, into Arrow's pool, which
+# has pages at hand from earlier tables; a memory file's are always new.
+_ARENA_BYTES = 32 << 20
 _MAX_RETURNS_IN_REPLY = 64
 _MAP_FIXED = 0x10
 
@@ -91,22 +94,18 @@ class Arena:
 
 
 def new_arena() -> Arena | None:
-    """Return an arena as large as the machine's memory, with no pages yet, or None if the system allows none."""
+    """Return an arena with no pages yet, or None if the system allows none."""
     if sys.platform != "linux" or sys.maxsize < 2**32 or not hasattr(os, "memfd_create"):
         return None
     import fcntl
-    import resource
 
-    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:  # The mapping would use up the limit.
-        return None
-    size = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE // _HUGE_PAGE * _HUGE_PAGE
     with contextlib.suppress(OSError), contextlib.ExitStack() as on_failure:
         memory = os.memfd_create("unspool", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
         on_failure.callback(os.close, memory)
-        os.ftruncate(memory, size)
+        os.ftruncate(memory, _ARENA_BYTES)
         # Touching a mapping past the end of its file would crash the interpreter.
         fcntl.fcntl(memory, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
-        arena = Arena(memory, size)
+        arena = Arena(memory, _ARENA_BYTES)
         on_failure.pop_all()
         return arena
     return None
