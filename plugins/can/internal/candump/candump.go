@@ -87,7 +87,9 @@ var nibbles = func() (table [256]byte) {
 
 // parse sets p.frame from a line such as "(1631416514.717133) can0 0D2#00FF".
 func (p *parser) parse(line []byte) bool {
-	p.frame.Flags = 0
+	if p.parseUsual(line) {
+		return true
+	}
 	rest, ok := p.time(skipSpace(line))
 	if !ok {
 		return false
