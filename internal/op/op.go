@@ -45,6 +45,9 @@ type Traits struct {
 	// Reorders is set if rows leave in time order. The read may then be cut where the times
 	// on both sides do not overlap.
 	Reorders bool
+	// ReplacesColumns is set if the message's own columns do not pass. Then only what steps
+	// need is decoded.
+	ReplacesColumns bool
 	// NeedsWatermarks asks for [Batch.RecordingWatermark] and, if it reorders, for
 	// [Batch.Watermark]. They cost a look at the files' indexes before the first row.
 	NeedsWatermarks bool
@@ -52,8 +55,8 @@ type Traits struct {
 
 // Needs are what an operator reads besides the selected columns.
 type Needs struct {
-	// Fields are stored fields. They are decoded even if they are not selected, and then
-	// left out of the result.
+	// Fields are the paths that it reads. Those that are stored are decoded even if they are
+	// not selected, and then left out of the result.
 	Fields []fieldpath.Path
 	Topics []Topic
 }
@@ -67,6 +70,8 @@ type Topic struct {
 	Name   string
 	Fields []string
 	Reach  Reach
+	// Optional is for a [Binder] that has yet to learn whether the sources have the topic.
+	Optional bool
 }
 
 // Label names the topic in a message.

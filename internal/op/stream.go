@@ -61,8 +61,10 @@ func WrongBounds() *fault.Error {
 
 // An Env is what the executor lends to a started operator.
 type Env struct {
-	// Schema is that of the operator's output.
-	Schema *arrow.Schema
+	// In is the schema of the operator's input, and Schema that of its output.
+	In, Schema *arrow.Schema
+	// Warn reports a warning, or returns it if the damage policy makes it an error.
+	Warn func(*fault.Error) error
 	// Inputs has one for each of [Needs.Topics].
 	Inputs []Input
 	// Memory bounds the bytes of rows that the operator holds, for each input if it has any.
