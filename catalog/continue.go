@@ -55,7 +55,10 @@ func (c *Catalog) Continue(ctx context.Context, plan *core.Plan, schema *arrow.S
 // fits checks that the file's selected columns fit the schema of the earlier files.
 func (p *topicFile) fits(earlier *topicFile, plan *core.Plan, q Query) error {
 	own, s := p.fields(), selection{excluded: pathsAmong(p.fields(), q.Exclude)}
-	if q.Fields != nil {
+	if len(plan.Steps) > 0 && !plan.Projection.All {
+		// The steps may have narrowed the projection.
+		s, q.Fields = selection{included: fieldpath.Select(projected(plan)...)}, []string{}
+	} else if q.Fields != nil {
 		s.included = fieldpath.Select(pathsAmong(own, q.Fields)...)
 	}
 	want, got := earlier.fields(), s.apply(own)

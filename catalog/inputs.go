@@ -26,14 +26,18 @@ func (f *file) holds(topic string) (name string, ok bool) {
 	return topic, f.has(topic)
 }
 
+func (c *Catalog) holds(topic string) bool {
+	return slices.ContainsFunc(c.files, func(f *file) bool { _, ok := f.holds(topic); return ok })
+}
+
 func slashed(name string) string { return strings.ReplaceAll(name, `\`, "/") }
 
 // resolveTopics takes the fields out of each Name, of which the longest name that exists counts.
 func (c *Catalog) resolveTopics(topics []op.Topic) ([]op.Topic, error) {
-	topics = slices.Clone(topics)
+	topics = slices.DeleteFunc(slices.Clone(topics), func(t op.Topic) bool { return t.Optional && !c.holds(t.Name) })
 	for i, t := range topics {
 		topic := t.Name
-		for !slices.ContainsFunc(c.files, func(f *file) bool { _, ok := f.holds(topic); return ok }) {
+		for !c.holds(topic) {
 			colon := strings.LastIndexByte(topic, ':')
 			if colon < 0 || t.Fields != nil {
 				return nil, faultOf(t, suggest.NoTopic(topic, c.TopicNames()))
@@ -61,6 +65,19 @@ func faultOf(t op.Topic, err error) error {
 	return f
 }
 
+// withoutInputs returns the catalog without the tables that steps read.
+func (c *Catalog) withoutInputs(topic string, inputs []op.Topic) *Catalog {
+	main := *c
+	main.files = slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool {
+		isMain := f.Table && len(f.Topics) > 0 && f.Topics[0].Name == topic
+		return f.Table && !isMain && slices.ContainsFunc(inputs, func(t op.Topic) bool { _, ok := f.holds(t.Name); return ok && t.Name != topic })
+	})
+	if len(main.files) == 0 {
+		main.files = c.files // A table is its own input.
+	}
+	return &main
+}
+
 // planTopics plans the main topic, without the tables that steps read, and then each other topic.
 func (c *Catalog) planTopics(ctx context.Context, q Query, needs op.Needs) (_ *topicPlan, inputs []input, _ error) {
 	if len(needs.Topics) == 0 {
@@ -71,14 +88,7 @@ func (c *Catalog) planTopics(ctx context.Context, q Query, needs op.Needs) (_ *t
 	if err != nil && len(c.files) > 0 {
 		return nil, nil, err
 	}
-	main := *c
-	main.files = slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool {
-		isMain := f.Table && len(f.Topics) > 0 && f.Topics[0].Name == q.Topic
-		return f.Table && !isMain && slices.ContainsFunc(topics, func(t op.Topic) bool { _, ok := f.holds(t.Name); return ok && t.Name != q.Topic })
-	})
-	if len(main.files) == 0 {
-		main.files = c.files // A table is its own input.
-	}
+	main := c.withoutInputs(q.Topic, topics)
 	planned, err := main.planTopic(ctx, main.mainQuery(q, topics, c.files), needs.Fields)
 	if err != nil || len(planned.topicFiles) == 0 {
 		return planned, nil, explainAddedName(err, q, needs.Topics)

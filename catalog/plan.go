@@ -22,16 +22,23 @@ import (
 // those that are known to lie outside the window or in folders that Where rules out.
 // Any of its partitions, executed without the others, gives the same schema.
 func (c *Catalog) Plan(ctx context.Context, q Query) (*core.Plan, error) {
-	operators, err := q.operators()
+	if c.skipped.where != "" && c.skipped.where != q.Where {
+		return nil, fault.New(fault.InvalidRequest, "the catalog has only the folders for the filter %q; open one for this query", c.skipped.where)
+	}
+	bound, err := c.bind(ctx, q)
 	if err != nil {
 		return nil, err
 	}
-	planned, inputs, err := c.planTopics(ctx, q, needsOf(operators))
+	return c.planBound(ctx, bound)
+}
+
+func (c *Catalog) planBound(ctx context.Context, q boundQuery) (*core.Plan, error) {
+	planned, inputs, err := c.planTopics(ctx, q.Query, q.needs())
 	if err != nil {
 		return nil, err
 	}
 	if len(planned.topicFiles) > 0 { // Otherwise every file was skipped as damaged.
-		if err := setSteps(planned.Plan, operators, planned.scanned, inputs); err != nil {
+		if err := setSteps(planned.Plan, q, planned.scanned, inputs); err != nil {
 			return nil, err
 		}
 		planned.Requires = planned.Requirements()
@@ -51,9 +58,6 @@ type topicPlan struct {
 func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Path) (*topicPlan, error) {
 	if err := q.checkUnit(); err != nil {
 		return nil, err
-	}
-	if c.skipped.where != "" && c.skipped.where != q.Where {
-		return nil, fault.New(fault.InvalidRequest, "the catalog has only the folders for the filter %q; open one for this query", c.skipped.where)
 	}
 	all, err := c.topicFilesIn(q.SchemaMode, q.Topic)
 	if err != nil {

@@ -26,6 +26,7 @@ type SplitPlanner struct {
 
 // recordingSteps are a topic's steps, with their inputs from the whole recording.
 type recordingSteps struct {
+	query     boundQuery
 	recording string
 	steps     []core.Step
 	// spans has one for each partition of each input of each step.
@@ -52,11 +53,14 @@ func (s *SplitPlanner) Plan(ctx context.Context, split *Catalog, topic string) (
 	if err != nil {
 		return nil, err
 	}
-	operators, _ := q.operators() // The recording has been planned with them.
-	planned, err := split.planTopic(ctx, q, needsOf(operators).Fields)
+	if whole == nil {
+		return split.Plan(ctx, Query{Topic: topic})
+	}
+	operators := whole.query.operators
+	planned, err := split.planTopic(ctx, whole.query.Query, whole.query.needs().Fields)
 	if err != nil {
 		return nil, err
-	} else if whole == nil || len(planned.topicFiles) == 0 {
+	} else if len(planned.topicFiles) == 0 {
 		return planned.Plan, nil
 	}
 	planned.Partitions[0].Recording = whole.recording
@@ -75,12 +79,17 @@ func (s *SplitPlanner) Plan(ctx context.Context, split *Catalog, topic string) (
 
 // planRecording returns nil if every file was skipped as damaged.
 func (s *SplitPlanner) planRecording(ctx context.Context, q Query) (*recordingSteps, error) {
-	q.Start, q.End = nil, nil
-	plan, err := s.recording.Plan(ctx, q)
+	bound, err := s.recording.bind(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	allOfIt := bound
+	allOfIt.Start, allOfIt.End = nil, nil
+	plan, err := s.recording.planBound(ctx, allOfIt)
 	if err != nil || len(plan.Partitions) == 0 {
 		return nil, err
 	}
-	whole := &recordingSteps{recording: plan.Partitions[0].Recording, steps: plan.AllSteps()}
+	whole := &recordingSteps{query: bound, recording: plan.Partitions[0].Recording, steps: plan.AllSteps()}
 	whole.spans = each.Map(whole.steps, func(step core.Step) [][]fileSpan {
 		return each.Map(step.Inputs, func(in core.Input) []fileSpan { return s.spansOf(ctx, in.Partitions) })
 	})

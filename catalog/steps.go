@@ -25,6 +25,9 @@ func (q Query) operators() ([]op.Operator, error) {
 	if err != nil {
 		return nil, err
 	}
+	if q.Where != "" {
+		values["where"] = []any{q.Where}
+	}
 	return operators.FromFlags(q.Flags, values)
 }
 
@@ -51,9 +54,10 @@ type input struct {
 }
 
 // setSteps gives a plan its steps, once each operator has accepted the columns that reach it.
-func setSteps(plan *core.Plan, all []op.Operator, scanned []arrow.Field, inputs []input) (err error) {
-	steps, schema := stepsOf(all), schemaOf(scanned)
-	for i, operator := range all {
+func setSteps(plan *core.Plan, q boundQuery, scanned []arrow.Field, inputs []input) (err error) {
+	steps, schema := stepsOf(q.operators), schemaOf(scanned)
+	for i, operator := range q.operators {
+		steps[i].Fields = q.stored[i]
 		var topics []*arrow.Schema
 		for range operator.Needs().Topics {
 			steps[i].Inputs, topics = append(steps[i].Inputs, inputs[0].Input), append(topics, schemaOf(inputs[0].fields))
@@ -69,6 +73,11 @@ func setSteps(plan *core.Plan, all []op.Operator, scanned []arrow.Field, inputs 
 
 func schemaOf(values []arrow.Field) *arrow.Schema {
 	marked := []arrow.Field{{Name: "_row", Type: arrow.PrimitiveTypes.Uint64}, {Name: "_index", Type: arrow.PrimitiveTypes.Int64}}
+	for i := range marked {
+		for slices.ContainsFunc(values, func(f arrow.Field) bool { return f.Name == marked[i].Name }) {
+			marked[i].Name += "_" // As the executor names them.
+		}
+	}
 	return arrow.NewSchema(slices.Concat(marked, values), nil)
 }
 

@@ -39,11 +39,11 @@ type execution struct {
 	opener  FileDecoderOpener
 	options Options
 	steps   loadedSteps
-	// paths are decoded: those that are projected, and the unselected ones that a step needs.
-	paths, projected, unselected []fieldpath.Path
-	mask                         scan.Mask
-	filter                       *filter.Filter // nil if the plan has none
-	stats                        counters
+	// paths are decoded: those that are projected, and those that a step needs.
+	paths, projected []fieldpath.Path
+	mask             scan.Mask
+	filter           *filter.Filter // nil if the plan has none
+	stats            counters
 	declared
 
 	queues     *queues

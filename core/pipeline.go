@@ -42,13 +42,9 @@ func (e *execution) newPipeline(ctx context.Context, next func() (event, error),
 	if err != nil {
 		return nil, err
 	}
-	p := &pipeline{ctx: ctx, streams: []op.Stream{&scanStream{execution: e, ctx: ctx, next: next}}}
+	p := &pipeline{ctx: ctx, schema: schemas[len(e.steps)], streams: []op.Stream{&scanStream{execution: e, ctx: ctx, next: next}}}
 	for i, s := range e.steps {
-		p.streams = append(p.streams, s.Start(ctx, e.envOf(s, schemas[i+1]), p.streams[i]))
-	}
-	last := schemas[len(e.steps)]
-	if p.schema = e.withoutUnselected(scanned, last); p.schema != last {
-		p.streams = append(p.streams, &narrowedStream{in: p.streams[len(e.steps)], schema: p.schema})
+		p.streams = append(p.streams, s.Start(ctx, e.envOf(s, schemas[i], schemas[i+1]), p.streams[i]))
 	}
 	return p, nil
 }
@@ -76,9 +72,9 @@ func (p *pipeline) close() {
 
 // envOf gives an operator half as much memory as the scan has. The inputs of all steps share as
 // much as the scan has, in thirds: to read ahead, to sort and to keep.
-func (e *execution) envOf(s loadedStep, schema *arrow.Schema) op.Env {
+func (e *execution) envOf(s loadedStep, in, schema *arrow.Schema) op.Env {
 	env := op.Env{
-		Schema: schema, Memory: e.options.Memory / 2, BatchBytes: e.options.BatchBytes, NewSpillFile: e.newSpillFile,
+		In: in, Schema: schema, Warn: e.warnOfStep, Memory: e.options.Memory / 2, BatchBytes: e.options.BatchBytes, NewSpillFile: e.newSpillFile,
 		OnHold: func(change int) { e.queues.shared.used.Add(int64(change)) },
 	}
 	for i, topic := range s.Needs().Topics {
@@ -88,6 +84,14 @@ func (e *execution) envOf(s loadedStep, schema *arrow.Schema) op.Env {
 		env.Memory, env.Inputs = options.Memory, append(env.Inputs, &inputSource{Input: s.Inputs[i], reach: topic.Reach, opener: e.opener, options: options})
 	}
 	return env
+}
+
+func (e *execution) warnOfStep(warning *fault.Error) error {
+	if err := e.options.OnDamage.Escalate(warning); err != nil {
+		return err
+	}
+	e.options.OnWarning(warning)
+	return nil
 }
 
 func (e *execution) newSpillFile(ctx context.Context) (timeline.File, error) {

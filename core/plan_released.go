@@ -86,7 +86,7 @@ func (p *Plan) SetSteps(steps []Step) {
 
 func (s Step) asJoin() (j Join, ok bool) {
 	args := json.NewDecoder(bytes.NewReader(s.Args))
-	if args.DisallowUnknownFields(); s.Op != asof.Kind.Name || len(s.Inputs) != 1 || args.Decode(&j) != nil {
+	if args.DisallowUnknownFields(); s.Op != asof.Kind.Name || len(s.Inputs) != 1 || len(s.Fields) > 0 || args.Decode(&j) != nil {
 		return j, false
 	}
 	j.TopicID, j.Fields, j.Partitions = s.Inputs[0].TopicID, s.Inputs[0].Fields, s.Inputs[0].Partitions

@@ -61,7 +61,7 @@ func Slice(ctx context.Context, plan *Plan, opener FileDecoderOpener, options Op
 		slice.Requires = slice.Requirements()
 		plans = append(plans, &slice)
 	}
-	return e.withoutUnselected(scanned, schemas[len(e.steps)]), plans, nil
+	return schemas[len(e.steps)], plans, nil
 }
 
 // A survey is what opening one partition shows.

@@ -20,6 +20,9 @@ import (
 type Step struct {
 	Op   string          `json:"op"`
 	Args json.RawMessage `json:"args,omitempty"`
+	// Fields are the stored ones that the operator reads. Those that are not projected are
+	// decoded for it, and left out of the result.
+	Fields []fieldpath.Path `json:"fields,omitempty"`
 	// Inputs are the other topics that the operator reads.
 	Inputs []Input `json:"inputs,omitempty"`
 }
@@ -63,6 +66,8 @@ func (s Step) load(reordered bool) (op.Operator, error) {
 		return nil, err
 	}
 	switch topics := len(operator.Needs().Topics); {
+	case slices.ContainsFunc(s.Fields, func(p fieldpath.Path) bool { return len(p) == 0 }):
+		return nil, errors.New("fields has an empty path")
 	case len(s.Inputs) != topics:
 		return nil, fmt.Errorf("inputs has %d topics, and %s reads %d", len(s.Inputs), s.Op, topics)
 	case topics > 0 && reordered:

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,57 +11,54 @@ import (
 	"github.com/unspool/unspool/internal/op"
 )
 
-// addNeededFields has the scan decode what the steps need beyond the projection.
+// addNeededFields has the scan decode what the steps need beyond the projection, and drops that
+// again after the last step that needs any.
 func (e *execution) addNeededFields() {
-	for _, s := range e.steps {
-		for _, needed := range s.Needs().Fields {
-			if !slices.ContainsFunc(e.projected, func(p fieldpath.Path) bool { return p.Contains(needed) }) && !e.isMeta(needed) {
-				e.unselected = append(e.unselected, needed)
+	drop, last := &dropUnselected{selected: fieldpath.Select(e.projected...), columns: map[string]bool{}}, -1
+	e.paths = e.projected
+	for i, s := range e.steps {
+		for _, needed := range s.Fields {
+			if !slices.ContainsFunc(e.projected, func(p fieldpath.Path) bool { return p.Contains(needed) }) {
+				e.paths, drop.columns[needed[0]], last = append(slices.Clip(e.paths), needed), true, i
 			}
 		}
 	}
-	if e.paths = e.projected; e.unselected != nil {
-		e.paths = outermost(slices.Concat(e.projected, e.unselected))
+	if last < 0 {
+		return
+	}
+	if e.paths = outermost(e.paths); !e.steps[:last+1].any(func(t op.Traits) bool { return t.ReplacesColumns }) {
+		e.steps = slices.Insert(e.steps, last+1, loadedStep{Operator: drop})
 	}
 }
 
-func (d declared) isMeta(path fieldpath.Path) bool { return indexOfField(d.meta, path[0]) >= 0 }
+// dropUnselected narrows some columns to what is selected of them. It is in no plan.
+type dropUnselected struct {
+	selected fieldpath.Selection
+	columns  map[string]bool
+}
 
-// withoutUnselected returns the last step's schema without what was decoded only for a step. A
-// column that a step has replaced stays.
-func (e *execution) withoutUnselected(scanned, last *arrow.Schema) *arrow.Schema {
-	if e.unselected == nil {
-		return last
-	}
-	selected := fieldpath.Select(e.projected...)
+func (*dropUnselected) Name() string      { return "" }
+func (*dropUnselected) Check() error      { return nil }
+func (*dropUnselected) Traits() op.Traits { return op.Traits{Stateless: true} }
+func (*dropUnselected) Needs() op.Needs   { return op.Needs{} }
+
+func (d *dropUnselected) Schema(in *arrow.Schema, _ []*arrow.Schema) (*arrow.Schema, error) {
 	var kept []arrow.Field
-	for _, f := range last.Fields() {
-		before, _ := scanned.FieldsByName(f.Name)
-		if len(before) > 0 && arrow.TypeEqual(before[0].Type, f.Type) && slices.ContainsFunc(e.unselected, fieldpath.Path{f.Name}.Contains) {
-			kept = append(kept, selected.Apply([]arrow.Field{f})...)
+	for _, f := range in.Fields() {
+		if d.columns[f.Name] {
+			kept = append(kept, d.selected.Apply([]arrow.Field{f})...)
 		} else {
 			kept = append(kept, f)
 		}
 	}
-	return arrow.NewSchema(kept, nil)
+	return arrow.NewSchema(kept, nil), nil
 }
 
-// A narrowedStream gives some of the columns of another, or parts of them.
-type narrowedStream struct {
-	in     op.Stream
-	schema *arrow.Schema
+func (*dropUnselected) Start(_ context.Context, env op.Env, in op.Stream) op.Stream {
+	have, want := env.In.Fields()[firstValueColumn:], env.Schema.Fields()[firstValueColumn:]
+	return op.Map(in, func(b op.Batch) (arrow.RecordBatch, error) {
+		columns := chunk(b.Rows.Columns()).narrow(have, want)
+		defer columns.release()
+		return array.NewRecordBatch(env.Schema, columns, b.Rows.NumRows()), nil
+	})
 }
-
-func (s *narrowedStream) Next() (op.Batch, error) {
-	b, err := s.in.Next()
-	if b.Rows == nil {
-		return b, err
-	}
-	defer b.Rows.Release()
-	columns := chunk(b.Rows.Columns()).narrow(b.Rows.Schema().Fields()[firstValueColumn:], s.schema.Fields()[firstValueColumn:])
-	defer columns.release()
-	b.Rows = array.NewRecordBatch(s.schema, columns, b.Rows.NumRows())
-	return b, nil
-}
-
-func (*narrowedStream) Close() {}

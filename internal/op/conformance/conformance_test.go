@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/internal/op"
 	"github.com/unspool/unspool/internal/op/operators"
@@ -50,7 +49,7 @@ func TestEveryOperator(t *testing.T) {
 		var examples []flags
 		must(0, json.Unmarshal(must(os.ReadFile(path)), &examples))
 		for _, example := range examples {
-			tried = append(tried, must(catalog.Query{Flags: example}.Steps())...)
+			tried = append(tried, must(queryOf(example).Steps())...)
 			conforms(t, example)
 		}
 	}

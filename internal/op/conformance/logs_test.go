@@ -11,12 +11,19 @@ import (
 // A log is a random MCAP file, in a recording of its own.
 type log []byte
 
-var topics = []string{"/main", "/other"}
+// A sample is a topic of the random logs. message is given a serial number and the log time.
+type sample struct {
+	topic, schema string
+	message       func(r *rand.Rand, id int, time uint64) []byte
+}
+
+// Other files add to them, for operators that need a shape of their own.
+var samples = []sample{{"/main", messageSchema, randomMessage}, {"/other", messageSchema, randomMessage}}
 
 const messageSchema = `{"type": "object", "properties": {"id": {"type": "integer"}, "n": {"type": "integer"}, "x": {"type": "number"},
 	"v": {"type": "object", "properties": {"text": {"type": "string"}, "items": {"type": "array", "items": {"type": "number"}}}}}}`
 
-func randomMessage(r *rand.Rand, id int) []byte {
+func randomMessage(r *rand.Rand, id int, _ uint64) []byte {
 	items := make([]float64, r.IntN(4))
 	for i := range items {
 		items[i] = float64(r.IntN(9))
@@ -31,18 +38,22 @@ func randomMessage(r *rand.Rand, id int) []byte {
 // randomLog has times from start on that are sorted, nearly so or shuffled, with many equal.
 func randomLog(r *rand.Rand, start uint64) log {
 	const magic = "\x89MCAP0\r\n"
-	file := slices.Concat([]byte(magic), record(0x01, "", ""), record(0x03, uint16(1), "Sample", "jsonschema", messageSchema))
-	for i, topic := range topics {
-		file = append(file, record(0x04, uint16(i), uint16(1), topic, "json", uint32(0))...)
+	file := slices.Concat([]byte(magic), record(0x01, "", ""))
+	for i, s := range samples {
+		file = slices.Concat(file, record(0x03, uint16(i+1), "Sample", "jsonschema", s.schema), record(0x04, uint16(i), uint16(i+1), s.topic, "json", uint32(0)))
 	}
 	jitter, id := []uint64{1, 1, 6, 200}[r.IntN(4)], 0
 	for range 2 + r.IntN(8) {
 		var chunk []byte
 		var times []uint64
-		for range 2 + r.IntN(20) {
+		for range len(samples) + r.IntN(10*len(samples)) {
 			start, id = start+r.Uint64N(3), id+1
 			t := start + r.Uint64N(jitter)
-			times, chunk = append(times, t), append(chunk, record(0x05, uint16(min(id-1, r.IntN(len(topics)))), uint32(0), t, t, randomMessage(r, id))...)
+			channel := r.IntN(len(samples))
+			if id <= len(samples) {
+				channel = id - 1 // Every topic has a row.
+			}
+			times, chunk = append(times, t), append(chunk, record(0x05, uint16(channel), uint32(0), t, t, samples[channel].message(r, id, t))...)
 		}
 		size := uint64(len(chunk))
 		file = append(file, record(0x06, slices.Min(times), slices.Max(times), size, uint32(0), "", size, chunk)...)

@@ -1,15 +1,18 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -42,11 +45,19 @@ type row struct {
 	json   string
 }
 
+// queryOf takes the topic and the filter out of an example's flags.
+func queryOf(example map[string][]string) catalog.Query {
+	q := catalog.Query{Topic: cmp.Or(strings.Join(example["topic"], ""), "/main"), Where: strings.Join(example["where"], ""), Flags: maps.Clone(example)}
+	delete(q.Flags, "topic")
+	delete(q.Flags, "where")
+	return q
+}
+
 func newTrial(t *testing.T, r *registry.Registry, flags map[string][]string, seed uint64, cuts *int) *trial {
 	t.Helper()
 	c := &trial{
 		ctx: t.Context(), random: rand.New(rand.NewPCG(seed, 14)), registry: r,
-		query: catalog.Query{Topic: "/main", Flags: flags}, folder: t.TempDir(), live: t.TempDir(), cuts: cuts,
+		query: queryOf(flags), folder: t.TempDir(), live: t.TempDir(), cuts: cuts,
 	}
 	for i := range 1 + c.random.IntN(3) {
 		c.logs = append(c.logs, randomLog(c.random, 1000+uint64(i)*c.random.Uint64N(400)))
@@ -54,7 +65,7 @@ func newTrial(t *testing.T, r *registry.Registry, flags map[string][]string, see
 			t.Fatal(err)
 		}
 	}
-	if seed%3 == 0 {
+	if seed%3 == 0 && c.query.Topic == "/main" {
 		c.query.Fields = []string{"id", "v.text"}
 	}
 	return c
