@@ -69,6 +69,10 @@ type Topic struct {
 	// plan need not know them. Nil Fields is every field, unless Name ends in :FIELD,FIELD.
 	Name   string
 	Fields []string
+	// Clock, unless it is empty, takes the place of the query's --time for this topic. Offset
+	// is nanoseconds that are added to its times, besides the query's own offset.
+	Clock  string
+	Offset int64
 	Reach  Reach
 	// Optional is for a [Binder] that has yet to learn whether the sources have the topic.
 	Optional bool

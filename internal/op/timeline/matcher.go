@@ -15,6 +15,7 @@ import (
 type Matcher struct {
 	history   history
 	gatherer  *gatherer
+	mode      Mode
 	tolerance uint64
 	// maxScattered is how many times are worth trying to look up in one sweep.
 	maxScattered int
@@ -27,8 +28,8 @@ type Matcher struct {
 
 // NewMatcher returns a matcher, which the caller closes. It takes over what next returns:
 // one or more rows, or nil at the end. A row more than tolerance before a time is no match.
-func NewMatcher(config Config, tolerance uint64, next func() (*array.Struct, error)) *Matcher {
-	m := &Matcher{gatherer: newGatherer(config.Type), tolerance: tolerance, maxScattered: math.MaxInt32}
+func NewMatcher(config Config, mode Mode, tolerance uint64, next func() (*array.Struct, error)) *Matcher {
+	m := &Matcher{gatherer: newGatherer(config.Type), mode: mode, tolerance: tolerance, maxScattered: math.MaxInt32}
 	m.history = history{
 		config: config, next: next, complete: math.MinInt64, horizon: math.MinInt64,
 		held: holding{report: config.OnHold}, packer: newGatherer(config.Type),
