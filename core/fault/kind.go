@@ -83,6 +83,10 @@ const (
 	AssumedTopic Kind = "assumed-topic"
 	// UntimedRows: rows whose time is null are left out of the read.
 	UntimedRows Kind = "untimed-rows"
+	// MissingPoses: rows lie outside the times of their transforms, and have a null pose.
+	MissingPoses Kind = "missing-poses"
+	// InvalidTransforms: transforms that are not poses are ignored.
+	InvalidTransforms Kind = "invalid-transforms"
 	// EmptyWindow: the window lies outside the times of every file.
 	EmptyWindow Kind = "empty-window"
 	// SkippedFiles: files among the sources are left out of the read.
