@@ -67,7 +67,7 @@ const (
 	InvalidText Kind = "invalid-text"
 	// UnreadFields: messages have fields that their schema lacks, which get no column.
 	UnreadFields Kind = "unread-fields"
-	// ShortRows: rows of a text table lack their last cells.
+	// ShortRows: rows lack values, which are null: the last cells of a text table, or signals beyond a CAN frame.
 	ShortRows Kind = "short-rows"
 	// EmptyPartition: a partition has no scan task.
 	EmptyPartition Kind = "empty-partition"
