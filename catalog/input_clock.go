@@ -26,6 +26,9 @@ func (c *Catalog) mainQuery(q Query, topics []op.Topic, files []*file) Query {
 		return q
 	}
 	for _, t := range topics {
+		if t.Clock != "" {
+			continue
+		}
 		others, _ := topicFilesOf(t.Name, files)
 		if slices.ContainsFunc(others, func(p *topicFile) bool { return (p.Table || main[0].Table) && !p.lacks(q) }) {
 			q.Time, q.TimeUnit = "", ""
@@ -35,11 +38,16 @@ func (c *Catalog) mainQuery(q Query, topics []op.Topic, files []*file) Query {
 	return q
 }
 
-// chooseInputClock takes the main topic's clock. Between a table and anything else, which need
-// not name it alike, one that lacks it keeps its own.
-func (c *Catalog) chooseInputClock(ctx context.Context, p, main *topicFile, q Query) error {
+// chooseInputClock takes the named clock, or else the main topic's. Between a table and anything
+// else, which need not name it alike, one that lacks it keeps its own.
+func (c *Catalog) chooseInputClock(ctx context.Context, p, main *topicFile, q Query, named string) error {
 	clock := Query{Time: q.Time, TimeUnit: q.TimeUnit}
 	switch betweenLogs := !p.Table && !main.Table; {
+	case named != "":
+		clock = Query{Time: named}
+		if named == q.Time {
+			clock.TimeUnit = q.TimeUnit
+		}
 	case betweenLogs && main.lacks(q):
 		clock = Query{}
 	case q.Time == "" && !main.lacks(q), !betweenLogs && p.lacks(q):
@@ -55,7 +63,7 @@ func (c *Catalog) chooseInputClock(ctx context.Context, p, main *topicFile, q Qu
 		p.assumed, clock.TimeUnit = nil, q.TimeUnit
 		err = c.chooseClock(ctx, p, clock)
 	}
-	if err == nil && q.Time != "row" && (p.timestamp.Kind == scan.RowNumber || main.timestamp.Kind == scan.RowNumber) {
+	if err == nil && q.Time != "row" && (p.timestamp.Kind == scan.RowNumber && named != "row" || main.timestamp.Kind == scan.RowNumber) {
 		return fault.New(fault.UnsupportedTimestamp, "both topics need a time column; name it with --time, or join by position with --time row")
 	}
 	return err

@@ -142,7 +142,7 @@ func (c *Catalog) planInput(ctx context.Context, t op.Topic, files []*file, main
 		return planned, suggestTypes(err, all)
 	}
 	planned.Fields = core.PlanFields(planned.fields)
-	forEach(c.config.parallel(), read, func(p *topicFile) { p.err = c.chooseInputClock(ctx, p, main[0], q) })
+	forEach(c.config.parallel(), read, func(p *topicFile) { p.err = c.chooseInputClock(ctx, p, main[0], q, t.Clock) })
 	if i := slices.IndexFunc(read, func(p *topicFile) bool { return p.err != nil }); i >= 0 {
 		return planned, read[i].fault(read[i].err)
 	}
@@ -154,7 +154,7 @@ func (c *Catalog) planInput(ctx context.Context, t op.Topic, files []*file, main
 			c.config.OnWarning(p.assumed.InFile(p.Name))
 		}
 		for _, recording := range served[p] {
-			partition := p.partition(q.TimeOffset)
+			partition := p.partition(addClamped(q.TimeOffset, t.Offset))
 			partition.Recording = recording
 			planned.Partitions = append(planned.Partitions, partition)
 		}

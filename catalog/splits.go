@@ -40,6 +40,14 @@ type fileSpan struct {
 	hasRow bool
 }
 
+// shifted adds an offset to the times. A span that is empty or unknown stays so.
+func (s fileSpan) shifted(offset int64) fileSpan {
+	if s.Window != allTime && s.Start <= s.End {
+		s.Start, s.End = addClamped(s.Start, offset), addClamped(s.End, offset)
+	}
+	return s
+}
+
 type spanKey struct{ uri, topic, clock string }
 
 // SplitPlanner returns a planner for a catalog of one recording. The query's topic is ignored.
@@ -64,7 +72,7 @@ func (s *SplitPlanner) Plan(ctx context.Context, split *Catalog, topic string) (
 		return planned.Plan, nil
 	}
 	planned.Partitions[0].Recording = whole.recording
-	own, steps := s.spanOf(ctx, planned.topicFiles[0], false), slices.Clone(whole.steps)
+	own, steps := s.spanOf(ctx, planned.topicFiles[0], false).shifted(q.TimeOffset), slices.Clone(whole.steps)
 	for i, operator := range operators {
 		steps[i].Inputs = slices.Clone(steps[i].Inputs)
 		for j, topic := range operator.Needs().Topics {
@@ -114,6 +122,7 @@ func (s *SplitPlanner) spansOf(ctx context.Context, partitions []core.Partition)
 				topic, _ := f.Topic(task.TopicName) // It has just been planned.
 				return s.spanOf(ctx, &topicFile{file: f, topic: topic, timestamp: p.Timestamp}, s.recording.config.OnDamage == core.SkipDamage), nil
 			})
+			spans[i] = spans[i].shifted(p.TimeOffset)
 			return err
 		})
 	}
