@@ -1,5 +1,5 @@
-// Package asof is the operator of --with. It adds a struct column with another topic's latest
-// row at or before each row; see docs/timeline.md.
+// Package asof is the operator of --with. It adds a struct column with another topic's value
+// at the time of each row; see docs/timeline.md.
 package asof
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/annotation"
 	"github.com/unspool/unspool/internal/op"
+	"github.com/unspool/unspool/internal/op/timeline"
 )
 
 const name = "with"
@@ -19,10 +20,14 @@ const name = "with"
 type Join struct {
 	// Column is the name of the new column.
 	Column string `json:"name"`
-	// Tolerance, unless it is nil, is how many nanoseconds earlier the other row may be.
+	// Tolerance, unless it is nil, is how many nanoseconds away a row that is used may be.
 	Tolerance *int64 `json:"tolerance_ns,omitempty"`
+	// Match is left out by default, so that the first release reads the plan.
+	Match timeline.Mode `json:"match,omitzero"`
 
-	// Topic and Fields are for the planner, which turns them into the step's input.
+	// The rest is for the planner, which turns it into the step's input.
+	Clock  string   `json:"-"`
+	Offset int64    `json:"-"`
 	Topic  string   `json:"-"`
 	Fields []string `json:"-"`
 }
@@ -46,8 +51,10 @@ func (Join) Traits() op.Traits { return op.Traits{Stateless: true, NeedsWatermar
 
 // Needs implements [op.Operator].
 func (j Join) Needs() op.Needs {
-	reach := op.Reach{Before: j.tolerance(), Nearest: true}
-	return op.Needs{Topics: []op.Topic{{Flag: "--" + WithFlag, Column: j.Column, Name: j.Topic, Fields: j.Fields, Reach: reach}}}
+	return op.Needs{Topics: []op.Topic{{
+		Flag: "--" + WithFlag, Column: j.Column, Name: j.Topic, Fields: j.Fields,
+		Clock: j.Clock, Offset: j.Offset, Reach: op.ReachOf(j.Match, j.tolerance()),
+	}}}
 }
 
 func (j Join) tolerance() uint64 {
@@ -71,5 +78,5 @@ func (j Join) Schema(in *arrow.Schema, topics []*arrow.Schema) (*arrow.Schema, e
 
 // Start implements [op.Operator].
 func (j Join) Start(ctx context.Context, env op.Env, in op.Stream) op.Stream {
-	return &joiner{ctx: ctx, env: env, in: in, tolerance: j.tolerance()}
+	return &joiner{ctx: ctx, env: env, in: in, mode: j.Match, tolerance: j.tolerance()}
 }

@@ -18,6 +18,7 @@ type joiner struct {
 	ctx       context.Context
 	env       op.Env
 	in        op.Stream
+	mode      timeline.Mode
 	tolerance uint64
 
 	// pending is the batch being joined, and done counts its rows that have left. No row from
@@ -83,7 +84,7 @@ func (j *joiner) begin(recording *op.Recording, start int64) {
 	j.recording, j.start = recording, start
 	j.other = j.env.Inputs[0].Read(j.ctx, recording.Name, scan.Window{Start: start, End: max(start, recording.End)})
 	rows := j.env.Schema.Field(j.env.Schema.NumFields() - 1).Type.(*arrow.StructType)
-	j.matcher = timeline.NewMatcher(j.env.Timeline(rows), timeline.Previous, j.tolerance, j.otherRows)
+	j.matcher = timeline.NewMatcher(j.env.Timeline(rows), j.mode, j.tolerance, j.otherRows)
 }
 
 func (j *joiner) otherRows() (*array.Struct, error) {

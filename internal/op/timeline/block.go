@@ -1,4 +1,4 @@
-// Package timeline puts rows in time order, and finds the latest row at or before a time,
+// Package timeline puts rows in time order, and takes their value at any time,
 // both in bounded memory. What does not fit goes to files that the caller provides.
 //
 // Rows travel as struct arrays of column.Plain types whose second field is the time.

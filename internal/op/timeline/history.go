@@ -15,6 +15,9 @@ type history struct {
 	next   func() (*array.Struct, error)
 	// beforeRelease is called before a block goes.
 	beforeRelease func()
+	// overlaps starts each block with the last row of the one before, so that the rows on both
+	// sides of a time are in one block.
+	overlaps bool
 
 	entries []entry
 	// complete is the time before which every row has come.
@@ -44,7 +47,7 @@ func (h *history) reach(ctx context.Context, t, keep int64) error {
 		if h.ended = rows == nil; h.ended {
 			return err
 		}
-		b := newBlock(rows)
+		b := h.extended(newBlock(rows))
 		h.entries, h.complete = append(h.entries, entry{place{first: b.times[0]}, b}), b.last()
 		h.held.add(b.bytes)
 		h.drop(keep)
@@ -56,6 +59,18 @@ func (h *history) reach(ctx context.Context, t, keep int64) error {
 		}
 	}
 	return nil
+}
+
+// extended consumes a new block, and returns it as it is to be kept.
+func (h *history) extended(b *block) *block {
+	if !h.overlaps || len(h.entries) == 0 {
+		return b
+	}
+	defer b.Release()
+	before := h.entries[len(h.entries)-1].block
+	h.packer.add(before, before.Len()-1, before.Len())
+	h.packer.add(b, 0, b.Len())
+	return newBlock(h.packer.finish())
 }
 
 func (h *history) drop(keep int64) {

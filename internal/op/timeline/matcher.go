@@ -9,14 +9,17 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
-// A Matcher finds, for times in any order, the last row of a sorted stream at or before
-// each. It takes from the stream only as far as it is asked, and keeps only what it may
+// A Matcher gives, for times in any order, the value of a sorted stream at each, by its
+// [Mode]. It takes from the stream only as far as it is asked, and keeps only what it may
 // be asked for again. After an error, a Matcher can only be closed.
 type Matcher struct {
 	history   history
 	gatherer  *gatherer
 	mode      Mode
 	tolerance uint64
+	// following has the next row for each of the blends, which apply to the gatherer's rows.
+	following *gatherer
+	blends    []blend
 	// maxScattered is how many times are worth trying to look up in one sweep.
 	maxScattered int
 
@@ -27,14 +30,15 @@ type Matcher struct {
 }
 
 // NewMatcher returns a matcher, which the caller closes. It takes over what next returns:
-// one or more rows, or nil at the end. A row more than tolerance before a time is no match.
+// one or more rows, or nil at the end. A row more than tolerance from a time is not used.
 func NewMatcher(config Config, mode Mode, tolerance uint64, next func() (*array.Struct, error)) *Matcher {
-	m := &Matcher{gatherer: newGatherer(config.Type), mode: mode, tolerance: tolerance, maxScattered: math.MaxInt32}
+	m := &Matcher{gatherer: newGatherer(config.Type), following: newGatherer(config.Type), mode: mode, tolerance: tolerance, maxScattered: math.MaxInt32}
 	m.history = history{
-		config: config, next: next, complete: math.MinInt64, horizon: math.MinInt64,
+		config: config, next: next, overlaps: mode != Previous, complete: math.MinInt64, horizon: math.MinInt64,
 		held: holding{report: config.OnHold}, packer: newGatherer(config.Type),
 		beforeRelease: func() {
 			m.gatherer.settle()
+			m.following.settle()
 			m.block = nil
 		},
 	}
@@ -49,7 +53,7 @@ var errInFile = errors.New("the block is not in memory")
 // The caller releases the result.
 func (m *Matcher) Match(ctx context.Context, times, watermarks []int64) (*array.Struct, error) {
 	sorted := slices.IsSorted(times)
-	for i := 0; i < len(times) && m.gatherer.bytes < m.history.config.BatchBytes; i++ {
+	for i := 0; i < len(times) && m.bytes() < m.history.config.BatchBytes; i++ {
 		switch err := m.match(ctx, times[i], watermarks[i], sorted); {
 		case err == nil:
 		case !errors.Is(err, errInFile):
@@ -57,10 +61,10 @@ func (m *Matcher) Match(ctx context.Context, times, watermarks []int64) (*array.
 		case i == 0:
 			return m.sweep(ctx, times, watermarks[0])
 		default:
-			return m.gatherer.finish(), nil
+			return m.finish(), nil
 		}
 	}
-	return m.gatherer.finish(), nil
+	return m.finish(), nil
 }
 
 // sweep looks times up in their order, so that it reads no block of the file twice.
@@ -68,8 +72,8 @@ func (m *Matcher) sweep(ctx context.Context, times []int64, watermark int64) (*a
 	order := timeOrder(times[:min(len(times), m.maxScattered)])
 	inverse := make([]int32, len(order))
 	for i, at := range order {
-		if m.gatherer.bytes > 2*m.history.config.BatchBytes {
-			m.gatherer.discard()
+		if m.bytes() > 2*m.history.config.BatchBytes {
+			m.discard()
 			m.maxScattered = max(i/2, 1)
 			return m.sweep(ctx, times, watermark)
 		}
@@ -78,10 +82,10 @@ func (m *Matcher) sweep(ctx context.Context, times []int64, watermark int64) (*a
 		}
 		inverse[at] = int32(i)
 	}
-	if m.gatherer.bytes < m.history.config.BatchBytes/2 {
+	if m.bytes() < m.history.config.BatchBytes/2 {
 		m.maxScattered = max(m.maxScattered, 2*len(order))
 	}
-	return m.gatherer.permuted(newBlock(m.gatherer.finish()), inverse), nil
+	return m.gatherer.permuted(newBlock(m.finish()), inverse), nil
 }
 
 func (m *Matcher) match(ctx context.Context, t, watermark int64, mayRead bool) error {
@@ -90,17 +94,60 @@ func (m *Matcher) match(ctx context.Context, t, watermark int64, mayRead bool) e
 			return err
 		}
 	}
-	if m.block != nil {
-		if t < m.block.times[m.row] {
-			m.row = 0
-		}
-		if m.row = m.block.after(m.row, t) - 1; uint64(t-m.block.times[m.row]) <= m.tolerance {
-			m.gatherer.add(m.block, m.row, m.row+1)
-			return nil
-		}
+	if m.block == nil || !m.take(t) {
+		m.gatherer.addNull()
 	}
-	m.gatherer.addNull()
 	return nil
+}
+
+// take gathers the value at t from the block, and reports whether there is one.
+func (m *Matcher) take(t int64) bool {
+	times, next := m.block.times, 0
+	if t < times[m.row] {
+		m.row = 0
+	}
+	if t >= times[0] {
+		next = m.block.after(m.row, t)
+		m.row = next - 1
+	}
+	// As unsigned numbers, the distances cannot overflow.
+	since, until := uint64(t-times[m.row]), uint64(times[min(next, len(times)-1)]-t)
+	hasPrevious, hasNext := next > 0 && since <= m.tolerance, next < len(times) && until <= m.tolerance
+	switch {
+	case m.mode == Nearest && hasNext && (!hasPrevious || until < since):
+		m.gatherer.add(m.block, next, next+1)
+		return true
+	case !hasPrevious:
+		return false
+	case m.mode == Linear && since > 0:
+		if !hasNext {
+			return false
+		}
+		m.blends = append(m.blends, blend{int32(m.gatherer.rows), int32(m.following.rows), 1, float64(since) / float64(since+until)})
+		m.following.add(m.block, next, next+1)
+	}
+	m.gatherer.add(m.block, m.row, m.row+1)
+	return true
+}
+
+func (m *Matcher) bytes() int { return m.gatherer.bytes + m.following.bytes }
+
+// finish returns the values that have been gathered.
+func (m *Matcher) finish() *array.Struct {
+	rows := m.gatherer.finish()
+	if len(m.blends) > 0 {
+		next := m.following.finish()
+		defer next.Release()
+		interpolate("", rows, next, m.blends)
+		m.blends = m.blends[:0]
+	}
+	return rows
+}
+
+func (m *Matcher) discard() {
+	m.gatherer.discard()
+	m.following.discard()
+	m.blends = m.blends[:0]
 }
 
 // seek sets the block that holds the match of t, or nil if there is none.
@@ -113,6 +160,9 @@ func (m *Matcher) seek(ctx context.Context, t, watermark int64, mayRead bool) er
 		return err
 	}
 	i := h.find(t)
+	if i < 0 && m.mode == Nearest && len(h.entries) > 0 {
+		i = 0
+	}
 	if m.block = nil; i < 0 {
 		return nil
 	}
@@ -130,6 +180,6 @@ func (m *Matcher) seek(ctx context.Context, t, watermark int64, mayRead bool) er
 
 // Close releases the rows that are kept, and their file.
 func (m *Matcher) Close() {
-	m.gatherer.discard()
+	m.discard()
 	m.history.close()
 }

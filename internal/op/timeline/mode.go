@@ -8,7 +8,7 @@ import (
 // A Mode is how a value is taken at a time. In JSON it is its name.
 type Mode int
 
-// The modes. Of rows with the same time, each sees only the last.
+// The modes. Of rows with the same time, the last is the previous row, and the first the next.
 const (
 	// Previous takes the last row at or before the time.
 	Previous Mode = iota
