@@ -10,6 +10,10 @@ import (
 
 const maxMemberID = 1<<28 - 1
 
+// unknownID stands for an id that cannot be evaluated, and for those that count on from it.
+// It is a fault only where a payload names members by their ids.
+const unknownID = maxMemberID + 1<<30
+
 // field resolves a member of d. Its id follows that of the last field before it,
 // unless an annotation says otherwise.
 func (r *resolver) field(d *declaration, m member, before []rostype.Field) (rostype.Field, error) {
@@ -21,14 +25,10 @@ func (r *resolver) field(d *declaration, m member, before []rostype.Field) (rost
 	_, isHashed := m.annotations["hashid"]
 	switch stated := m.annotations.value("id"); {
 	case len(stated) > 0:
-		id, err := r.evaluate(stated, d.in, m.spec.line)
-		if err != nil {
-			return f, err
+		f.ID = unknownID
+		if id, err := r.tryEvaluate(stated, d.in, m.spec.line); err == nil && id.IsUint64() && id.Uint64() <= maxMemberID {
+			f.ID = uint32(id.Uint64())
 		}
-		if !id.IsUint64() || id.Uint64() > maxMemberID {
-			return f, r.errorAt(m.spec.line, "%s cannot have the id %s", m.name, id)
-		}
-		f.ID = uint32(id.Uint64())
 	case isHashed || d.hashesIDs:
 		name := m.name
 		if text := m.annotations.value("hashid"); len(text) > 0 && text[0].text != `""` {
@@ -42,10 +42,14 @@ func (r *resolver) field(d *declaration, m member, before []rostype.Field) (rost
 	return f, nil
 }
 
-func (r *resolver) checkIDs(d *declaration, fields []rostype.Field) error {
-	names := make(map[uint32]string, len(fields))
+// checkIDs checks the ids that payloads hold: all of a mutable type, and those of optional members.
+func (r *resolver) checkIDs(d *declaration, fields []rostype.Field, extensibility rostype.Extensibility) error {
+	names, mutable := map[uint32]string{}, extensibility == rostype.Mutable
 	for _, f := range fields {
-		if other, taken := names[f.ID]; taken {
+		if f.ID > maxMemberID && (mutable || f.Optional) {
+			return r.errorAt(d.line, "%s has no valid id; an @id is an integer constant from 0 to %d", f.Name, maxMemberID)
+		}
+		if other, taken := names[f.ID]; taken && mutable {
 			return r.errorAt(d.line, "%s and %s have the same id, %d", other, f.Name, f.ID)
 		}
 		names[f.ID] = f.Name

@@ -142,10 +142,9 @@ func (r *resolver) structure(name string, d *declaration) (*rostype.Type, error)
 	if err != nil {
 		return nil, err
 	}
-	if t.Extensibility = d.annotations.extensibility(extensibility); t.Extensibility == rostype.Mutable {
-		if err := r.checkIDs(d, fields); err != nil {
-			return nil, err
-		}
+	t.Extensibility = d.annotations.extensibility(extensibility)
+	if err := r.checkIDs(d, fields, t.Extensibility); err != nil {
+		return nil, err
 	}
 	return t, t.Check(name, r.limits)
 }

@@ -85,6 +85,9 @@ func (r *resolver) union(name string, d *declaration) (*rostype.Type, error) {
 		return nil, err
 	}
 	t.IsUnion, t.Extensibility = true, d.annotations.extensibility(rostype.Unstated)
+	if err := r.checkIDs(d, fields[1:], t.Extensibility); err != nil {
+		return nil, err
+	}
 	return t, t.Check(name, r.limits)
 }
 
