@@ -65,6 +65,7 @@ func TestEncodingsRareForms(t *testing.T) {
 		{"cbor", "\x3b\xff\xff\xff\xff\xff\xff\xff\xff", "-18446744073709551616"},
 		{"cbor", "\xc1\x1b\x00\x00\x00\x10\x00\x00\x00\x00", "1 6.8719476736e+10"},
 		{"cbor", "\xf0", "16"},
+		{"cbor", "\xa2\x01\x05\x61a\xa1\x611\x06", `5 {"1":6}`},
 		{"msgpack", "\xd6\xff\x00\x00\x00\x01", "1970-01-01T00:00:01Z"},
 		{"msgpack", "\xc7\x00\x03", "3 "},
 	} {
@@ -89,6 +90,20 @@ func TestEncodingsRefuse(t *testing.T) {
 	} {
 		if _, err := transcoded(c.encoding, c.sample, c.payload); !errors.Is(err, c.want) {
 			t.Errorf("%s %.20x: %v, want %s", c.encoding, c.payload, err, c.want)
+		}
+	}
+}
+
+func TestKeysOfDifferentTypesDoNotMerge(t *testing.T) {
+	for _, c := range [][3]string{
+		{"cbor", "\xa1\x01\x05", "\xa2\x01\x05\x611\x06"},
+		{"cbor", "\xa1\x41\xff\x05", "\xa2\x41\xff\x05\x64/w==\x06"},
+		{"msgpack", "\x81\x01\x05", "\x82\xa11\x05\x01\x06"},
+	} {
+		for _, sample := range c[1:] {
+			if got, err := transcoded(c[0], sample, c[2]); err == nil || !strings.Contains(err.Error(), "two keys") {
+				t.Errorf("%s %x gives %s, %v", c[0], c[2], got, err)
+			}
 		}
 	}
 }

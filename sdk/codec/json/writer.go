@@ -1,11 +1,13 @@
 package json
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,7 +23,16 @@ type Writer struct {
 	bytesAt, timesAt []int
 	levels           int
 	inKey            bool
+	lastString       stringKinds
 	key              []byte
+	// keys are those of the objects that are open.
+	keys []writtenKey
+}
+
+// A writtenKey is where a key's name is in the text, and what kind of value the key was.
+type writtenKey struct {
+	start, end int
+	kind       stringKinds // None, if it was no string.
 }
 
 // transcode returns a payload as JSON, which is valid until the next call.
@@ -29,12 +40,12 @@ func (w *Writer) transcode(e *Encoding, payload []byte, limits scan.Limits) ([]b
 	if e == nil {
 		return payload, nil
 	}
-	*w = Writer{text: w.text[:0], bytesAt: w.bytesAt[:0], timesAt: w.timesAt[:0], key: w.key, levels: limits.Nesting}
+	*w = Writer{text: w.text[:0], bytesAt: w.bytesAt[:0], timesAt: w.timesAt[:0], key: w.key, keys: w.keys[:0], levels: limits.Nesting}
 	rest, err := e.Transcode(w, payload)
 	switch {
 	case errors.Is(err, errTooDeep):
 		return nil, fault.New(fault.LimitExceeded, "the %s is nested more than %d levels deep; raise --max-nesting", e.Name, limits.Nesting)
-	case errors.Is(err, fault.LimitExceeded):
+	case errors.Is(err, fault.LimitExceeded), errors.Is(err, fault.UnsupportedEncoding):
 		return nil, err
 	case err != nil:
 		return nil, fmt.Errorf("not valid %s: %w", e.Name, err)
@@ -84,6 +95,7 @@ func (w *Writer) Float(x float64) {
 // Text writes a string. What is not UTF-8 becomes U+FFFD, with a warning.
 func (w *Writer) Text(text []byte) {
 	const hexDigits = "0123456789abcdef"
+	w.lastString = textString
 	out := append(w.text, '"') //nolint:gocritic // It is stored below.
 	for _, c := range text {
 		switch {
@@ -103,6 +115,7 @@ func (w *Writer) Bytes(b []byte) {
 	if !w.inKey {
 		w.bytesAt = append(w.bytesAt, len(w.text))
 	}
+	w.lastString = bytesString
 	w.text = append(base64.StdEncoding.AppendEncode(append(w.text, '"'), b), '"', ',')
 }
 
@@ -114,6 +127,7 @@ func (w *Writer) Time(t time.Time) bool {
 	if !w.inKey {
 		w.timesAt = append(w.timesAt, len(w.text))
 	}
+	w.lastString = timeString
 	w.text = append(t.AppendFormat(append(w.text, '"'), time.RFC3339Nano), '"', ',')
 	return true
 }
@@ -122,7 +136,30 @@ func (w *Writer) Time(t time.Time) bool {
 func (w *Writer) Array(items func() error) error { return w.container('[', ']', items) }
 
 // Object writes an object. Before each value, members calls [Writer.Name] or [Writer.Key].
-func (w *Writer) Object(members func() error) error { return w.container('{', '}', members) }
+// It fails if keys of different kinds, such as 1 and "1", give the same name.
+func (w *Writer) Object(members func() error) error {
+	outer := len(w.keys)
+	err := w.container('{', '}', members)
+	if err == nil {
+		err = w.checkKeys(w.keys[outer:])
+	}
+	w.keys = w.keys[:outer]
+	return err
+}
+
+func (w *Writer) checkKeys(keys []writtenKey) error {
+	if !slices.ContainsFunc(keys, func(k writtenKey) bool { return k.kind != keys[0].kind }) {
+		return nil
+	}
+	compare := func(a, b writtenKey) int { return bytes.Compare(w.text[a.start:a.end], w.text[b.start:b.end]) }
+	slices.SortFunc(keys, compare)
+	for i, k := range keys[1:] {
+		if k.kind != keys[i].kind && compare(k, keys[i]) == 0 {
+			return fault.New(fault.UnsupportedEncoding, "a map has two keys of different types that would both be the field %.60s; %s", w.text[k.start:k.end], rawRemedy)
+		}
+	}
+	return nil
+}
 
 func (w *Writer) container(opening, closing byte, contents func() error) error {
 	if w.levels--; w.levels < 0 {
@@ -151,13 +188,16 @@ func (w *Writer) Key(key func() error) error {
 	if w.inKey = nested; err != nil {
 		return err
 	}
+	kind := w.lastString
 	if first := w.text[start]; first != '"' {
+		kind = 0
 		if nested && (first == '{' || first == '[') { // Each level would double the escapes.
 			return fault.New(fault.LimitExceeded, "a map's key holds a map whose key is itself a map or an array; %s", rawRemedy)
 		}
 		w.key, w.text = append(w.key[:0], w.text[start:len(w.text)-1]...), w.text[:start]
 		w.Text(w.key)
 	}
+	w.keys = append(w.keys, writtenKey{start, len(w.text) - 1, kind})
 	w.text[len(w.text)-1] = ':'
 	return nil
 }
