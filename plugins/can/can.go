@@ -3,6 +3,9 @@
 package can
 
 import (
+	"bytes"
+
+	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/plugins/can/internal/bus"
 	"github.com/unspool/unspool/plugins/can/internal/candump"
 	"github.com/unspool/unspool/plugins/can/internal/dbc"
@@ -31,7 +34,7 @@ func New() sdk.Decoder {
 }
 
 func probe(_ string, head []byte) sdk.Verdict {
-	if readerOf(head) == nil {
+	if readerOf(head) == nil && !hasBareCRs(head) {
 		return sdk.NotMine
 	}
 	return sdk.Mine
@@ -50,11 +53,22 @@ func readerOf(head []byte) bus.Reader {
 	return nil
 }
 
+// hasBareCRs reports whether head starts a text log whose lines end with a carriage return alone.
+func hasBareCRs(head []byte) bool {
+	cr, lf := []byte("\r"), []byte("\n")
+	first, _, _ := bytes.Cut(head, lf)
+	return !vector.IsBLF(head) && bytes.Contains(bytes.Trim(first, "\r"), cr) && readerOf(bytes.ReplaceAll(head, cr, lf)) != nil &&
+		bytes.Count(head, cr) > 2*bytes.Count(head, lf)
+}
+
 func readLog(log *record.Log, databases *dbc.Loader) error {
 	// Peek would wait for a growing file to have all of these bytes.
 	head := make([]byte, min(headSize, log.Source().Size()))
 	if err := sdk.ReadFull(log.Source(), head, 0); err != nil {
 		return err
+	}
+	if hasBareCRs(head) {
+		return fault.New(fault.UnsupportedEncoding, `its lines end with a carriage return alone; convert it with tr '\r' '\n'`)
 	}
 	read := readerOf(head)
 	if read == nil {

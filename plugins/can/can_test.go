@@ -126,6 +126,18 @@ func TestKindsOfLines(t *testing.T) {
 	}
 }
 
+func TestBareCarriageReturnsAreNamed(t *testing.T) {
+	for _, text := range []string{"(1.0) can0 1#\r(2.0) can0 1#\r", "date Tue Nov 14 22:13:20.000 2023\rbase hex timestamps absolute\r"} {
+		err := open([]byte(text), nil).Err
+		if probe("a.log", []byte(text)) != sdk.Mine || err == nil || !strings.Contains(err.Error(), "carriage return") {
+			t.Errorf("%q gives %v", text, err)
+		}
+	}
+	if probe("a.log", []byte("10%\r20%\r")) != sdk.NotMine {
+		t.Error("the probe takes a progress bar")
+	}
+}
+
 func TestOtherLinesAreDamage(t *testing.T) {
 	for _, line := range []string{"(1.5) can0 123#0", "(1.5) can0 123#000000000000000000", "[INFO] started", "(99999999999.0) can0 1#"} {
 		log := open([]byte("(1.0) can0 1#\n"+line+"\n(2.0) can0 1#\n"), nil)
