@@ -9,32 +9,22 @@ import (
 	"github.com/unspool/unspool/core/listing"
 	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/registry"
-	"github.com/unspool/unspool/sdk"
 )
 
 // isArchive reports whether a file reads like a folder. One that a format claims is a log.
-func isArchive(ctx context.Context, r *registry.Registry, name string) bool {
-	if r == nil || !storage.IsArchive(name) {
-		return false
-	}
-	name = strings.ToLower(storage.Redact(name))
-	return !slices.ContainsFunc(r.Descriptors(ctx), func(d sdk.Descriptor) bool {
-		return slices.ContainsFunc(d.Extensions, func(extension string) bool {
-			extension = strings.ToLower(extension)
-			return strings.HasSuffix(name, extension) || strings.HasSuffix(storage.Unwrapped(name), extension)
-		})
-	})
+func isArchive(ctx context.Context, r *registry.Registry, uri, format string) bool {
+	return r != nil && storage.IsArchive(uri) && !r.ClaimsArchive(ctx, uri, format) //nolint:staticcheck // It is for this package.
 }
 
 // asFolders turns the archives of a page that a glob matches into prefixes. Others stay files,
 // to be passed over, since they are often copies of what lies beside them.
-func (w *walk) asFolders(ctx context.Context, prefix string, page listing.Page, g glob) listing.Page {
+func (w *walk) asFolders(ctx context.Context, r root, prefix string, page listing.Page, g glob) listing.Page {
 	if g == nil && (prefix != "./" || !storage.RootIsFile(w.lister)) {
 		return page
 	}
 	sorted := listing.Page{Prefixes: slices.Clone(page.Prefixes), Next: page.Next}
 	for _, leaf := range page.Leaves {
-		if _, matches := g.follow(leaf.Name[len(prefix):]); matches && isArchive(ctx, w.registry, leaf.Name) {
+		if _, matches := g.follow(leaf.Name[len(prefix):]); matches && isArchive(ctx, w.registry, r.uriOf(leaf.Name), w.config.Format) {
 			sorted.Prefixes = append(sorted.Prefixes, leaf.Name+"/")
 		} else {
 			sorted.Leaves = append(sorted.Leaves, leaf)

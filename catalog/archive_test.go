@@ -19,7 +19,9 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/storage"
+	"github.com/unspool/unspool/internal/storage/s3test"
 	"github.com/unspool/unspool/registry"
+	"github.com/unspool/unspool/sdk"
 )
 
 func TestArchiveListsLikeItsFolder(t *testing.T) {
@@ -86,5 +88,72 @@ func TestArchiveListsLikeItsFolder(t *testing.T) {
 		if err != nil || archives[f.Relative] == nil {
 			t.Errorf("the folder lists %q, %v", f.Relative, err)
 		}
+	}
+}
+
+func zipOf(name string) []byte {
+	var data bytes.Buffer
+	z := zip.NewWriter(&data)
+	must(io.WriteString(must(z.Create(name)), "t,x\n1,2\n"))
+	_ = z.Close()
+	return data.Bytes()
+}
+
+func relativeNames(t *testing.T, r *registry.Registry, source, format string) string {
+	t.Helper()
+	var names []string
+	for f, err := range catalog.List(t.Context(), r, []string{source}, catalog.Config{Format: format}) {
+		if err != nil {
+			return string(fault.From(err, "").Kind)
+		}
+		names = append(names, f.Relative)
+	}
+	return strings.Join(names, " ")
+}
+
+func TestArchiveHidesNoPrefix(t *testing.T) {
+	server := s3test.Start(t)
+	server.Setenv()
+	server.Put("run/x.zip", zipOf("member.csv"))
+	server.Put("run/x.zip/key.csv", []byte("t,x\n1,2\n"))
+	server.Put("run/y.zip", zipOf("member.csv"))
+	r := must(registry.New(registry.Config{}))
+	defer r.Close()
+	for source, want := range map[string]string{
+		"run/": "x.zip x.zip/key.csv y.zip", "run/x.zip/": "key.csv", "run/x.zip/key.csv": "key.csv",
+		"run/x.zip": string(fault.InvalidRequest), "run/y.zip": "member.csv",
+	} {
+		if got := relativeNames(t, r, server.URI(source), ""); got != want {
+			t.Errorf("%s lists %q, want %q", source, got, want)
+		}
+	}
+}
+
+type magicDecoder struct {
+	guesser
+	magic string
+}
+
+func (d magicDecoder) Descriptor() sdk.Descriptor {
+	return sdk.Descriptor{Name: "packed", Version: "1", Magic: []string{d.magic}}
+}
+
+func TestFormatGetsTheArchiveThatItClaims(t *testing.T) {
+	f := newFolder(t)
+	f.write("logs/a.zip", string(zipOf("member.csv")))
+	for _, c := range []struct{ magic, format, source, want string }{
+		{"PK\x03\x04", "", "logs/a.zip", "a.zip"},
+		{"PK\x03\x04", "", "logs/*.zip", "a.zip"},
+		{"OTHER", "packed", "logs/a.zip", "a.zip"},
+		{"OTHER", "", "logs/a.zip", "member.csv"},
+	} {
+		r := must(registry.New(registry.Config{InProcess: []sdk.Decoder{magicDecoder{magic: c.magic}}}))
+		if got := relativeNames(t, r, c.source, c.format); got != c.want {
+			t.Errorf("%q lists %q", c, got)
+		}
+		if _, err := catalog.Open(t.Context(), r, []string{"logs"}, catalog.Config{Format: c.format}); (err == nil) != (c.want == "a.zip") {
+			t.Errorf("%q, in its folder: %v", c, err)
+		}
+		_ = r.Close()
 	}
 }

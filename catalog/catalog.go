@@ -142,7 +142,7 @@ func forEach[T any](maxAtOnce int, elements []T, work func(T)) {
 func (c *Catalog) detect(ctx context.Context) error {
 	_, confined := storage.RootOf(c.registry.Lister())
 	forEach(c.config.parallel(), c.files, func(f *file) {
-		if f.format = strings.ToLower(c.config.Format); f.format == "" && f.Listed && isArchive(ctx, c.registry, f.Name) {
+		if f.format = strings.ToLower(c.config.Format); f.format == "" && f.Listed && isArchive(ctx, c.registry, f.URI, "") {
 			f.err = fault.New(fault.UnsupportedFormat, "it is an archive, which is read only if it is named or a glob matches it")
 		} else if f.format == "" {
 			f.format, f.err = c.registry.Detect(ctx, f.URI)

@@ -182,7 +182,10 @@ func (w *walk) namedFile(ctx context.Context, r root) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	if isArchive(ctx, w.registry, r.address) {
+	if isArchive(ctx, w.registry, r.uriOf(r.address), w.config.Format) {
+		if storage.IsShadowed(ctx, w.lister, r.address) {
+			return true, fault.New(fault.InvalidRequest, "it names both an archive and a prefix; end it with a slash for the prefix, or rename the archive")
+		}
 		r.address, r.query = storage.CutQuery(r.address)
 		if w.folder(ctx, r, r.prefix(), nil, nil); !w.found {
 			return true, fault.New(fault.SourceNotFound, "the archive holds no files")

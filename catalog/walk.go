@@ -122,7 +122,7 @@ func (w *walk) folder(ctx context.Context, r root, prefix string, g glob, first 
 			w.fail(ctx, err, r.nameOf(prefix))
 			return
 		}
-		page = w.asFolders(ctx, prefix, page, g)
+		page = w.asFolders(ctx, r, prefix, page, g)
 		token, grouped = page.Next, grouped || w.isGrouped(prefix, page)
 		if !grouped {
 			w.visit(ctx, r, w.wanted(r, prefix, identity, page, g))

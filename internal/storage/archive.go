@@ -33,13 +33,16 @@ func CutQuery(name string) (address, query string) {
 }
 
 // IsLocalMember reports whether a path leads into an archive on disk.
-func IsLocalMember(name string) bool {
+func IsLocalMember(name string) bool { return StoredPath(name) != name }
+
+// StoredPath returns the archive on disk that a path leads into, or else the path itself.
+func StoredPath(name string) string {
 	for _, end := range archiveEnds(name) {
 		if _, err := (disk{}).Stat(context.Background(), name[:end]); err == nil {
-			return true
+			return name[:end]
 		}
 	}
-	return false
+	return name
 }
 
 // archiveEnds returns where the folders end that are named as archives are.
@@ -73,6 +76,9 @@ func within[T any](ctx context.Context, s *Store, name string, use func(backend)
 	depth := 0
 	for _, end := range archiveEnds(address) {
 		if err := checkIsFile(ctx, b, address[:end]+query); err == nil {
+			if depth == 0 && s.isShadowed(ctx, b, address[:end]) {
+				continue
+			}
 			b, depth = &archive{store: s, outer: b, address: address[:end], query: query}, depth+1
 		} else if !errors.Is(err, fault.SourceNotFound) {
 			doubt = err // A server may deny what is only a folder.
@@ -85,6 +91,29 @@ func within[T any](ctx context.Context, s *Store, name string, use func(backend)
 		err = cmp.Or(doubt, err)
 	}
 	return result, err
+}
+
+// IsShadowed reports whether an archive's name is also a prefix of keys in its bucket. Names
+// that lead through it are then those keys, and not its members.
+func IsShadowed(ctx context.Context, lister listing.Lister, name string) bool {
+	s, ok := lister.(*Store)
+	if !ok {
+		return false
+	}
+	b, err := s.backend(name)
+	return err == nil && s.isShadowed(ctx, b, name)
+}
+
+func (s *Store) isShadowed(ctx context.Context, b backend, name string) bool {
+	if inBucket := Scheme(name) == "s3" || s.root != nil && s.root.only == "" && Scheme(s.root.prefix) == "s3"; !inBucket {
+		return false
+	}
+	// An archive that has been indexed was not shadowed, which saves a request for each member.
+	if identity, err := b.identify(ctx, name); err != nil || s.indexes.get(identity.ID) != nil {
+		return false
+	}
+	page, err := b.List(ctx, name+"/", "") // A reader need not have the right to list.
+	return err == nil && (len(page.Leaves)+len(page.Prefixes) > 0 || page.Next != "")
 }
 
 // checkIsFile makes no request for a remote file that has just been seen.

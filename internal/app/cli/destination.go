@@ -18,6 +18,7 @@ import (
 	"github.com/unspool/unspool/internal/encode"
 	"github.com/unspool/unspool/internal/handoff"
 	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/util/atomicfile"
 	"github.com/unspool/unspool/output"
 	"github.com/unspool/unspool/registry"
@@ -84,7 +85,7 @@ func (d *destination) refuseInputs(inputs []string) error {
 		return nil
 	}
 	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(target, info) {
+		if info, err := os.Stat(storage.StoredPath(input)); err == nil && os.SameFile(target, info) {
 			return fault.New(fault.InvalidRequest, "it is an input of this read, and would be replaced; choose another name for -o").InFile(d.path)
 		}
 	}
