@@ -13,13 +13,16 @@ from workloads import Bench, times
 
 # A topic that is joined to itself grows with the data on both sides.
 JOIN = ["--with", "other=/imu:angular_velocity"]
+# With the offset, each value lies between two rows.
+LINEAR_JOIN = [*JOIN, "--match", "linear", "--with-offset", "other=-1"]
 ORDER = ["--order", "time"]
 # Chunks have no bounds on a field, and the stamps of imu-x10.mcap start again ten times. So every row is spilled.
 SPILLED_ORDER = [*ORDER, "--time", "header.stamp"]
 
 
 def workloads(bench: Bench) -> Iterator[tuple[str, Callable[[], Result]]]:
-    for name, flags in {"join": JOIN, "time order": ORDER, "time order, spilled": SPILLED_ORDER}.items():
+    reads = {"join": JOIN, "linear join": LINEAR_JOIN, "time order": ORDER, "time order, spilled": SPILLED_ORDER}
+    for name, flags in reads.items():
         yield f"{name}, imu.mcap", partial(cost, bench, flags)
         yield f"{name}, ten times the data", partial(tenfold_memory, bench, flags)
 

@@ -33,6 +33,8 @@ __all__ = ["register"]
 # Stored bytes are often compressed, so this is several times as much in rows.
 _SLICE = "64MiB"
 _PAIRS = {"option": "options", "plugin_sha256": "plugin_sha256", "with": "with_"}
+# These are given as `match` or as `match.NAME`, or both.
+_PER_JOIN = {"match": "match", "withtime": "with_time", "withoffset": "with_offset"}
 
 
 def register(spark: "SparkSession") -> None:
@@ -62,6 +64,8 @@ class _Request:
             if key.lower() == "with":
                 rest, _, topic = value.partition("=")
                 given.setdefault("with_", {})[rest] = topic
+            elif name := _PER_JOIN.get(_squeezed(prefix)):
+                given.setdefault(name, []).append(f"{rest}={value}" if dot else value)
             elif dot and _squeezed(prefix) in pairs:
                 given.setdefault(pairs[_squeezed(prefix)], {})[rest] = value
             elif (name := known.get(_squeezed(key))) and name not in _PAIRS:
