@@ -13,12 +13,13 @@ from pathlib import Path
 
 import follow
 import formats_can
-import formats_jsonl
 import formats_dataflash
+import formats_jsonl
 import formats_rosbag2
 import formats_ulog
 import own_formats
 import report
+import resampling
 import robot
 import serve
 import sync
@@ -58,6 +59,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *formats_dataflash.workloads(bench),
         *own_formats.workloads(bench),
         *timeline.workloads(bench),
+        *resampling.workloads(bench),
         *Remote(bench).workloads(),
         *sync.workloads(bench),
         *follow.workloads(bench),

@@ -84,7 +84,7 @@ func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Pat
 	}
 	c.warnOfMiss(topicFiles, *plan.Window, q.TimeOffset)
 	c.warnOfUnits(ctx, topicFiles, q)
-	if topicFiles, err = c.arrange(ctx, topicFiles, *plan.Window, q.TimeOffset); err != nil {
+	if topicFiles, err = c.arrangeFor(ctx, topicFiles, *plan.Window, q); err != nil {
 		return nil, err
 	}
 	scanned, err := columns{read: topicFiles, all: all, keys: keys, needed: needed}.choose(plan, q)
@@ -93,12 +93,15 @@ func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Pat
 	}
 	c.warnOfMixedUnits(topicFiles, plan)
 	plan.TopicID, plan.Rows, plan.Limit = cmp.Or(q.Topic, topicFiles[0].topic.Name), planRows(q.Rows), q.Limit
+	byRecording := q.ownReach() != nil
 	for _, p := range topicFiles {
 		if p.assumed != nil {
 			c.config.OnWarning(p.assumed.InFile(p.Name))
 		}
 		partition := p.partition(q.TimeOffset)
-		partition.Keys = p.planKeys(plan.Keys)
+		if partition.Keys = p.planKeys(plan.Keys); byRecording {
+			partition.Recording = p.Recording
+		}
 		plan.Partitions = append(plan.Partitions, partition)
 	}
 	return &topicPlan{plan, topicFiles, scanned}, nil
@@ -162,7 +165,7 @@ func (c *Catalog) arrange(ctx context.Context, topicFiles []*topicFile, window s
 	slices.SortStableFunc(topicFiles, func(a, b *topicFile) int { return cmp.Compare(a.begins, b.begins) })
 	orderPieces(topicFiles, func(p *topicFile) membership { return membership{p.Recording, p.piece} })
 	inside := slices.DeleteFunc(slices.Clone(topicFiles), func(p *topicFile) bool {
-		return p.span != nil && !window.Overlaps(scan.Window{Start: addClamped(p.span.Start, offset), End: addClamped(p.span.End, offset)})
+		return p.span != nil && !window.Overlaps(shifted(*p.span, offset))
 	})
 	if len(inside) == 0 {
 		return topicFiles[:1], nil

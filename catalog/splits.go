@@ -21,7 +21,9 @@ type SplitPlanner struct {
 	recording *Catalog
 	query     Query
 	byTopic   memo.Map[string, *recordingSteps]
-	spans     memo.Map[spanKey, fileSpan]
+	// wholePlans is in place of byTopic if the first step reads around the window.
+	wholePlans memo.Map[string, measuredPlan]
+	spans      memo.Map[spanKey, fileSpan]
 }
 
 // recordingSteps are a topic's steps, with their inputs from the whole recording.
@@ -57,6 +59,9 @@ func (c *Catalog) SplitPlanner(q Query) *SplitPlanner { return &SplitPlanner{rec
 func (s *SplitPlanner) Plan(ctx context.Context, split *Catalog, topic string) (*core.Plan, error) {
 	q := s.query
 	q.Topic = topic
+	if reach := q.ownReach(); reach != nil {
+		return s.planShare(ctx, split, q, *reach)
+	}
 	whole, err := s.byTopic.Get(topic, func() (*recordingSteps, error) { return s.planRecording(ctx, q) })
 	if err != nil {
 		return nil, err
@@ -147,7 +152,7 @@ func (s *SplitPlanner) spanOf(ctx context.Context, p *topicFile, mayLoseRows boo
 }
 
 // withinReach returns the partitions that may hold what rows in the span own can reach.
-func withinReach(partitions []core.Partition, spans []fileSpan, own scan.Window, reach op.Reach) []core.Partition {
+func withinReach[Partition any](partitions []Partition, spans []fileSpan, own scan.Window, reach op.Reach) []Partition {
 	needed := reach.Around(own)
 	for _, span := range spans {
 		if !reach.Nearest || !span.hasRow {
@@ -160,7 +165,7 @@ func withinReach(partitions []core.Partition, spans []fileSpan, own scan.Window,
 			needed.End = min(needed.End, span.End)
 		}
 	}
-	kept := []core.Partition{}
+	kept := []Partition{}
 	for i, span := range spans {
 		if span.Overlaps(needed) {
 			kept = append(kept, partitions[i])

@@ -21,6 +21,7 @@ func Execute(ctx context.Context, plan *Plan, opener FileDecoderOpener, options 
 		return nil, err
 	}
 	ctx, e.cancel = context.WithCancelCause(ctx)
+	e.narrowWindows(ctx)
 	e.start(ctx)
 	result := &Result{execution: e}
 	if err = result.awaitSchema(); err == nil {
@@ -45,6 +46,9 @@ type execution struct {
 	filter           *filter.Filter // nil if the plan has none
 	stats            counters
 	declared
+	// If the first step reads around the window, these have what is asked for and what is
+	// scanned, by recording.
+	asked, widened map[string]scan.Window
 
 	queues     *queues
 	cancel     context.CancelCauseFunc
@@ -73,7 +77,7 @@ func newExecution(ctx context.Context, plan *Plan, opener FileDecoderOpener, opt
 	e.projected = LeafMostPaths(paths)
 	e.hideMeta(e.projected)
 	e.addNeededFields()
-	return e, nil
+	return e, e.widenWindows()
 }
 
 // batchesInFlight is about how many batches of a file exist outside its queue.

@@ -32,6 +32,7 @@ func Explain(ctx context.Context, plan *Plan, opener FileDecoderOpener, options 
 	if err != nil {
 		return nil, err
 	}
+	e.narrowWindows(ctx)
 	var all []Explanation
 	for i := range plan.Partitions {
 		if len(plan.Partitions[i].ScanTasks) == 0 {

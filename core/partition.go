@@ -82,6 +82,9 @@ func (p *partition) warn(warning *fault.Error) error {
 // wholePass returns the rows and times that the plan wants of the partition.
 func (o *openPartition) wholePass() pass {
 	p := pass{rows: o.mask, window: *cmp.Or(o.Window, o.plan.Window), batchBytes: o.options.BatchBytes, workers: o.options.Workers}
+	if window, ok := o.widened[o.Recording]; ok {
+		p.window = window
+	}
 	if r := o.DataRange; r != nil {
 		p.rows, p.leastRows = p.rows.Intersect(scan.MaskOf(scan.Range{Start: r[0], End: r[1]})), r[1]
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -43,6 +44,9 @@ func (e *execution) newPipeline(ctx context.Context, next func() (event, error),
 		return nil, err
 	}
 	p := &pipeline{ctx: ctx, schema: schemas[len(e.steps)], streams: []op.Stream{&scanStream{execution: e, ctx: ctx, next: next}}}
+	if e.steps.ownReach() != nil {
+		p.streams[0] = e.sortRecordings(ctx, p.streams[0], scanned)
+	}
 	for i, s := range e.steps {
 		p.streams = append(p.streams, s.Start(ctx, e.envOf(s, schemas[i], schemas[i+1]), p.streams[i]))
 	}
@@ -76,6 +80,9 @@ func (e *execution) envOf(s loadedStep, in, schema *arrow.Schema) op.Env {
 	env := op.Env{
 		In: in, Schema: schema, Warn: e.warnOfStep, Memory: e.options.Memory / 2, BatchBytes: e.options.BatchBytes, NewSpillFile: e.newSpillFile,
 		OnHold: func(change int) { e.queues.shared.used.Add(int64(change)) },
+	}
+	for _, f := range slices.Concat(e.keys, e.meta) {
+		env.Labels = append(env.Labels, f.Name)
 	}
 	for i, topic := range s.Needs().Topics {
 		options := e.options
@@ -143,10 +150,10 @@ func (s *scanStream) Next() (op.Batch, error) {
 
 func (s *scanStream) beginRecording(first int) {
 	partitions := s.plan.Partitions
-	s.recording = &op.Recording{Name: partitions[first].Recording, End: math.MinInt64}
+	s.recording = &op.Recording{Name: partitions[first].Recording, Start: math.MaxInt64, End: math.MinInt64}
 	for s.end = first; s.end < len(partitions) && partitions[s.end].Recording == s.recording.Name; s.end++ {
 		if window := cmp.Or(partitions[s.end].Window, s.plan.Window); window != nil {
-			s.recording.End = max(s.recording.End, window.End)
+			s.recording.Start, s.recording.End = min(s.recording.Start, window.Start), max(s.recording.End, window.End)
 		}
 	}
 }

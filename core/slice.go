@@ -19,7 +19,7 @@ import (
 // schema. A large file is cut between its splits, and small ones are packed together.
 // There is always a slice. A plan stays in one if it has a limit, or a step that must see
 // every row. If a step reorders, the plan is cut only where the times on both sides do not
-// overlap. Each file, those of the steps' inputs too,
+// overlap, and if one reads around the window, only between recordings. Each file, those of the steps' inputs too,
 // is pinned if its decoder is a [Pinner], so that no two
 // slices can read different versions of it.
 //
@@ -138,7 +138,11 @@ func (o *openPartition) bound(pieces []piece, ahead splitSpans) {
 
 // staysWhole reports whether any cut would change the plan's rows.
 func (e *execution) staysWhole() bool {
-	return e.plan.Limit != nil || e.steps.any(func(t op.Traits) bool { return !t.Stateless && !t.Reorders })
+	steps := e.steps
+	if steps.ownReach() != nil {
+		steps = steps[1:] // It allows a cut between recordings.
+	}
+	return e.plan.Limit != nil || steps.any(func(t op.Traits) bool { return !t.Stateless && !t.Reorders })
 }
 
 // pinnedTasks returns a copy of the partition's tasks, with a pin for each file that is open.
@@ -196,7 +200,7 @@ func (o *openPartition) cut(prunings map[string]pruning, size uint64) []piece {
 		cost += o.costOf(f, p)
 	}
 	kept := leading.kept()
-	if cost = max(cost, size/maxPacked, 1); !divisible || o.staysWhole() || cost <= size || len(kept) < 2 {
+	if cost = max(cost, size/maxPacked, 1); !divisible || o.staysWhole() || o.steps.ownReach() != nil || cost <= size || len(kept) < 2 {
 		return []piece{{Partition: *o.Partition, cost: cost}}
 	}
 	if o.DataRange != nil {
@@ -248,10 +252,11 @@ func (e *execution) pack(surveys []survey, size uint64) [][]piece {
 	for i, p := range slices.Backward(pieces) {
 		watermarks[i] = min(p.span.Start, watermarks[i+1])
 	}
-	whole, reorders := e.staysWhole(), e.steps.reorder()
+	whole, reorders, byRecording := e.staysWhole(), e.steps.reorder(), e.steps.ownReach() != nil
 	packed, filled, latest := [][]piece{nil}, uint64(0), noTime.End
 	for i, p := range pieces {
-		if !whole && filled > 0 && p.cost > 0 && filled+p.cost > size && (!reorders || latest <= watermarks[i]) {
+		continues := byRecording && i > 0 && p.Recording == pieces[i-1].Recording
+		if !whole && !continues && filled > 0 && p.cost > 0 && filled+p.cost > size && (!reorders || latest <= watermarks[i]) {
 			packed, filled = append(packed, nil), 0
 		}
 		last := &packed[len(packed)-1]

@@ -52,6 +52,9 @@ func (p *Plan) loadSteps() (loaded loadedSteps, _ error) {
 	}
 	for i, s := range p.AllSteps() {
 		operator, err := s.load(loaded.reorder())
+		if err == nil && i > 0 && operator.Needs().Reach != nil {
+			err = fmt.Errorf("op is %s, which reads around the window, so it must come before all other steps and joins", s.Op)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("steps[%d].%w", i-p.stepsBeforeList(), err)
 		}
@@ -98,7 +101,7 @@ func (steps loadedSteps) inputCount() (n int) {
 
 // useBounds reports whether the steps rely on the times that files give for their splits.
 func (steps loadedSteps) useBounds() bool {
-	return steps.inputCount() > 0 || steps.any(func(t op.Traits) bool { return t.Reorders || t.NeedsWatermarks })
+	return steps.inputCount() > 0 || steps.ownReach() != nil || steps.any(func(t op.Traits) bool { return t.Reorders || t.NeedsWatermarks })
 }
 
 // schemas returns that of the scan, and then that of each step's output.

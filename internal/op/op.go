@@ -59,6 +59,10 @@ type Needs struct {
 	// not selected, and then left out of the result.
 	Fields []fieldpath.Path
 	Topics []Topic
+	// Reach, which only a first step may have, asks for its own topic's rows around the window.
+	// They come a recording at a time, in time order, and the step keeps its output within
+	// each [Recording]'s window. The read may then be cut between recordings.
+	Reach *Reach
 }
 
 // A Topic is another topic that an operator reads, a recording at a time.
@@ -84,7 +88,7 @@ func (t Topic) Label() string { return t.Flag + " " + t.Column }
 // Unbounded is a reach without a limit.
 const Unbounded = math.MaxUint64
 
-// A Reach says how far around the main rows another topic is read.
+// A Reach says how far around some times a topic is read.
 type Reach struct {
 	// Before and After are nanoseconds.
 	Before, After uint64

@@ -38,8 +38,8 @@ type Batch struct {
 // All of its batches have the same pointer.
 type Recording struct {
 	Name string
-	// End is the latest time that its rows can have.
-	End int64
+	// Start and End are its window, both included. Only a step with a [Needs.Reach] sees rows outside it.
+	Start, End int64
 }
 
 // Times returns the time of each row.
@@ -65,6 +65,8 @@ type Env struct {
 	In, Schema *arrow.Schema
 	// Warn reports a warning, or returns it if the damage policy makes it an error.
 	Warn func(*fault.Error) error
+	// Labels names the keys and metadata columns, which say where a row is from.
+	Labels []string
 	// Inputs has one for each of [Needs.Topics].
 	Inputs []Input
 	// Memory bounds the bytes of rows that the operator holds, for each input if it has any.

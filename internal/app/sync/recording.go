@@ -25,9 +25,9 @@ type recording struct {
 	planners memo.Map[string, *catalog.SplitPlanner]
 }
 
-// relate gives each job its recording, if a step reads other topics and there are other files in it.
+// relate gives each job its recording, if a step reads beyond its own rows and there are other files in it.
 func (r *run) relate(jobs []*job, files []catalog.File) {
-	if !readsOtherTopics(r.Query) {
+	if !readsOtherFiles(r.Query) {
 		return
 	}
 	splits := map[string][]catalog.File{}
@@ -45,11 +45,11 @@ func (r *run) relate(jobs []*job, files []catalog.File) {
 	}
 }
 
-func readsOtherTopics(q catalog.Query) bool {
+func readsOtherFiles(q catalog.Query) bool {
 	steps, _ := q.Steps() // The query has been validated.
 	return slices.ContainsFunc(steps, func(step core.Step) bool {
 		operator, err := operators.Load(step.Op, step.Args)
-		return err == nil && len(operator.Needs().Topics) > 0
+		return err == nil && (len(operator.Needs().Topics) > 0 || operator.Needs().Reach != nil)
 	})
 }
 

@@ -4,11 +4,13 @@ package operators
 import (
 	"github.com/unspool/unspool/internal/op"
 	"github.com/unspool/unspool/internal/op/asof"
+	"github.com/unspool/unspool/internal/op/every"
 	"github.com/unspool/unspool/internal/op/order"
 )
 
 // All has every kind, in the order in which a query's operators apply.
 var All = []op.Kind{
+	every.Kind,
 	asof.Kind,
 	order.Kind,
 }

@@ -60,6 +60,7 @@ class Selection(SourceSettings, total=False):
     order: Literal["stored", "time"] | None
     with_: Mapping[str, Joined] | str | Iterable[str] | None
     tolerance: Duration | None
+    every: Duration | None
 
 
 class PlanSettings(Settings, total=False):
@@ -185,6 +186,7 @@ _ENCODERS: dict[str, Callable[[Any], str | Iterable[str]]] = {
     "rows": _rows,
     "with_": _joins,
     "tolerance": duration,
+    "every": duration,
     "options": _pairs,
     "plugin_dir": paths,
     "plugin_sha256": _pairs,
