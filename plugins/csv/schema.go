@@ -56,7 +56,7 @@ func (t *table) schema() (*arrow.Schema, error) {
 		}
 	}
 	fields := root.fields()
-	if t.isOwnOutput() && t.fields[0].kind == intKind && t.fields[1].kind == intKind {
+	if t.isOwnOutput() && t.fields[0].kind == intKind && (t.fields[1].kind == intKind || t.fields[1].kind == timeKind) {
 		fields[0].Metadata = arrow.MetadataFrom(map[string]string{"roboto.topic_data.row_number": "true"})
 		fields[1].Metadata = arrow.MetadataFrom(map[string]string{"roboto.topic_data.timestamp": "true"})
 	}

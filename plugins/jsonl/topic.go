@@ -57,11 +57,11 @@ func (f *file) findColumns(t *topic) error {
 	if err != nil {
 		return err
 	}
-	own := countOwnColumns(columns)
+	own := countOwnColumns(columns, inferred.Schema())
 	for i, c := range columns {
 		guess := inferred.Schema().Field(i).Type
 		// In a stream, a 0.5 may yet follow the zeros.
-		if i < own || c.Integers && !f.growing {
+		if c.Integers && (i < own || !f.growing) {
 			guess, chosen[c.Name] = arrow.PrimitiveTypes.Int64, arrow.PrimitiveTypes.Int64
 		}
 		if wider, ok := f.widen[c.Name]; ok && i >= own && canWiden(c, guess, wider) {
@@ -76,7 +76,7 @@ func (f *file) findColumns(t *topic) error {
 	for i, c := range columns {
 		field := &fields[i]
 		switch {
-		case i < own && field.Type.ID() == arrow.INT64:
+		case i < own && (field.Type.ID() == arrow.INT64 || i == 1 && field.Type.ID() == arrow.TIMESTAMP):
 			field.Metadata = arrow.NewMetadata([]string{ownColumns[i].marker}, []string{"true"})
 		case f.types[c.Name] == nil && sdk.GuessedType(field.Type.Name()) != nil:
 			field.Metadata = arrow.NewMetadata([]string{sdk.AlsoFitsKey}, []string{alsoFits(c, field.Type)})
@@ -86,9 +86,13 @@ func (f *file) findColumns(t *topic) error {
 	return nil
 }
 
-func countOwnColumns(columns []json.Column) int {
+func countOwnColumns(columns []json.Column, inferred *arrow.Schema) int {
 	for i, own := range ownColumns {
-		if i >= len(columns) || columns[i].Name != own.name || !columns[i].Integers {
+		if i >= len(columns) || columns[i].Name != own.name {
+			return 0
+		}
+		// With --timestamps, the time is text.
+		if isTime := i == 1 && inferred.Field(i).Type.ID() == arrow.TIMESTAMP; !isTime && !columns[i].Integers {
 			return 0
 		}
 	}

@@ -128,7 +128,7 @@ def test_timestamps_at_any_depth(tmp_path):
     assert got["_index"].to_pylist() == [dt.datetime(2023, 11, 14, 22, 13, 20, 123456, dt.UTC)] * 2
     assert got["many"].cast(pa.list_(pa.int64())).to_pylist() == [[-1, None], [1]]
     assert got["far"].equals(pa.chunked_array([[None, 10**17]], pa.timestamp("us")))
-    with pytest.raises(unspool.UnspoolError, match="far .* use us"):
+    with pytest.raises(unspool.UnspoolError, match=r"far .* use us"):
         read(path, time="time_ns", timestamps="ns")
 
 
@@ -140,7 +140,7 @@ def test_the_times_of_joins_and_metadata_are_timestamps(drive, flat):
         assert got[name].equals(plain[name].cast(pa.timestamp("ns", "UTC")))
 
 
-@pytest.mark.parametrize("suffix", ["parquet", "arrow", "csv"])
+@pytest.mark.parametrize("suffix", ["parquet", "arrow", "csv", "jsonl"])
 @pytest.mark.parametrize("unit", ["ns", "us"])
 def test_an_output_reads_back_with_its_clock(unspool_binary, tmp_path, suffix, unit):
     path, out = write(tmp_path / "a.arrow", xs=[[1, 2], [3]]), tmp_path / f"out.{suffix}"
