@@ -97,6 +97,18 @@ def test_joins_and_an_order_hold_across_tasks(spark, drive):
     assert len(table["task"].unique()) > 2
 
 
+def test_a_lake_of_a_csv_with_dates_is_read_with_timestamps_in_us(spark, unspool_binary, tmp_path):
+    logs, lake = tmp_path / "logs", tmp_path / "lake"
+    logs.mkdir()
+    (logs / "trips.csv").write_text("time,due,km\n2024-05-01T02:03:04.123456789Z,2024-05-02 00:00:00,7\n")
+    subprocess.run([unspool_binary, "sync", logs, "-o", lake, "--timestamps", "us"], check=True)
+    (written,) = lake.glob("*/**/*.parquet")
+    time, due = dt.datetime(2024, 5, 1, 2, 3, 4, 123456, dt.UTC), dt.datetime(2024, 5, 2, tzinfo=dt.UTC)
+    for frame in spark.read.parquet(str(written.parent)), load(spark, str(logs), timestamps="us"):
+        (row,) = frame.toArrow().to_pylist()
+        assert (row["_index"], row["time"], row["due"].replace(tzinfo=dt.UTC), row["km"]) == (time, time, due, 7)
+
+
 def test_types_lose_nothing(spark, tmp_path):
     def pair(value, kind):
         return pa.array([value, None], kind)

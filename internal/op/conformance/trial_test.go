@@ -105,7 +105,7 @@ func collect(batches iter.Seq2[arrow.RecordBatch, error], schema *arrow.Schema) 
 		var texts []json.RawMessage
 		must(0, json.Unmarshal(must(batch.MarshalJSON()), &texts))
 		for i, text := range texts {
-			rows = append(rows, row{batch.Column(0).(*array.Uint64).Value(i), batch.Column(1).(*array.Int64).Value(i), string(text)})
+			rows = append(rows, row{batch.Column(0).(*array.Uint64).Value(i), arrow.GetValues[int64](batch.Column(1).Data(), 1)[i], string(text)})
 		}
 		batch.Release()
 	}
