@@ -20,6 +20,7 @@ import formats_ulog
 import own_formats
 import report
 import resampling
+import reshaping
 import robot
 import serve
 import sync
@@ -59,6 +60,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *formats_dataflash.workloads(bench),
         *own_formats.workloads(bench),
         *timeline.workloads(bench),
+        *reshaping.workloads(bench),
         *resampling.workloads(bench),
         *Remote(bench).workloads(),
         *sync.workloads(bench),

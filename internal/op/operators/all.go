@@ -5,12 +5,18 @@ import (
 	"github.com/unspool/unspool/internal/op"
 	"github.com/unspool/unspool/internal/op/asof"
 	"github.com/unspool/unspool/internal/op/every"
+	"github.com/unspool/unspool/internal/op/explode"
+	"github.com/unspool/unspool/internal/op/flat"
 	"github.com/unspool/unspool/internal/op/order"
+	"github.com/unspool/unspool/internal/op/timestamps"
 )
 
 // All has every kind, in the order in which a query's operators apply.
 var All = []op.Kind{
 	every.Kind,
 	asof.Kind,
+	explode.Kind,
 	order.Kind,
+	flat.Kind,
+	timestamps.Kind,
 }

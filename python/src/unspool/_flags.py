@@ -56,6 +56,9 @@ class Selection(SourceSettings, total=False):
     where: str | None
     limit: int | None
     meta: str | Iterable[str] | None
+    explode: str | Iterable[str] | Iterable[Iterable[str]] | None
+    flat: bool | None
+    timestamps: Literal["ns", "us"] | None
     schema_mode: Literal["strict", "union"] | None
     order: Literal["stored", "time"] | None
     with_: Mapping[str, Joined] | str | Iterable[str] | None
@@ -119,6 +122,15 @@ def _names(value: str | Iterable[str]) -> str:
     return line.getvalue()
 
 
+def _lists(value: Any) -> list[str]:
+    """Names go in step. A list of lists repeats the flag."""
+    if isinstance(value, str):
+        return [value]
+    _refuse_bytes(value)
+    items = list(value)
+    return [_names(items)] if items and all(isinstance(item, str) for item in items) else list(map(_names, items))
+
+
 def _refuse_bytes(value: object) -> None:
     """Bytes would be mistaken for a list of numbers."""
     if isinstance(value, bytes | bytearray):
@@ -180,6 +192,7 @@ _ENCODERS: dict[str, Callable[[Any], str | Iterable[str]]] = {
     "fields": _names,
     "exclude": _names,
     "meta": _names,
+    "explode": _lists,
     "start": instant,
     "end": instant,
     "time_offset": duration,
