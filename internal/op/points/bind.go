@@ -1,0 +1,65 @@
+package points
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/op"
+)
+
+// Bind implements [op.Binder].
+func (p Points) Bind(ctx context.Context, s op.Sources) (_ op.Operator, err error) {
+	schema := s.Schema()
+	i := slices.IndexFunc(shapes, func(s shape) bool { return s.fits(schema) })
+	if i < 0 {
+		return nil, errNoPoints()
+	}
+	shape := shapes[i]
+	p.Shape, p.Reads, p.Keep = shape.name, shape.paths(schema), nil
+	for _, f := range schema.Fields()[2:] {
+		if !s.IsStored(f.Name) {
+			p.Keep = append(p.Keep, f.Name)
+		}
+	}
+	switch {
+	case shape.isCloud:
+		if p.Fields, err = firstFields(ctx, s, shape, p.Reads); err != nil {
+			return nil, err
+		}
+	case typeOf(schema, "ranges").(arrow.ListLikeType).Elem().ID() == arrow.FLOAT32:
+		p.Fields = scanFields("float32")
+	default:
+		p.Fields = scanFields("float64")
+	}
+	if p.Frame != nil {
+		var reads []fieldpath.Path
+		p.Frame, reads, err = p.Frame.bind(s, p.Fields)
+		p.Reads = append(p.Reads, reads...)
+	}
+	return p, err
+}
+
+// firstFields returns the fields of the topic's first cloud, or x, y and z if it has none.
+func firstFields(ctx context.Context, s op.Sources, shape shape, reads []fieldpath.Path) ([]Field, error) {
+	fields := []Field{{Name: "x", Type: "float32"}, {Name: "y", Type: "float32"}, {Name: "z", Type: "float32"}}
+	first, err := s.FirstRow(ctx, slices.DeleteFunc(slices.Clone(reads), func(p fieldpath.Path) bool { return p[0] != "fields" }))
+	if first == nil {
+		return fields, err
+	}
+	defer first.Release()
+	c := shape.open(first, nil).(*cloud)
+	if err := c.readLayout(0); err != nil {
+		return nil, err.AtRow(rowNumber(first, 0))
+	}
+	if len(c.fields) == 0 {
+		return fields, nil
+	}
+	for i, f := range c.fields {
+		c.fields[i].Name = strings.Clone(f.Name)
+	}
+	return c.fields, nil
+}
