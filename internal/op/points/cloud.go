@@ -153,8 +153,13 @@ func gatherAs[T uint8 | uint16 | uint32 | uint64](out []T, src []byte, step int)
 	// Indexing the last value's last byte checks the bounds of all.
 	_ = src[(len(out)-1)*step+int(unsafe.Sizeof(out[0]))-1]
 	first := unsafe.Pointer(&src[0])
+	at := 0
+	for ; len(out) >= 4; out, at = out[4:], at+4*step {
+		p := unsafe.Add(first, at)
+		out[0], out[1], out[2], out[3] = *(*T)(p), *(*T)(unsafe.Add(p, step)), *(*T)(unsafe.Add(p, 2*step)), *(*T)(unsafe.Add(p, 3*step))
+	}
 	for i := range out {
-		out[i] = *(*T)(unsafe.Add(first, i*step))
+		out[i] = *(*T)(unsafe.Add(first, at+i*step))
 	}
 }
 

@@ -35,6 +35,8 @@ type unpacker struct {
 	columns, fields []*column.Builder
 	mover           *mover
 	pointBytes      int64
+	// items counts from 0, since a copy is faster than counting again.
+	items []int64
 
 	messages op.Batch
 	reader   reader
@@ -118,10 +120,10 @@ func (u *unpacker) add(n int) {
 	rows := u.messages.Rows
 	repeat(u.columns[0], rows.Column(0), u.next, n)
 	repeat(u.columns[1], rows.Column(1), u.next, n)
-	items := column.Extend[int64](u.columns[2], n)
-	for i := range items {
-		items[i] = int64(i)
+	for len(u.items) < n {
+		u.items = append(u.items, int64(len(u.items)))
 	}
+	copy(column.Extend[int64](u.columns[2], n), u.items)
 	u.reader.appendTo(u.fields)
 	if u.mover != nil {
 		u.mover.move(u.next)
