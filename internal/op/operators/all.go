@@ -8,6 +8,7 @@ import (
 	"github.com/unspool/unspool/internal/op/explode"
 	"github.com/unspool/unspool/internal/op/flat"
 	"github.com/unspool/unspool/internal/op/order"
+	"github.com/unspool/unspool/internal/op/points"
 	"github.com/unspool/unspool/internal/op/timestamps"
 )
 
@@ -16,6 +17,7 @@ var All = []op.Kind{
 	every.Kind,
 	asof.Kind,
 	explode.Kind,
+	points.Kind,
 	order.Kind,
 	flat.Kind,
 	timestamps.Kind,
