@@ -63,6 +63,9 @@ class Selection(SourceSettings, total=False):
     order: Literal["stored", "time"] | None
     with_: Mapping[str, Joined] | str | Iterable[str] | None
     tolerance: Duration | None
+    match: str | Iterable[str] | Mapping[str, str] | None
+    with_time: Mapping[str, str] | str | Iterable[str] | None
+    with_offset: Mapping[str, Duration] | str | Iterable[str] | None
     every: Duration | None
 
 
@@ -160,6 +163,13 @@ def _joins(value: Any) -> Iterator[str]:
             raise TypeError(f"{name} must be a topic, or a pair of a topic and its fields")
 
 
+def _per_join(value: Any, encode: Callable[[Any], str] = _scalar) -> Iterator[str]:
+    """A dict has a value for each join's name. Text is the flag's."""
+    if isinstance(value, Mapping):
+        return (f"{name}={encode(item)}" for name, item in value.items())
+    return _joins(value)
+
+
 def _rows(value: Any) -> Iterator[str]:
     ranges = list(_ranges(value)) or ["0:0"]
     # One argument holds at most 128 KiB, and the flag adds up.
@@ -199,6 +209,9 @@ _ENCODERS: dict[str, Callable[[Any], str | Iterable[str]]] = {
     "rows": _rows,
     "with_": _joins,
     "tolerance": duration,
+    "match": _per_join,
+    "with_time": _per_join,
+    "with_offset": lambda value: _per_join(value, duration),
     "every": duration,
     "options": _pairs,
     "plugin_dir": paths,
