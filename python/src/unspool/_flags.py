@@ -63,6 +63,8 @@ class Selection(SourceSettings, total=False):
     order: Literal["stored", "time"] | None
     with_: Mapping[str, Joined] | str | Iterable[str] | None
     tolerance: Duration | None
+    points: bool | None
+    frame: str | None
     match: str | Iterable[str] | Mapping[str, str] | None
     with_time: Mapping[str, str] | str | Iterable[str] | None
     with_offset: Mapping[str, Duration] | str | Iterable[str] | None
