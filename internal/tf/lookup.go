@@ -227,7 +227,7 @@ func (l *Lookup) endRecording() {
 
 func (l *Lookup) finish() error {
 	l.endRecording()
-	warning, missing := l.ignored.warning(), l.missing
+	warning, missing := l.ignored.warning, l.missing
 	l.ignored, l.missing = ignored{}, 0
 	if warning != nil {
 		if err := l.env.Warn(warning); err != nil {

@@ -92,23 +92,12 @@ func checkShape(topic string, schema *arrow.Schema) error {
 	return eachTransform(topic, empty, nil)
 }
 
-// ignored counts the transforms that are not valid.
-type ignored struct {
-	count int
-	first string
-}
+// ignored tells of the first transform that is not valid.
+type ignored struct{ warning *fault.Error }
 
 func (g *ignored) add(t transform) {
-	if g.count++; g.count == 1 {
-		g.first = t.parent + ":" + t.child
+	if g.warning == nil {
+		g.warning = fault.New(fault.InvalidTransforms, "invalid transforms are ignored, as in tf2, first %q at the stamp %d: "+
+			"each needs two different frames, finite numbers and a rotation of unit length", t.parent+":"+t.child, t.stamp)
 	}
-}
-
-// warning returns nil if there were none.
-func (g *ignored) warning() *fault.Error {
-	if g.count == 0 {
-		return nil
-	}
-	return fault.New(fault.InvalidTransforms, "%d of the transforms read are ignored, as in tf2, the first being %q: "+
-		"each needs two different frames, finite numbers and a rotation of unit length", g.count, g.first)
 }

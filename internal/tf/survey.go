@@ -97,4 +97,4 @@ func (s *Survey) Edges() []Edge {
 }
 
 // Warning tells of the transforms that were ignored, or is nil.
-func (s *Survey) Warning() *fault.Error { return s.ignored.warning() }
+func (s *Survey) Warning() *fault.Error { return s.ignored.warning }
