@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import polars
 import same
@@ -29,7 +30,12 @@ def convert(bench: Bench, source: str, output: str, target: float | None) -> Res
 
     command = partial(run, [bench.unspool, "read", bench.logs / source, "-o", ours])
     pair = paired(partial(seconds, command), partial(seconds, write), bench.runs)
-    written = {"parquet": polars.scan_parquet, "jsonl": polars.scan_ndjson, "csv": polars.scan_csv}[output](ours)
+    scanners: dict[str, Callable[[Path], polars.LazyFrame]] = {
+        "parquet": polars.scan_parquet,
+        "jsonl": polars.scan_ndjson,
+        "csv": polars.scan_csv,
+    }
+    written = scanners[output](ours)
     same.check_count(written.select(polars.len()).collect().item(), frame.height)
     return Result("Polars' write alone", times(pair), pair.ratio, "x the time", at_most=target)
 

@@ -60,24 +60,7 @@ func TestArchiveListsLikeItsFolder(t *testing.T) {
 				if err != nil {
 					t.Fatal(source, err)
 				}
-				o, err := later.Open(t.Context(), f.URI)
-				if err != nil {
-					t.Fatal(f.URI, err)
-				}
-				sibling, err := o.Sibling(t.Context(), "b.csv")
-				pin, pinErr := o.Pin()
-				if err != nil || pinErr != nil || sibling.Size() != o.Size() || string(o.Head) != text || o.Damage != nil {
-					t.Errorf("%s: %q, %v, %v, %v", f.URI, o.Head, o.Damage, err, pinErr)
-				}
-				names = append(names, o.Name())
-				_ = o.Close()
-				if o, err = later.OpenPinned(t.Context(), f.URI, pin); err != nil {
-					t.Fatal(f.URI, err)
-				}
-				_ = o.Close()
-				if _, err = later.OpenPinned(t.Context(), f.URI, "1-1-1-1-1"); !errors.Is(err, fault.SourceChanged) {
-					t.Errorf("%s with another's pin: %v", f.URI, err)
-				}
+				names = append(names, checkMember(t, later, f.URI, text))
 			}
 			if !slices.Equal(names, []string{"a 1.csv", "b.csv"}) || warned != strings.HasPrefix(name, "cut") {
 				t.Errorf("%s lists %q, with a warning: %v", source, names, warned)
@@ -89,6 +72,30 @@ func TestArchiveListsLikeItsFolder(t *testing.T) {
 			t.Errorf("the folder lists %q, %v", f.Relative, err)
 		}
 	}
+}
+
+// checkMember opens a member, its sibling and its pin, and returns its name.
+func checkMember(t *testing.T, store *storage.Store, uri, text string) string {
+	t.Helper()
+	o, err := store.Open(t.Context(), uri)
+	if err != nil {
+		t.Fatal(uri, err)
+	}
+	sibling, err := o.Sibling(t.Context(), "b.csv")
+	pin, pinErr := o.Pin()
+	if err != nil || pinErr != nil || sibling.Size() != o.Size() || string(o.Head) != text || o.Damage != nil {
+		t.Errorf("%s: %q, %v, %v, %v", uri, o.Head, o.Damage, err, pinErr)
+	}
+	name := o.Name()
+	_ = o.Close()
+	if o, err = store.OpenPinned(t.Context(), uri, pin); err != nil {
+		t.Fatal(uri, err)
+	}
+	_ = o.Close()
+	if _, err = store.OpenPinned(t.Context(), uri, "1-1-1-1-1"); !errors.Is(err, fault.SourceChanged) {
+		t.Errorf("%s with another's pin: %v", uri, err)
+	}
+	return name
 }
 
 func zipOf(name string) []byte {

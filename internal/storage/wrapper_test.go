@@ -41,8 +41,9 @@ func TestWrapperCutAtAnyByteIsWholeOrSaysSo(t *testing.T) {
 				continue
 			}
 			got, _ := io.ReadAll(io.NewSectionReader(o, 0, o.Size()))
+			both := text + text
 			complete := string(got) == strings.Repeat(text, (size+len(one)-1)/len(one))
-			if o.Name() != "a.csv" || !strings.HasPrefix(text+text, string(got)) || whole && o.Damage != nil || !complete && o.Damage == nil {
+			if o.Name() != "a.csv" || !strings.HasPrefix(both, string(got)) || whole && o.Damage != nil || !complete && o.Damage == nil {
 				t.Errorf("%s of %d bytes in %d: %q, %v", ending, size, len(one), got, o.Damage)
 			}
 			_ = o.Close()

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"

@@ -54,7 +54,7 @@ func TestTimesOfAnOldLog(t *testing.T) {
 func TestCutsGivePrefixes(t *testing.T) {
 	data := logtest.Fixture(t, "flight.bin")
 	whole := open(data).Read("ATT").Rows
-	for size := range len(data) {
+	for size := range data {
 		log, want := open(data[:size]), whole[:min(max(size-firstATT, 0)/attSize, len(whole))]
 		if got := log.Read("ATT"); !slices.Equal(got.Rows, want) || (got.Err == nil) != (len(want) > 0) {
 			t.Fatalf("%d bytes give %d rows and %v, want %d", size, len(got.Rows), got.Err, len(want))

@@ -27,7 +27,8 @@ func TestLoansKeepTheirBytesAndAllRoomComesBack(t *testing.T) {
 	var returns []func()
 	for i := range 2000 {
 		want := bytes.Repeat([]byte{byte(i)}, pageBytes+random.IntN(40_000))
-		inside := append(h.Alloc(len(want))[:0], want...)
+		inside := h.Alloc(len(want))[:len(want)]
+		copy(inside, want)
 		loan := h.Lend([][]byte{inside, want, nil})
 		if h.Free(inside); i%7 == 0 {
 			h.Withdraw([]*Loan{loan})

@@ -165,7 +165,7 @@ func (s *SparseReader) confirm(ctx context.Context, picks []pick, start int64) e
 	var middles []sdk.Piece
 	check := newRecordCheck(s.reader)
 	for i := range picks {
-		if p := &picks[i]; p.skipper != nil && !(check.matches(p) && p.skipsMiddle(check.payload)) {
+		if p := &picks[i]; p.skipper != nil && (!check.matches(p) || !p.skipsMiddle(check.payload)) {
 			middles = append(middles, p.piece(start, leadingBytes, p.Length-trailingBytes))
 		}
 	}

@@ -11,10 +11,11 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/unspool/unspool/core/fault"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/unspool/unspool/core/fault"
 )
 
 const maxFileSize = 64 << 20

@@ -51,11 +51,11 @@ func read(t *testing.T, reader bus.Reader, data []byte, limits scan.Limits) (str
 	return frames.String(), errors.Join(append(problems, err)...)
 }
 
-func load(t testing.TB, name string) []byte {
-	t.Helper()
+func load(tb testing.TB, name string) []byte {
+	tb.Helper()
 	data, err := os.ReadFile("testdata/" + name)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return data
 }

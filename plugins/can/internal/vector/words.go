@@ -46,13 +46,13 @@ func number(word []byte, base uint64) (uint32, bool) {
 
 // seconds parses a time such as 12.000345 into nanoseconds, exactly.
 func seconds(word []byte) (int64, bool) {
-	point := bytes.IndexByte(word, '.')
-	if point < 0 {
+	integer, fraction, found := bytes.Cut(word, []byte("."))
+	if !found {
 		return 0, false
 	}
-	whole, ok := number(word[:point], 10)
+	whole, ok := number(integer, 10)
 	nanos, scale := int64(whole)*1e9, int64(1e9)
-	for _, c := range word[point+1:] {
+	for _, c := range fraction {
 		if c-'0' > 9 {
 			return 0, false
 		}
