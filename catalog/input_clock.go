@@ -43,6 +43,8 @@ func (c *Catalog) mainQuery(q Query, topics []op.Topic, files []*file) Query {
 func (c *Catalog) chooseInputClock(ctx context.Context, p, main *topicFile, q Query, named string) error {
 	clock := Query{Time: q.Time, TimeUnit: q.TimeUnit}
 	switch betweenLogs := !p.Table && !main.Table; {
+	case named == op.OwnClock:
+		clock = Query{}
 	case named != "":
 		clock = Query{Time: named}
 		if named == q.Time {

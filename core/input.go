@@ -47,6 +47,9 @@ func (s *inputStream) Next() (op.Batch, error) {
 	if s.result != nil {
 		return s.result.pipeline.next()
 	}
+	if s.reach.OnDemand {
+		return s.read(s.span)
+	}
 	likely, widest := s.likelyWindow(), s.reach.Around(s.span)
 	b, err := s.read(likely)
 	if err != nil || likely == widest || b.Rows != nil && b.Times()[0] <= s.span.Start {

@@ -82,6 +82,9 @@ type Topic struct {
 	Optional bool
 }
 
+// OwnClock, as a [Topic.Clock], is the one that the topic has without --time: in a log, the log time.
+const OwnClock = "\x00own"
+
 // Label names the topic in a message.
 func (t Topic) Label() string { return t.Flag + " " + t.Column }
 
@@ -94,6 +97,9 @@ type Reach struct {
 	Before, After uint64
 	// Nearest is set if, on each side, only the rows of the nearest time are needed.
 	Nearest bool
+	// OnDemand is set if the operator works out the times that it needs: [Input.Read] then gives
+	// only its span, which must be within reach.
+	OnDemand bool
 }
 
 // Around returns the times that rows within span can reach.

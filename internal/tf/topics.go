@@ -68,8 +68,8 @@ func (t Topics) Needs() (needs []op.Topic) {
 	}
 	for _, name := range t {
 		needs = append(needs, op.Topic{
-			Flag: "--" + TopicsFlag.Name, Column: name, Name: name, Optional: optional,
-			Reach: op.Reach{Before: op.Unbounded, After: op.Unbounded},
+			Flag: "--" + TopicsFlag.Name, Column: name, Name: name, Optional: optional, Clock: op.OwnClock,
+			Reach: op.Reach{Before: op.Unbounded, After: op.Unbounded, OnDemand: true},
 		})
 	}
 	return needs

@@ -9,6 +9,7 @@ import (
 	"github.com/unspool/unspool/internal/op/flat"
 	"github.com/unspool/unspool/internal/op/order"
 	"github.com/unspool/unspool/internal/op/points"
+	"github.com/unspool/unspool/internal/op/pose"
 	"github.com/unspool/unspool/internal/op/timestamps"
 )
 
@@ -16,6 +17,7 @@ import (
 var All = []op.Kind{
 	every.Kind,
 	asof.Kind,
+	pose.Kind,
 	explode.Kind,
 	points.Kind,
 	order.Kind,
