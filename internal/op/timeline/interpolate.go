@@ -54,13 +54,45 @@ func interpolateFields(values, next *array.Struct, blends []blend) {
 			turned[field] = left
 		}
 	}
+	alike := withSameNames(values, next, blends)
 	for i, f := range fields {
 		left, ok := turned[i]
-		if !ok {
+		if f.Type.ID() == arrow.LIST {
+			left = alike
+		} else if !ok {
 			left = blends
 		}
 		interpolate(f.Name, values.Field(i), next.Field(i), left)
 	}
+}
+
+// withSameNames leaves out the values whose list "name" differs from the next one's. Their other
+// lists do not pair by position, as when two nodes publish the states of different joints.
+func withSameNames(values, next *array.Struct, blends []blend) (kept []blend) {
+	at, found := values.DataType().(*arrow.StructType).FieldIdx("name")
+	if !found {
+		return blends
+	}
+	names, isList := values.Field(at).(*array.List)
+	if !isList || names.ListValues().DataType().ID() != arrow.STRING {
+		return blends
+	}
+	nextNames := next.Field(at).(*array.List)
+	a, b := names.ListValues().(*array.String), nextNames.ListValues().(*array.String)
+	for _, s := range blends {
+		for i := range s.count {
+			start, end := names.ValueOffsets(int(s.at + i))
+			nextStart, nextEnd := nextNames.ValueOffsets(int(s.toward + i))
+			same := end-start == nextEnd-nextStart
+			for k := int64(0); same && k < end-start; k++ {
+				same = a.Value(int(start+k)) == b.Value(int(nextStart+k))
+			}
+			if same {
+				kept = append(kept, blend{s.at + i, s.toward + i, 1, s.weight})
+			}
+		}
+	}
+	return kept
 }
 
 func interpolateItems(name string, values, next array.ListLike, blends []blend) {
