@@ -64,6 +64,8 @@ class _Request:
             if key.lower() == "with":
                 rest, _, topic = value.partition("=")
                 given.setdefault("with_", {})[rest] = topic
+            elif _squeezed(prefix) == "pose":
+                given.setdefault("pose", []).append(f"{rest}={value}" if dot else value)
             elif name := _PER_JOIN.get(_squeezed(prefix)):
                 given.setdefault(name, []).append(f"{rest}={value}" if dot else value)
             elif dot and _squeezed(prefix) in pairs:
