@@ -7,7 +7,7 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/filter"
+	"github.com/unspool/unspool/internal/expr"
 )
 
 // A Query selects rows and fields of one topic. The zero value is all of the only one.
@@ -56,7 +56,7 @@ func (q Query) Validate() error {
 		return err
 	}
 	if q.Where != "" {
-		if _, err := filter.Parse(q.Where); err != nil {
+		if err := expr.Check(q.Where); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,185 @@
+package expr
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/unspool/unspool/core/column"
+	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/filter"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func field(name string, t arrow.DataType, constants ...column.Constant) arrow.Field {
+	return column.Annotate(arrow.Field{Name: name, Type: t, Nullable: true}, column.Annotation{Constants: constants})
+}
+
+var (
+	textType = arrow.BinaryTypes.String
+	levels   = []column.Constant{{Name: "OK", Value: 0}, {Name: "WARN", Value: 1}, {Name: "ERROR", Value: 2}, {Name: "m", Value: 7}}
+	schema   = arrow.NewSchema([]arrow.Field{
+		field("i", intType), field("n", intType, levels...), field("m", arrow.PrimitiveTypes.Int16), field("x", floatType), field("text", textType),
+		field("name", arrow.ListOf(textType)), field("position", arrow.ListOf(floatType)),
+		field("status", arrow.ListOf(arrow.StructOf(field("name", textType), field("level", arrow.PrimitiveTypes.Int8, levels...),
+			field("values", arrow.ListOf(arrow.StructOf(field("key", textType), field("value", textType))))))),
+		field("q", arrow.StructOf(field("x", floatType), field("y", floatType), field("z", floatType), field("w", floatType))),
+		field("wxyz", arrow.FixedSizeListOf(4, floatType)), field("mode", textType, levels...), field("g[0]", intType), field("a.b", intType),
+		field("tags", arrow.MapOf(textType, intType)), field("big", arrow.PrimitiveTypes.Uint64), field("none", arrow.Null),
+	}, nil)
+)
+
+func batchOf(rows string) arrow.RecordBatch {
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, strings.NewReader(rows))
+	return must(batch, err)
+}
+
+func find(dotted string) (fieldpath.Path, error) {
+	if path, ok := fieldpath.Parse(schema.Fields(), dotted); ok {
+		return path, nil
+	}
+	return nil, fault.New(fault.FieldNotInFile, "no field %s", dotted)
+}
+
+// evaluate takes a text the way that a plan does, and returns its values as JSON.
+func evaluate(text string, rows arrow.RecordBatch) ([]byte, error) {
+	e, err := Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if text, err = e.Resolve(schema, find); err != nil {
+		return nil, err
+	}
+	program := must(must(Parse(text)).Compile(schema))
+	values, err := program.Evaluate(rows)
+	if err != nil {
+		return nil, err
+	}
+	defer values.Release()
+	if values.Len() != int(rows.NumRows()) || !arrow.TypeEqual(values.DataType(), program.Field.Type) {
+		panic("the values of " + text + " are not as declared")
+	}
+	return json.Marshal(values)
+}
+
+func TestOracles(t *testing.T) {
+	var oracle struct {
+		Rows    json.RawMessage
+		Answers map[string][]any
+	}
+	if err := json.Unmarshal(must(os.ReadFile("testdata/oracle.json")), &oracle); err != nil {
+		t.Fatal(err)
+	}
+	near := func(a, b any) bool {
+		x, leftIsNumber := a.(float64)
+		y, rightIsNumber := b.(float64)
+		return a == b || leftIsNumber && rightIsNumber && math.Abs(x-y) < 1e-9
+	}
+	rows := batchOf(string(oracle.Rows))
+	for text, want := range oracle.Answers {
+		for _, from := range []int64{0, 11} {
+			var got []any
+			if err := json.Unmarshal(must(evaluate(text, rows.NewSlice(from, rows.NumRows()))), &got); err != nil {
+				t.Fatal(err)
+			}
+			if !slices.EqualFunc(got, want[from:], near) {
+				t.Errorf("%s from row %d:\n got %v\nwant %v", text, from, got, want[from:])
+			}
+		}
+	}
+}
+
+const sample = `[{"n": 2, "m": 2, "mode": "ERROR", "g[0]": 5, "a.b": 6, "tags": [{"key": "k", "value": 3}], "big": "18446744073709551615",
+	"name": ["a", "b"], "position": [1], "status": [{"name": "a", "level": 0, "values": []}, {"name": "b", "level": 2, "values": [{"key": "t", "value": "hot"}]}]},
+	{"n": 0, "m": 1, "mode": "OK"}]`
+
+var meanings = map[string]string{
+	"n >= WARN": "[true,false]", "WARN = m": "[false,true]", "n = m": "[true,false]", "n in (OK, WARN)": "[false,true]",
+	"mode = OK": "[false,true]", "mode >= WARN": "[true,false]", "mode < OK": "[false,false]",
+	"g[0] + a.b": "[11,null]", "tags['k']": "[3,null]", "tags['other']": "[null,null]", "'it''s'": `["it's","it's"]`,
+	"any(status.level = ERROR and status.name = 'a')": "[false,null]", "any(status.values.key = 't')": "[true,null]",
+	"status['b'].values['t']": `["hot",null]`, "status['b'].values['t'].value": `["hot",null]`, "any(status.values['t'] = 'hot')": "[true,null]",
+	"any(name = 'b' and position > 0)": "[null,null]", "position[n - 2]": "[1,null]", "yaw(position)": "[null,null]",
+	"none + 1 > 0": "[null,null]", "big > n + 1": "[true,null]",
+}
+
+func TestMeanings(t *testing.T) {
+	for text, want := range meanings {
+		if got, err := evaluate(text, batchOf(sample)); string(got) != want {
+			t.Errorf("%s gives %s, %v; want %s", text, got, err, want)
+		}
+	}
+}
+
+func TestErrorsPointAtTheSpot(t *testing.T) {
+	for text, want := range map[string]string{
+		"n * 9223372036854775807": "character 1: this overflows", "1 + big": "character 5: this overflows",
+		"n + text": "character 5: text is utf8, where a number", "n > NOPE": "character 5: no field NOPE",
+		"status.level > 1": "status is a list, so a row has no one value", "any(n > 1)": "character 5: any is over the items",
+		"text ~ '('": "character 8: error parsing regexp", "foo(n)": "there is no function foo", "yaw(n)": "character 5: n is no quaternion",
+		"n + 1 > 'a'": "character 9: n + 1 is int64, so compare it with a number", "position[1.5]": "character 10: an item is chosen",
+		"n" + strings.Repeat("+n", 300): "nests more than",
+	} {
+		if _, err := evaluate(text, batchOf(sample)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestReadsOnlyWhatItNames(t *testing.T) {
+	program := must(must(Parse("position['a'] + status['b'].level + q.x")).Compile(schema))
+	want := []fieldpath.Path{{"name"}, {"position"}, {"q", "x"}, {"status", "level"}, {"status", "name"}}
+	if !slices.EqualFunc(program.Paths, want, slices.Equal) {
+		t.Errorf("it reads %v", program.Paths)
+	}
+}
+
+// No text panics, and a filter means the same as an expression.
+func FuzzParse(f *testing.F) {
+	for text := range meanings {
+		f.Add(text)
+	}
+	f.Add("not (n between -1 and m or mode in ('OK')) && q.x is null")
+	rows := batchOf(sample)
+	f.Fuzz(func(t *testing.T, text string) {
+		_, _ = ParseColumns(text)
+		_, _ = evaluate(text, rows)
+		condition, err := ParseCondition(text)
+		if err != nil && !errors.Is(err, fault.InvalidRequest) {
+			t.Fatal(err)
+		}
+		released, filterErr := filter.Parse(text)
+		if filterErr != nil {
+			return
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		bound, err := released.Bind(schema.Fields())
+		if err != nil {
+			return
+		}
+		got := 0
+		if kept := must(must(condition.Compile(schema)).Filter(rows)); kept != nil {
+			got = int(kept.NumRows())
+		}
+		if want := count(bound.Match(schema.Fields(), rows.Columns(), int(rows.NumRows()))); got != want {
+			t.Fatalf("it keeps %d rows, and the filter %d", got, want)
+		}
+	})
+}
