@@ -10,7 +10,9 @@ import (
 	"github.com/unspool/unspool/internal/op/order"
 	"github.com/unspool/unspool/internal/op/points"
 	"github.com/unspool/unspool/internal/op/pose"
+	"github.com/unspool/unspool/internal/op/project"
 	"github.com/unspool/unspool/internal/op/timestamps"
+	"github.com/unspool/unspool/internal/op/where"
 )
 
 // All has every kind, in the order in which a query's operators apply.
@@ -20,7 +22,9 @@ var All = []op.Kind{
 	pose.Kind,
 	explode.Kind,
 	points.Kind,
+	where.Kind,
 	order.Kind,
+	project.Kind,
 	flat.Kind,
 	timestamps.Kind,
 }
