@@ -131,7 +131,10 @@ func (l *Lookup) load(logged scan.Window) error {
 		return nil
 	}
 	if logged.Start < l.start {
-		l.restart(math.MinInt64)
+		if err := l.addAll(false, scan.Window{Start: math.MinInt64, End: l.start - 1}); err != nil {
+			return err
+		}
+		l.start = math.MinInt64
 	}
 	for _, f := range l.feeds {
 		if err := l.advance(f, logged.End); err != nil {
@@ -145,33 +148,32 @@ func (l *Lookup) load(logged scan.Window) error {
 func (l *Lookup) begin() error {
 	l.endRecording()
 	l.recording, l.store = l.batch.Recording, &store{ctx: l.ctx, env: l.env, ids: map[string]int32{}}
+	l.start = nearTo(slices.Min(l.times)).Start
 	for i, topic := range l.topics {
 		if !isStatic(topic) {
+			l.feeds = append(l.feeds, l.open(i, scan.Window{Start: l.start, End: math.MaxInt64}))
+		}
+	}
+	return l.addAll(true, allTime)
+}
+
+// addAll adds what the static topics, or else the others, logged within a window.
+func (l *Lookup) addAll(static bool, logged scan.Window) error {
+	for i, topic := range l.topics {
+		if isStatic(topic) != static {
 			continue
 		}
-		f := l.open(i, math.MinInt64)
+		f := l.open(i, logged)
 		err := l.advance(f, math.MaxInt64)
 		if f.stream.Close(); err != nil {
 			return err
 		}
 	}
-	l.restart(nearTo(slices.Min(l.times)).Start)
 	return nil
 }
 
-func (l *Lookup) restart(start int64) {
-	l.closeFeeds()
-	l.start = start
-	for i, topic := range l.topics {
-		if !isStatic(topic) {
-			l.feeds = append(l.feeds, l.open(i, start))
-		}
-	}
-}
-
-func (l *Lookup) open(topic int, start int64) *feed {
-	stream := l.env.Inputs[topic].Read(l.ctx, l.recording.Name, scan.Window{Start: start, End: math.MaxInt64})
-	return &feed{topic: topic, stream: stream, reached: math.MinInt64}
+func (l *Lookup) open(topic int, logged scan.Window) *feed {
+	return &feed{topic: topic, stream: l.env.Inputs[topic].Read(l.ctx, l.recording.Name, logged), reached: math.MinInt64}
 }
 
 // advance adds a topic's transforms until all that were logged up to a time are in.
@@ -210,19 +212,14 @@ func (l *Lookup) unconnected(parent, child string) error {
 		strings.Join(l.topics, " or "), parent, child, list).InFile(l.batch.File)
 }
 
-func (l *Lookup) closeFeeds() {
+func (l *Lookup) endRecording() {
 	for _, f := range l.feeds {
 		f.stream.Close()
 	}
-	l.feeds, l.complete = nil, false
-	l.store.forgetMoving()
-}
-
-func (l *Lookup) endRecording() {
-	if l.store != nil {
-		l.closeFeeds()
-		l.store = nil
+	if l.store != nil && l.store.file != nil {
+		_ = l.store.file.Close() // What it holds is no longer wanted.
 	}
+	l.store, l.feeds, l.complete = nil, nil, false
 }
 
 func (l *Lookup) finish() error {

@@ -31,7 +31,7 @@ type sample struct {
 	pose          Pose
 }
 
-// A page is consecutive samples of one frame, in memory or else at an offset of the spill file.
+// A page is some samples of one frame, in memory or else at an offset of the spill file.
 type page struct {
 	stamps, logged scan.Window
 	samples        []sample
@@ -213,15 +213,4 @@ func (s *store) samplesFor(f *frame, stamp int64, logged scan.Window) (_ []sampl
 		f.around.covers, err = stamps, s.fill(&f.around, f, stamps, allTime)
 	}
 	return f.around.samples, err
-}
-
-// forgetMoving drops all but the static transforms.
-func (s *store) forgetMoving() {
-	for _, f := range s.frames {
-		f.pages, f.near.valid, f.around.valid = nil, false, false
-	}
-	if s.file != nil {
-		_ = s.file.Close() // What it holds is no longer wanted.
-	}
-	s.held, s.file, s.spilled = 0, nil, 0
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"sort"
 	"strings"
 	"testing"
 
@@ -52,19 +53,21 @@ type topic struct {
 }
 
 func (t *topic) Read(_ context.Context, _ string, span scan.Window) op.Stream {
-	from, _ := slices.BinarySearch(op.Batch{Rows: t.rows}.Times(), span.Start)
-	return &cursor{t, int64(from), new(op.Recording)}
+	times := op.Batch{Rows: t.rows}.Times()
+	from, _ := slices.BinarySearch(times, span.Start)
+	to := sort.Search(len(times), func(i int) bool { return times[i] > span.End })
+	return &cursor{t, int64(from), int64(to), new(op.Recording)}
 }
 
 type cursor struct {
 	*topic
-	next      int64
+	next, end int64
 	recording *op.Recording
 }
 
 func (c *cursor) Next() (op.Batch, error) {
 	from := c.next
-	if c.next = min(from+7, c.rows.NumRows()); c.next == from {
+	if c.next = min(from+7, c.end); c.next == from {
 		return op.Batch{}, nil
 	}
 	c.served += int(c.next - from)
@@ -86,7 +89,7 @@ func run(t *testing.T, columns []Column, moving, static *topic, stamps []int64, 
 		Schema: must(p.Schema(rows.Schema(), []*arrow.Schema{moving.rows.Schema(), static.rows.Schema()})), Inputs: []op.Input{moving, static}, Memory: 1,
 		Warn:         func(w *fault.Error) error { warnings = append(warnings, w.Message); return nil },
 		NewSpillFile: func(context.Context) (timeline.File, error) { return os.CreateTemp(t.TempDir(), "") },
-	}, &cursor{&topic{rows: rows}, 0, new(op.Recording)})
+	}, &cursor{&topic{rows: rows}, 0, rows.NumRows(), new(op.Recording)})
 	poses = map[string][][]float64{}
 	for b := must(out.Next()); b.Rows != nil; b = must(out.Next()) {
 		for i, c := range columns {
