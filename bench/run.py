@@ -18,6 +18,7 @@ import formats_jsonl
 import formats_rosbag2
 import formats_ulog
 import own_formats
+import poses
 import points
 import report
 import resampling
@@ -61,6 +62,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *formats_dataflash.workloads(bench),
         *own_formats.workloads(bench),
         *timeline.workloads(bench),
+        *poses.workloads(bench),
         *points.workloads(bench),
         *reshaping.workloads(bench),
         *resampling.workloads(bench),

@@ -63,6 +63,8 @@ class Selection(SourceSettings, total=False):
     order: Literal["stored", "time"] | None
     with_: Mapping[str, Joined] | str | Iterable[str] | None
     tolerance: Duration | None
+    pose: Mapping[str, str] | str | Iterable[str] | None
+    tf_topics: str | Iterable[str] | None
     points: bool | None
     frame: str | None
     match: str | Iterable[str] | Mapping[str, str] | None
@@ -211,6 +213,8 @@ _ENCODERS: dict[str, Callable[[Any], str | Iterable[str]]] = {
     "rows": _rows,
     "with_": _joins,
     "tolerance": duration,
+    "pose": lambda value: _pairs(value) if isinstance(value, Mapping) else _joins(value),
+    "tf_topics": lambda value: value if isinstance(value, str) else ",".join(value),
     "match": _per_join,
     "with_time": _per_join,
     "with_offset": lambda value: _per_join(value, duration),
