@@ -13,7 +13,6 @@ import (
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/filter"
 	"github.com/unspool/unspool/internal/op"
-	"github.com/unspool/unspool/internal/op/operators"
 	"github.com/unspool/unspool/internal/util/each"
 )
 
@@ -59,9 +58,7 @@ func (c *Catalog) bind(ctx context.Context, q Query) (boundQuery, error) {
 			return b, err
 		}
 	}
-	if operators.Has("where") {
-		b.Where = s.filter()
-	}
+	b.Where = s.filter()
 	if q.Fields == nil && slices.ContainsFunc(b.operators, func(o op.Operator) bool { return o.Traits().ReplacesColumns }) {
 		if b.Fields = []string{}; !q.OmitKeys {
 			b.Fields = append(b.Fields, each.Map(s.keys, func(f arrow.Field) string { return f.Name })...)
