@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import expressions
 import follow
 import formats_can
 import formats_dataflash
@@ -63,6 +64,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *own_formats.workloads(bench),
         *timeline.workloads(bench),
         *poses.workloads(bench),
+        *expressions.workloads(bench),
         *points.workloads(bench),
         *reshaping.workloads(bench),
         *resampling.workloads(bench),

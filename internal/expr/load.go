@@ -31,6 +31,12 @@ func isList(t arrow.DataType) bool {
 // load copies a value's numbers, and leaves zero in its null slots.
 func load[From, To arrow.NumericType](f *frame, v value) []To {
 	stored, out := arrow.GetValues[From](v.array.Data(), 1), scratch[To](f, f.n)
+	if v.at == nil && v.null == nil {
+		for i, x := range stored[:len(out)] {
+			out[i] = To(x)
+		}
+		return out
+	}
 	for i := range out {
 		if !v.isNull(i) {
 			out[i] = To(stored[v.index(i)])

@@ -54,6 +54,7 @@ class Selection(SourceSettings, total=False):
     time_offset: Duration | None
     rows: Rows | Iterable[Rows] | None
     where: str | None
+    select: str | Iterable[str] | None
     limit: int | None
     meta: str | Iterable[str] | None
     explode: str | Iterable[str] | Iterable[Iterable[str]] | None
@@ -138,6 +139,11 @@ def _lists(value: Any) -> list[str]:
     return [_names(items)] if items and all(isinstance(item, str) for item in items) else list(map(_names, items))
 
 
+def _expressions(value: Any) -> list[str]:
+    _refuse_bytes(value)
+    return [value] if isinstance(value, str) else [_scalar(item) for item in value]
+
+
 def _refuse_bytes(value: object) -> None:
     """Bytes would be mistaken for a list of numbers."""
     if isinstance(value, bytes | bytearray):
@@ -207,6 +213,7 @@ _ENCODERS: dict[str, Callable[[Any], str | Iterable[str]]] = {
     "exclude": _names,
     "meta": _names,
     "explode": _lists,
+    "select": _expressions,
     "start": instant,
     "end": instant,
     "time_offset": duration,
