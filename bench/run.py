@@ -19,8 +19,8 @@ import formats_jsonl
 import formats_rosbag2
 import formats_ulog
 import own_formats
-import poses
 import points
+import poses
 import report
 import resampling
 import reshaping

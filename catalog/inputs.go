@@ -13,7 +13,6 @@ import (
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
-	"github.com/unspool/unspool/internal/filter"
 	"github.com/unspool/unspool/internal/op"
 	"github.com/unspool/unspool/internal/suggest"
 )
@@ -115,10 +114,6 @@ func explainAddedName(err error, q Query, topics []op.Topic) error {
 		isAdded := func(p fieldpath.Path) bool { return len(p) > 0 && strings.HasPrefix(p.String()+".", t.Column+".") }
 		if !isAdded(fault.From(err, fault.FieldNotInFile).FieldPath) {
 			continue
-		}
-		if where, _ := filter.Parse(q.Where); where != nil && slices.ContainsFunc(where.Paths(), isAdded) {
-			return fault.New(fault.InvalidRequest,
-				"--where applies before %s, so it cannot name %s; write the rows with -o rows.parquet, and filter those", t.Flag, t.Column)
 		}
 		return fault.New(fault.InvalidRequest, "%s is added by %s; choose its fields with %s=TOPIC:FIELD,FIELD", t.Column, t.Flag, t.Label())
 	}
