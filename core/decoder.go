@@ -26,6 +26,9 @@ type OpenRequest struct {
 	// Pin is empty, or what a [Pinner] once gave. If the file is no longer that one, Open
 	// fails with source-changed.
 	Pin string
+	// Payloads asks for the topic's messages as they are stored, in the columns data, channel
+	// and sequence, even if they cannot be decoded. The executor never sets it.
+	Payloads bool
 }
 
 // A Pinner is a [FileDecoder] that can tell one version of its file from another.

@@ -27,7 +27,7 @@ func (r *Registry) Open(ctx context.Context, req core.OpenRequest) (core.FileDec
 	if err != nil {
 		return nil, err
 	}
-	topic, err := f.description.Topic(req.Topic)
+	topic, err := f.topic(req.Topic)
 	if err != nil {
 		_ = f.Close() // It was only read.
 		return nil, err
@@ -69,7 +69,11 @@ func (r *Registry) open(ctx context.Context, req core.OpenRequest) (*openFile, e
 	pinned := func(ctx context.Context, uri string) (*storage.Object, error) {
 		return r.store.OpenPinned(ctx, uri, req.Pin)
 	}
-	return r.openBy(ctx, pinned, planning, req.URI, req.Format, req.Options)
+	use := planning
+	if req.Payloads {
+		use = showingChannels
+	}
+	return r.openBy(ctx, pinned, use, req.URI, req.Format, req.Options)
 }
 
 func (r *Registry) openBy(ctx context.Context, open func(context.Context, string) (*storage.Object, error), use purpose, uri, format string, options map[string]string) (*openFile, error) {
@@ -205,7 +209,9 @@ func (d *topicDecoder) readBy(ctx context.Context, req core.ReadRequest, out cor
 		LogTime: req.LogTime || req.Clock.Kind == scan.LogTime, PublishTime: req.PublishTime || req.Clock.Kind == scan.PublishTime,
 		BatchBytes: req.BatchBytes, Workers: req.Workers,
 	}
-	read = d.registry.throughEncoding(d.object.ID, d.topic, read)
+	if request.Payloads = d.keepsChannels; !request.Payloads {
+		read = d.registry.throughEncoding(d.object.ID, d.topic, read)
+	}
 	sink := newValidator(d, request, out)
 	d.watch.SampleThroughout()
 	err := guard.Call(func() error { return read(ctx, request, watchedSink{sink, d.watch}) })

@@ -60,13 +60,14 @@ func (m *member) Open(ctx context.Context, req core.OpenRequest) (core.FileDecod
 		m.request = req
 		m.file, m.err = m.registry.open(m.pass.ctx, req)
 	})
-	if req.URI != m.request.URI || req.Format != m.request.Format || req.Pin != m.request.Pin || !maps.Equal(req.Options, m.request.Options) {
+	if req.URI != m.request.URI || req.Format != m.request.Format || req.Pin != m.request.Pin ||
+		req.Payloads != m.request.Payloads || !maps.Equal(req.Options, m.request.Options) {
 		return m.registry.Open(ctx, req)
 	}
 	if m.err != nil {
 		return nil, m.err
 	}
-	topic, err := m.file.description.Topic(req.Topic)
+	topic, err := m.file.topic(req.Topic)
 	if err != nil {
 		return nil, err
 	}

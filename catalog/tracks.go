@@ -1,0 +1,92 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/sdk"
+)
+
+// A Track is one topic of one file.
+//
+// Deprecated: Only for unspool's own packages.
+type Track struct {
+	// Topic has its channels, if the decoder offers payloads. It has Err only beside them.
+	sdk.Topic
+	// Partition reads the track on its clock.
+	Partition core.Partition
+}
+
+// Tracks returns the wanted topics of each file, whatever their schemas, and the query's window
+// with one origin for them all. Of the query, only the window and the clock count, and the
+// clock only for topics without a log time. No channel is in two tracks.
+//
+// Deprecated: Only for unspool's own packages.
+func (c *Catalog) Tracks(ctx context.Context, wanted func(topic string) bool, q Query) ([]Track, scan.Window, error) {
+	if err := q.checkUnit(); err != nil {
+		return nil, scan.Window{}, err
+	}
+	var all []*topicFile
+	for _, f := range c.files {
+		own, err := c.tracksOf(ctx, f, wanted, q)
+		if err != nil {
+			return nil, scan.Window{}, f.fault(err)
+		}
+		all = append(all, own...)
+	}
+	window, err := c.window(ctx, all, c.files, q)
+	if err != nil {
+		return nil, scan.Window{}, err
+	}
+	tracks := make([]Track, len(all))
+	for i, p := range all {
+		if p.assumed != nil {
+			c.config.OnWarning(p.assumed.InFile(p.Name))
+		}
+		tracks[i] = Track{p.topic, p.partition(q.TimeOffset)}
+		tracks[i].Name = p.nameOf(p.topic)
+	}
+	return tracks, *window, nil
+}
+
+func (c *Catalog) tracksOf(ctx context.Context, f *file, wanted func(string) bool, q Query) (own []*topicFile, _ error) {
+	if f.copyOf != "" {
+		return nil, nil // Its log has the same rows.
+	}
+	d, err := c.registry.DescribeChannels(ctx, f.URI, f.format, f.options) //nolint:staticcheck // It is for this package.
+	if err != nil {
+		return nil, err
+	}
+	// A topic whose schemas disagree is listed whole, and then again in parts such as /imu#1.
+	taken := map[string]bool{}
+	for _, t := range d.Topics {
+		isPart := slices.ContainsFunc(t.Channels, func(c sdk.Channel) bool { return c.Topic != t.Name && taken[c.Topic] })
+		if isPart || !wanted(f.nameOf(t)) {
+			continue
+		}
+		if t.Err != nil && len(t.Channels) == 0 {
+			warning := c.config.OnDamage.Excuse(t.Err)
+			if warning == nil {
+				return nil, t.Err
+			}
+			c.config.OnWarning(warning.InFile(f.Name))
+			continue
+		}
+		p := &topicFile{file: f, topic: t}
+		switch {
+		case t.HasLogTime && (t.Err != nil || cmp.Or(t.Clock.Kind, scan.LogTime) == scan.LogTime):
+			p.timestamp.Kind = scan.LogTime
+		case t.Err != nil:
+			p.timestamp.Kind = scan.RowNumber
+		default:
+			if err := c.chooseClock(ctx, p, q); err != nil {
+				return nil, err
+			}
+		}
+		own, taken[t.Name] = append(own, p), true
+	}
+	return own, nil
+}
