@@ -2411,6 +2411,489 @@ func (*Value_Truth) isValue_Value() {}
 
 func (*Value_Text) isValue_Value() {}
 
+type ListExtrasRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListExtrasRequest) Reset() {
+	*x = ListExtrasRequest{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListExtrasRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListExtrasRequest) ProtoMessage() {}
+
+func (x *ListExtrasRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListExtrasRequest.ProtoReflect.Descriptor instead.
+func (*ListExtrasRequest) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *ListExtrasRequest) GetFile() *File {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+type ListExtrasResponse struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Error       *Fault                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	BytesRead   int64                  `protobuf:"varint,2,opt,name=bytes_read,json=bytesRead,proto3" json:"bytes_read,omitempty"`
+	Metadata    []*Metadata            `protobuf:"bytes,3,rep,name=metadata,proto3" json:"metadata,omitempty"`
+	Attachments []*Attachment          `protobuf:"bytes,4,rep,name=attachments,proto3" json:"attachments,omitempty"`
+	// Damage that may have cost some of them.
+	Warnings      []*Fault `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListExtrasResponse) Reset() {
+	*x = ListExtrasResponse{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListExtrasResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListExtrasResponse) ProtoMessage() {}
+
+func (x *ListExtrasResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListExtrasResponse.ProtoReflect.Descriptor instead.
+func (*ListExtrasResponse) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *ListExtrasResponse) GetError() *Fault {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *ListExtrasResponse) GetBytesRead() int64 {
+	if x != nil {
+		return x.BytesRead
+	}
+	return 0
+}
+
+func (x *ListExtrasResponse) GetMetadata() []*Metadata {
+	if x != nil {
+		return x.Metadata
+	}
+	return nil
+}
+
+func (x *ListExtrasResponse) GetAttachments() []*Attachment {
+	if x != nil {
+		return x.Attachments
+	}
+	return nil
+}
+
+func (x *ListExtrasResponse) GetWarnings() []*Fault {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+type Metadata struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Values        map[string]string      `protobuf:"bytes,2,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Metadata) Reset() {
+	*x = Metadata{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Metadata) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Metadata) ProtoMessage() {}
+
+func (x *Metadata) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Metadata.ProtoReflect.Descriptor instead.
+func (*Metadata) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *Metadata) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Metadata) GetValues() map[string]string {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+type Attachment struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Name       string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	MediaType  string                 `protobuf:"bytes,2,opt,name=media_type,json=mediaType,proto3" json:"media_type,omitempty"`
+	LogTime    int64                  `protobuf:"varint,3,opt,name=log_time,json=logTime,proto3" json:"log_time,omitempty"`
+	CreateTime int64                  `protobuf:"varint,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// The content is `data` if there is any, and otherwise these bytes of the source.
+	Offset int64  `protobuf:"varint,5,opt,name=offset,proto3" json:"offset,omitempty"`
+	Size   int64  `protobuf:"varint,6,opt,name=size,proto3" json:"size,omitempty"`
+	Data   []byte `protobuf:"bytes,7,opt,name=data,proto3" json:"data,omitempty"`
+	// If not 0, the CRC-32 of the source from checksum_start to the content's end.
+	Checksum      uint32 `protobuf:"varint,8,opt,name=checksum,proto3" json:"checksum,omitempty"`
+	ChecksumStart int64  `protobuf:"varint,9,opt,name=checksum_start,json=checksumStart,proto3" json:"checksum_start,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attachment) Reset() {
+	*x = Attachment{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attachment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attachment) ProtoMessage() {}
+
+func (x *Attachment) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attachment.ProtoReflect.Descriptor instead.
+func (*Attachment) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *Attachment) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Attachment) GetMediaType() string {
+	if x != nil {
+		return x.MediaType
+	}
+	return ""
+}
+
+func (x *Attachment) GetLogTime() int64 {
+	if x != nil {
+		return x.LogTime
+	}
+	return 0
+}
+
+func (x *Attachment) GetCreateTime() int64 {
+	if x != nil {
+		return x.CreateTime
+	}
+	return 0
+}
+
+func (x *Attachment) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Attachment) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *Attachment) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Attachment) GetChecksum() uint32 {
+	if x != nil {
+		return x.Checksum
+	}
+	return 0
+}
+
+func (x *Attachment) GetChecksumStart() int64 {
+	if x != nil {
+		return x.ChecksumStart
+	}
+	return 0
+}
+
+type MeasureTrafficRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MeasureTrafficRequest) Reset() {
+	*x = MeasureTrafficRequest{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasureTrafficRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasureTrafficRequest) ProtoMessage() {}
+
+func (x *MeasureTrafficRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasureTrafficRequest.ProtoReflect.Descriptor instead.
+func (*MeasureTrafficRequest) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *MeasureTrafficRequest) GetFile() *File {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+type MeasureTrafficResponse struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Error     *Fault                 `protobuf:"bytes,1,opt,name=error,proto3" json:"error,omitempty"`
+	BytesRead int64                  `protobuf:"varint,2,opt,name=bytes_read,json=bytesRead,proto3" json:"bytes_read,omitempty"`
+	// The host reads the times of a topic that is left out.
+	Topics        []*TopicTraffic `protobuf:"bytes,3,rep,name=topics,proto3" json:"topics,omitempty"`
+	Compression   []string        `protobuf:"bytes,4,rep,name=compression,proto3" json:"compression,omitempty"`
+	Warnings      []*Fault        `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MeasureTrafficResponse) Reset() {
+	*x = MeasureTrafficResponse{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MeasureTrafficResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MeasureTrafficResponse) ProtoMessage() {}
+
+func (x *MeasureTrafficResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MeasureTrafficResponse.ProtoReflect.Descriptor instead.
+func (*MeasureTrafficResponse) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *MeasureTrafficResponse) GetError() *Fault {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *MeasureTrafficResponse) GetBytesRead() int64 {
+	if x != nil {
+		return x.BytesRead
+	}
+	return 0
+}
+
+func (x *MeasureTrafficResponse) GetTopics() []*TopicTraffic {
+	if x != nil {
+		return x.Topics
+	}
+	return nil
+}
+
+func (x *MeasureTrafficResponse) GetCompression() []string {
+	if x != nil {
+		return x.Compression
+	}
+	return nil
+}
+
+func (x *MeasureTrafficResponse) GetWarnings() []*Fault {
+	if x != nil {
+		return x.Warnings
+	}
+	return nil
+}
+
+type TopicTraffic struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Topic string                 `protobuf:"bytes,1,opt,name=topic,proto3" json:"topic,omitempty"`
+	Rows  uint64                 `protobuf:"varint,2,opt,name=rows,proto3" json:"rows,omitempty"`
+	// Of the payloads, uncompressed.
+	Bytes uint64 `protobuf:"varint,3,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	// The first and last log time. If it is absent, only `bytes` counts, and the host reads the times.
+	Span *Window `protobuf:"bytes,4,opt,name=span,proto3" json:"span,omitempty"`
+	// The two neighbouring log times that lie furthest apart.
+	LargestGap    *Window `protobuf:"bytes,5,opt,name=largest_gap,json=largestGap,proto3" json:"largest_gap,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TopicTraffic) Reset() {
+	*x = TopicTraffic{}
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TopicTraffic) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TopicTraffic) ProtoMessage() {}
+
+func (x *TopicTraffic) ProtoReflect() protoreflect.Message {
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TopicTraffic.ProtoReflect.Descriptor instead.
+func (*TopicTraffic) Descriptor() ([]byte, []int) {
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *TopicTraffic) GetTopic() string {
+	if x != nil {
+		return x.Topic
+	}
+	return ""
+}
+
+func (x *TopicTraffic) GetRows() uint64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *TopicTraffic) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *TopicTraffic) GetSpan() *Window {
+	if x != nil {
+		return x.Span
+	}
+	return nil
+}
+
+func (x *TopicTraffic) GetLargestGap() *Window {
+	if x != nil {
+		return x.LargestGap
+	}
+	return nil
+}
+
 type GetProgressRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SourceId      string                 `protobuf:"bytes,1,opt,name=source_id,json=sourceId,proto3" json:"source_id,omitempty"`
@@ -2420,7 +2903,7 @@ type GetProgressRequest struct {
 
 func (x *GetProgressRequest) Reset() {
 	*x = GetProgressRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2432,7 +2915,7 @@ func (x *GetProgressRequest) String() string {
 func (*GetProgressRequest) ProtoMessage() {}
 
 func (x *GetProgressRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[32]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2445,7 +2928,7 @@ func (x *GetProgressRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProgressRequest.ProtoReflect.Descriptor instead.
 func (*GetProgressRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{32}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *GetProgressRequest) GetSourceId() string {
@@ -2465,7 +2948,7 @@ type GetProgressResponse struct {
 
 func (x *GetProgressResponse) Reset() {
 	*x = GetProgressResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2477,7 +2960,7 @@ func (x *GetProgressResponse) String() string {
 func (*GetProgressResponse) ProtoMessage() {}
 
 func (x *GetProgressResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[33]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2490,7 +2973,7 @@ func (x *GetProgressResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetProgressResponse.ProtoReflect.Descriptor instead.
 func (*GetProgressResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{33}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetProgressResponse) GetMark() int64 {
@@ -2517,7 +3000,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2529,7 +3012,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[34]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2542,7 +3025,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{34}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ReadRequest) GetFile() *File {
@@ -2609,7 +3092,7 @@ type TopicRead struct {
 
 func (x *TopicRead) Reset() {
 	*x = TopicRead{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2621,7 +3104,7 @@ func (x *TopicRead) String() string {
 func (*TopicRead) ProtoMessage() {}
 
 func (x *TopicRead) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[35]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2634,7 +3117,7 @@ func (x *TopicRead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TopicRead.ProtoReflect.Descriptor instead.
 func (*TopicRead) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{35}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *TopicRead) GetTopic() string {
@@ -2711,7 +3194,7 @@ type Credit struct {
 
 func (x *Credit) Reset() {
 	*x = Credit{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2723,7 +3206,7 @@ func (x *Credit) String() string {
 func (*Credit) ProtoMessage() {}
 
 func (x *Credit) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[36]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2736,7 +3219,7 @@ func (x *Credit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Credit.ProtoReflect.Descriptor instead.
 func (*Credit) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{36}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Credit) GetBytes() int64 {
@@ -2769,7 +3252,7 @@ type Frame struct {
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[37]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2781,7 +3264,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[37]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2794,7 +3277,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{37}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Frame) GetTopic() uint32 {
@@ -2891,7 +3374,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[38]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2903,7 +3386,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[38]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2916,7 +3399,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{38}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *End) GetError() *Fault {
@@ -2961,7 +3444,7 @@ type ReadRangeRequest struct {
 
 func (x *ReadRangeRequest) Reset() {
 	*x = ReadRangeRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[39]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2973,7 +3456,7 @@ func (x *ReadRangeRequest) String() string {
 func (*ReadRangeRequest) ProtoMessage() {}
 
 func (x *ReadRangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[39]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2986,7 +3469,7 @@ func (x *ReadRangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRangeRequest.ProtoReflect.Descriptor instead.
 func (*ReadRangeRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{39}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ReadRangeRequest) GetSourceId() string {
@@ -3028,7 +3511,7 @@ type ReadRangeResponse struct {
 
 func (x *ReadRangeResponse) Reset() {
 	*x = ReadRangeResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[40]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3040,7 +3523,7 @@ func (x *ReadRangeResponse) String() string {
 func (*ReadRangeResponse) ProtoMessage() {}
 
 func (x *ReadRangeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[40]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3053,7 +3536,7 @@ func (x *ReadRangeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRangeResponse.ProtoReflect.Descriptor instead.
 func (*ReadRangeResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{40}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ReadRangeResponse) GetError() *Fault {
@@ -3081,7 +3564,7 @@ type SourceRequest struct {
 
 func (x *SourceRequest) Reset() {
 	*x = SourceRequest{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[41]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3093,7 +3576,7 @@ func (x *SourceRequest) String() string {
 func (*SourceRequest) ProtoMessage() {}
 
 func (x *SourceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[41]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3106,7 +3589,7 @@ func (x *SourceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceRequest.ProtoReflect.Descriptor instead.
 func (*SourceRequest) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{41}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *SourceRequest) GetSourceId() string {
@@ -3134,7 +3617,7 @@ type SourceResponse struct {
 
 func (x *SourceResponse) Reset() {
 	*x = SourceResponse{}
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[42]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3146,7 +3629,7 @@ func (x *SourceResponse) String() string {
 func (*SourceResponse) ProtoMessage() {}
 
 func (x *SourceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[42]
+	mi := &file_unspool_plugin_v1_plugin_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3159,7 +3642,7 @@ func (x *SourceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SourceResponse.ProtoReflect.Descriptor instead.
 func (*SourceResponse) Descriptor() ([]byte, []int) {
-	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{42}
+	return file_unspool_plugin_v1_plugin_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *SourceResponse) GetError() *Fault {
@@ -3377,7 +3860,51 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x04real\x18\x03 \x01(\x01H\x00R\x04real\x12\x16\n" +
 	"\x05truth\x18\x04 \x01(\bH\x00R\x05truth\x12\x14\n" +
 	"\x04text\x18\x05 \x01(\fH\x00R\x04textB\a\n" +
-	"\x05value\"1\n" +
+	"\x05value\"@\n" +
+	"\x11ListExtrasRequest\x12+\n" +
+	"\x04file\x18\x01 \x01(\v2\x17.unspool.plugin.v1.FileR\x04file\"\x93\x02\n" +
+	"\x12ListExtrasResponse\x12.\n" +
+	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x1d\n" +
+	"\n" +
+	"bytes_read\x18\x02 \x01(\x03R\tbytesRead\x127\n" +
+	"\bmetadata\x18\x03 \x03(\v2\x1b.unspool.plugin.v1.MetadataR\bmetadata\x12?\n" +
+	"\vattachments\x18\x04 \x03(\v2\x1d.unspool.plugin.v1.AttachmentR\vattachments\x124\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x18.unspool.plugin.v1.FaultR\bwarnings\"\x9a\x01\n" +
+	"\bMetadata\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12?\n" +
+	"\x06values\x18\x02 \x03(\v2'.unspool.plugin.v1.Metadata.ValuesEntryR\x06values\x1a9\n" +
+	"\vValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfe\x01\n" +
+	"\n" +
+	"Attachment\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"media_type\x18\x02 \x01(\tR\tmediaType\x12\x19\n" +
+	"\blog_time\x18\x03 \x01(\x03R\alogTime\x12\x1f\n" +
+	"\vcreate_time\x18\x04 \x01(\x03R\n" +
+	"createTime\x12\x16\n" +
+	"\x06offset\x18\x05 \x01(\x03R\x06offset\x12\x12\n" +
+	"\x04size\x18\x06 \x01(\x03R\x04size\x12\x12\n" +
+	"\x04data\x18\a \x01(\fR\x04data\x12\x1a\n" +
+	"\bchecksum\x18\b \x01(\rR\bchecksum\x12%\n" +
+	"\x0echecksum_start\x18\t \x01(\x03R\rchecksumStart\"D\n" +
+	"\x15MeasureTrafficRequest\x12+\n" +
+	"\x04file\x18\x01 \x01(\v2\x17.unspool.plugin.v1.FileR\x04file\"\xf8\x01\n" +
+	"\x16MeasureTrafficResponse\x12.\n" +
+	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x12\x1d\n" +
+	"\n" +
+	"bytes_read\x18\x02 \x01(\x03R\tbytesRead\x127\n" +
+	"\x06topics\x18\x03 \x03(\v2\x1f.unspool.plugin.v1.TopicTrafficR\x06topics\x12 \n" +
+	"\vcompression\x18\x04 \x03(\tR\vcompression\x124\n" +
+	"\bwarnings\x18\x05 \x03(\v2\x18.unspool.plugin.v1.FaultR\bwarnings\"\xb9\x01\n" +
+	"\fTopicTraffic\x12\x14\n" +
+	"\x05topic\x18\x01 \x01(\tR\x05topic\x12\x12\n" +
+	"\x04rows\x18\x02 \x01(\x04R\x04rows\x12\x14\n" +
+	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\x12-\n" +
+	"\x04span\x18\x04 \x01(\v2\x19.unspool.plugin.v1.WindowR\x04span\x12:\n" +
+	"\vlargest_gap\x18\x05 \x01(\v2\x19.unspool.plugin.v1.WindowR\n" +
+	"largestGap\"1\n" +
 	"\x12GetProgressRequest\x12\x1b\n" +
 	"\tsource_id\x18\x01 \x01(\tR\bsourceId\")\n" +
 	"\x13GetProgressResponse\x12\x12\n" +
@@ -3431,7 +3958,7 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\fR\x04name\"s\n" +
 	"\x0eSourceResponse\x12.\n" +
 	"\x05error\x18\x01 \x01(\v2\x18.unspool.plugin.v1.FaultR\x05error\x121\n" +
-	"\x06source\x18\x02 \x01(\v2\x19.unspool.plugin.v1.SourceR\x06source2\x93\x04\n" +
+	"\x06source\x18\x02 \x01(\v2\x19.unspool.plugin.v1.SourceR\x06source2\xd5\x05\n" +
 	"\aDecoder\x12J\n" +
 	"\x05Hello\x12\x1f.unspool.plugin.v1.HelloRequest\x1a .unspool.plugin.v1.HelloResponse\x12Y\n" +
 	"\n" +
@@ -3440,7 +3967,10 @@ const file_unspool_plugin_v1_plugin_proto_rawDesc = "" +
 	"ListSplits\x12$.unspool.plugin.v1.ListSplitsRequest\x1a%.unspool.plugin.v1.ListSplitsResponse\x12\\\n" +
 	"\vGetProgress\x12%.unspool.plugin.v1.GetProgressRequest\x1a&.unspool.plugin.v1.GetProgressResponse\x12J\n" +
 	"\x05Probe\x12\x1f.unspool.plugin.v1.ProbeRequest\x1a .unspool.plugin.v1.ProbeResponse\x12\\\n" +
-	"\vParseSchema\x12%.unspool.plugin.v1.ParseSchemaRequest\x1a&.unspool.plugin.v1.ParseSchemaResponse2\xd5\x02\n" +
+	"\vParseSchema\x12%.unspool.plugin.v1.ParseSchemaRequest\x1a&.unspool.plugin.v1.ParseSchemaResponse\x12Y\n" +
+	"\n" +
+	"ListExtras\x12$.unspool.plugin.v1.ListExtrasRequest\x1a%.unspool.plugin.v1.ListExtrasResponse\x12e\n" +
+	"\x0eMeasureTraffic\x12(.unspool.plugin.v1.MeasureTrafficRequest\x1a).unspool.plugin.v1.MeasureTrafficResponse2\xd5\x02\n" +
 	"\aSources\x12V\n" +
 	"\tReadRange\x12#.unspool.plugin.v1.ReadRangeRequest\x1a$.unspool.plugin.v1.ReadRangeResponse\x12N\n" +
 	"\aGetSize\x12 .unspool.plugin.v1.SourceRequest\x1a!.unspool.plugin.v1.SourceResponse\x12R\n" +
@@ -3459,53 +3989,61 @@ func file_unspool_plugin_v1_plugin_proto_rawDescGZIP() []byte {
 	return file_unspool_plugin_v1_plugin_proto_rawDescData
 }
 
-var file_unspool_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_unspool_plugin_v1_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
 var file_unspool_plugin_v1_plugin_proto_goTypes = []any{
-	(*HelloRequest)(nil),        // 0: unspool.plugin.v1.HelloRequest
-	(*HelloResponse)(nil),       // 1: unspool.plugin.v1.HelloResponse
-	(*Address)(nil),             // 2: unspool.plugin.v1.Address
-	(*FormatDescriptor)(nil),    // 3: unspool.plugin.v1.FormatDescriptor
-	(*Layout)(nil),              // 4: unspool.plugin.v1.Layout
-	(*Option)(nil),              // 5: unspool.plugin.v1.Option
-	(*Fault)(nil),               // 6: unspool.plugin.v1.Fault
-	(*File)(nil),                // 7: unspool.plugin.v1.File
-	(*Position)(nil),            // 8: unspool.plugin.v1.Position
-	(*Source)(nil),              // 9: unspool.plugin.v1.Source
-	(*Beneath)(nil),             // 10: unspool.plugin.v1.Beneath
-	(*Limits)(nil),              // 11: unspool.plugin.v1.Limits
-	(*Path)(nil),                // 12: unspool.plugin.v1.Path
-	(*Selection)(nil),           // 13: unspool.plugin.v1.Selection
-	(*Range)(nil),               // 14: unspool.plugin.v1.Range
-	(*Mask)(nil),                // 15: unspool.plugin.v1.Mask
-	(*Window)(nil),              // 16: unspool.plugin.v1.Window
-	(*Clock)(nil),               // 17: unspool.plugin.v1.Clock
-	(*ProbeRequest)(nil),        // 18: unspool.plugin.v1.ProbeRequest
-	(*ProbeResponse)(nil),       // 19: unspool.plugin.v1.ProbeResponse
-	(*ListTopicsRequest)(nil),   // 20: unspool.plugin.v1.ListTopicsRequest
-	(*ListTopicsResponse)(nil),  // 21: unspool.plugin.v1.ListTopicsResponse
-	(*Topic)(nil),               // 22: unspool.plugin.v1.Topic
-	(*Channel)(nil),             // 23: unspool.plugin.v1.Channel
-	(*ParseSchemaRequest)(nil),  // 24: unspool.plugin.v1.ParseSchemaRequest
-	(*ParseSchemaResponse)(nil), // 25: unspool.plugin.v1.ParseSchemaResponse
-	(*Decoding)(nil),            // 26: unspool.plugin.v1.Decoding
-	(*ListSplitsRequest)(nil),   // 27: unspool.plugin.v1.ListSplitsRequest
-	(*ListSplitsResponse)(nil),  // 28: unspool.plugin.v1.ListSplitsResponse
-	(*Split)(nil),               // 29: unspool.plugin.v1.Split
-	(*Bounds)(nil),              // 30: unspool.plugin.v1.Bounds
-	(*Value)(nil),               // 31: unspool.plugin.v1.Value
-	(*GetProgressRequest)(nil),  // 32: unspool.plugin.v1.GetProgressRequest
-	(*GetProgressResponse)(nil), // 33: unspool.plugin.v1.GetProgressResponse
-	(*ReadRequest)(nil),         // 34: unspool.plugin.v1.ReadRequest
-	(*TopicRead)(nil),           // 35: unspool.plugin.v1.TopicRead
-	(*Credit)(nil),              // 36: unspool.plugin.v1.Credit
-	(*Frame)(nil),               // 37: unspool.plugin.v1.Frame
-	(*End)(nil),                 // 38: unspool.plugin.v1.End
-	(*ReadRangeRequest)(nil),    // 39: unspool.plugin.v1.ReadRangeRequest
-	(*ReadRangeResponse)(nil),   // 40: unspool.plugin.v1.ReadRangeResponse
-	(*SourceRequest)(nil),       // 41: unspool.plugin.v1.SourceRequest
-	(*SourceResponse)(nil),      // 42: unspool.plugin.v1.SourceResponse
-	nil,                         // 43: unspool.plugin.v1.File.OptionsEntry
-	nil,                         // 44: unspool.plugin.v1.Channel.MetadataEntry
+	(*HelloRequest)(nil),           // 0: unspool.plugin.v1.HelloRequest
+	(*HelloResponse)(nil),          // 1: unspool.plugin.v1.HelloResponse
+	(*Address)(nil),                // 2: unspool.plugin.v1.Address
+	(*FormatDescriptor)(nil),       // 3: unspool.plugin.v1.FormatDescriptor
+	(*Layout)(nil),                 // 4: unspool.plugin.v1.Layout
+	(*Option)(nil),                 // 5: unspool.plugin.v1.Option
+	(*Fault)(nil),                  // 6: unspool.plugin.v1.Fault
+	(*File)(nil),                   // 7: unspool.plugin.v1.File
+	(*Position)(nil),               // 8: unspool.plugin.v1.Position
+	(*Source)(nil),                 // 9: unspool.plugin.v1.Source
+	(*Beneath)(nil),                // 10: unspool.plugin.v1.Beneath
+	(*Limits)(nil),                 // 11: unspool.plugin.v1.Limits
+	(*Path)(nil),                   // 12: unspool.plugin.v1.Path
+	(*Selection)(nil),              // 13: unspool.plugin.v1.Selection
+	(*Range)(nil),                  // 14: unspool.plugin.v1.Range
+	(*Mask)(nil),                   // 15: unspool.plugin.v1.Mask
+	(*Window)(nil),                 // 16: unspool.plugin.v1.Window
+	(*Clock)(nil),                  // 17: unspool.plugin.v1.Clock
+	(*ProbeRequest)(nil),           // 18: unspool.plugin.v1.ProbeRequest
+	(*ProbeResponse)(nil),          // 19: unspool.plugin.v1.ProbeResponse
+	(*ListTopicsRequest)(nil),      // 20: unspool.plugin.v1.ListTopicsRequest
+	(*ListTopicsResponse)(nil),     // 21: unspool.plugin.v1.ListTopicsResponse
+	(*Topic)(nil),                  // 22: unspool.plugin.v1.Topic
+	(*Channel)(nil),                // 23: unspool.plugin.v1.Channel
+	(*ParseSchemaRequest)(nil),     // 24: unspool.plugin.v1.ParseSchemaRequest
+	(*ParseSchemaResponse)(nil),    // 25: unspool.plugin.v1.ParseSchemaResponse
+	(*Decoding)(nil),               // 26: unspool.plugin.v1.Decoding
+	(*ListSplitsRequest)(nil),      // 27: unspool.plugin.v1.ListSplitsRequest
+	(*ListSplitsResponse)(nil),     // 28: unspool.plugin.v1.ListSplitsResponse
+	(*Split)(nil),                  // 29: unspool.plugin.v1.Split
+	(*Bounds)(nil),                 // 30: unspool.plugin.v1.Bounds
+	(*Value)(nil),                  // 31: unspool.plugin.v1.Value
+	(*ListExtrasRequest)(nil),      // 32: unspool.plugin.v1.ListExtrasRequest
+	(*ListExtrasResponse)(nil),     // 33: unspool.plugin.v1.ListExtrasResponse
+	(*Metadata)(nil),               // 34: unspool.plugin.v1.Metadata
+	(*Attachment)(nil),             // 35: unspool.plugin.v1.Attachment
+	(*MeasureTrafficRequest)(nil),  // 36: unspool.plugin.v1.MeasureTrafficRequest
+	(*MeasureTrafficResponse)(nil), // 37: unspool.plugin.v1.MeasureTrafficResponse
+	(*TopicTraffic)(nil),           // 38: unspool.plugin.v1.TopicTraffic
+	(*GetProgressRequest)(nil),     // 39: unspool.plugin.v1.GetProgressRequest
+	(*GetProgressResponse)(nil),    // 40: unspool.plugin.v1.GetProgressResponse
+	(*ReadRequest)(nil),            // 41: unspool.plugin.v1.ReadRequest
+	(*TopicRead)(nil),              // 42: unspool.plugin.v1.TopicRead
+	(*Credit)(nil),                 // 43: unspool.plugin.v1.Credit
+	(*Frame)(nil),                  // 44: unspool.plugin.v1.Frame
+	(*End)(nil),                    // 45: unspool.plugin.v1.End
+	(*ReadRangeRequest)(nil),       // 46: unspool.plugin.v1.ReadRangeRequest
+	(*ReadRangeResponse)(nil),      // 47: unspool.plugin.v1.ReadRangeResponse
+	(*SourceRequest)(nil),          // 48: unspool.plugin.v1.SourceRequest
+	(*SourceResponse)(nil),         // 49: unspool.plugin.v1.SourceResponse
+	nil,                            // 50: unspool.plugin.v1.File.OptionsEntry
+	nil,                            // 51: unspool.plugin.v1.Channel.MetadataEntry
+	nil,                            // 52: unspool.plugin.v1.Metadata.ValuesEntry
 }
 var file_unspool_plugin_v1_plugin_proto_depIdxs = []int32{
 	3,  // 0: unspool.plugin.v1.HelloResponse.format:type_name -> unspool.plugin.v1.FormatDescriptor
@@ -3513,7 +4051,7 @@ var file_unspool_plugin_v1_plugin_proto_depIdxs = []int32{
 	5,  // 2: unspool.plugin.v1.FormatDescriptor.options:type_name -> unspool.plugin.v1.Option
 	4,  // 3: unspool.plugin.v1.FormatDescriptor.layout:type_name -> unspool.plugin.v1.Layout
 	9,  // 4: unspool.plugin.v1.File.source:type_name -> unspool.plugin.v1.Source
-	43, // 5: unspool.plugin.v1.File.options:type_name -> unspool.plugin.v1.File.OptionsEntry
+	50, // 5: unspool.plugin.v1.File.options:type_name -> unspool.plugin.v1.File.OptionsEntry
 	11, // 6: unspool.plugin.v1.File.limits:type_name -> unspool.plugin.v1.Limits
 	14, // 7: unspool.plugin.v1.Position.witness:type_name -> unspool.plugin.v1.Range
 	2,  // 8: unspool.plugin.v1.Source.host:type_name -> unspool.plugin.v1.Address
@@ -3529,7 +4067,7 @@ var file_unspool_plugin_v1_plugin_proto_depIdxs = []int32{
 	16, // 18: unspool.plugin.v1.Topic.log_span:type_name -> unspool.plugin.v1.Window
 	17, // 19: unspool.plugin.v1.Topic.clock:type_name -> unspool.plugin.v1.Clock
 	23, // 20: unspool.plugin.v1.Topic.channels:type_name -> unspool.plugin.v1.Channel
-	44, // 21: unspool.plugin.v1.Channel.metadata:type_name -> unspool.plugin.v1.Channel.MetadataEntry
+	51, // 21: unspool.plugin.v1.Channel.metadata:type_name -> unspool.plugin.v1.Channel.MetadataEntry
 	23, // 22: unspool.plugin.v1.ParseSchemaRequest.channel:type_name -> unspool.plugin.v1.Channel
 	11, // 23: unspool.plugin.v1.ParseSchemaRequest.limits:type_name -> unspool.plugin.v1.Limits
 	6,  // 24: unspool.plugin.v1.ParseSchemaResponse.error:type_name -> unspool.plugin.v1.Fault
@@ -3547,45 +4085,61 @@ var file_unspool_plugin_v1_plugin_proto_depIdxs = []int32{
 	30, // 36: unspool.plugin.v1.Split.columns:type_name -> unspool.plugin.v1.Bounds
 	31, // 37: unspool.plugin.v1.Bounds.min:type_name -> unspool.plugin.v1.Value
 	31, // 38: unspool.plugin.v1.Bounds.max:type_name -> unspool.plugin.v1.Value
-	7,  // 39: unspool.plugin.v1.ReadRequest.file:type_name -> unspool.plugin.v1.File
-	35, // 40: unspool.plugin.v1.ReadRequest.topics:type_name -> unspool.plugin.v1.TopicRead
-	36, // 41: unspool.plugin.v1.ReadRequest.credit:type_name -> unspool.plugin.v1.Credit
-	26, // 42: unspool.plugin.v1.ReadRequest.decoding:type_name -> unspool.plugin.v1.Decoding
-	13, // 43: unspool.plugin.v1.TopicRead.fields:type_name -> unspool.plugin.v1.Selection
-	15, // 44: unspool.plugin.v1.TopicRead.rows:type_name -> unspool.plugin.v1.Mask
-	17, // 45: unspool.plugin.v1.TopicRead.clock:type_name -> unspool.plugin.v1.Clock
-	16, // 46: unspool.plugin.v1.TopicRead.window:type_name -> unspool.plugin.v1.Window
-	6,  // 47: unspool.plugin.v1.Frame.warning:type_name -> unspool.plugin.v1.Fault
-	38, // 48: unspool.plugin.v1.Frame.end:type_name -> unspool.plugin.v1.End
-	6,  // 49: unspool.plugin.v1.End.error:type_name -> unspool.plugin.v1.Fault
-	6,  // 50: unspool.plugin.v1.ReadRangeResponse.error:type_name -> unspool.plugin.v1.Fault
-	6,  // 51: unspool.plugin.v1.SourceResponse.error:type_name -> unspool.plugin.v1.Fault
-	9,  // 52: unspool.plugin.v1.SourceResponse.source:type_name -> unspool.plugin.v1.Source
-	0,  // 53: unspool.plugin.v1.Decoder.Hello:input_type -> unspool.plugin.v1.HelloRequest
-	20, // 54: unspool.plugin.v1.Decoder.ListTopics:input_type -> unspool.plugin.v1.ListTopicsRequest
-	27, // 55: unspool.plugin.v1.Decoder.ListSplits:input_type -> unspool.plugin.v1.ListSplitsRequest
-	32, // 56: unspool.plugin.v1.Decoder.GetProgress:input_type -> unspool.plugin.v1.GetProgressRequest
-	18, // 57: unspool.plugin.v1.Decoder.Probe:input_type -> unspool.plugin.v1.ProbeRequest
-	24, // 58: unspool.plugin.v1.Decoder.ParseSchema:input_type -> unspool.plugin.v1.ParseSchemaRequest
-	39, // 59: unspool.plugin.v1.Sources.ReadRange:input_type -> unspool.plugin.v1.ReadRangeRequest
-	41, // 60: unspool.plugin.v1.Sources.GetSize:input_type -> unspool.plugin.v1.SourceRequest
-	41, // 61: unspool.plugin.v1.Sources.OpenSibling:input_type -> unspool.plugin.v1.SourceRequest
-	41, // 62: unspool.plugin.v1.Sources.GetPath:input_type -> unspool.plugin.v1.SourceRequest
-	1,  // 63: unspool.plugin.v1.Decoder.Hello:output_type -> unspool.plugin.v1.HelloResponse
-	21, // 64: unspool.plugin.v1.Decoder.ListTopics:output_type -> unspool.plugin.v1.ListTopicsResponse
-	28, // 65: unspool.plugin.v1.Decoder.ListSplits:output_type -> unspool.plugin.v1.ListSplitsResponse
-	33, // 66: unspool.plugin.v1.Decoder.GetProgress:output_type -> unspool.plugin.v1.GetProgressResponse
-	19, // 67: unspool.plugin.v1.Decoder.Probe:output_type -> unspool.plugin.v1.ProbeResponse
-	25, // 68: unspool.plugin.v1.Decoder.ParseSchema:output_type -> unspool.plugin.v1.ParseSchemaResponse
-	40, // 69: unspool.plugin.v1.Sources.ReadRange:output_type -> unspool.plugin.v1.ReadRangeResponse
-	42, // 70: unspool.plugin.v1.Sources.GetSize:output_type -> unspool.plugin.v1.SourceResponse
-	42, // 71: unspool.plugin.v1.Sources.OpenSibling:output_type -> unspool.plugin.v1.SourceResponse
-	42, // 72: unspool.plugin.v1.Sources.GetPath:output_type -> unspool.plugin.v1.SourceResponse
-	63, // [63:73] is the sub-list for method output_type
-	53, // [53:63] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	7,  // 39: unspool.plugin.v1.ListExtrasRequest.file:type_name -> unspool.plugin.v1.File
+	6,  // 40: unspool.plugin.v1.ListExtrasResponse.error:type_name -> unspool.plugin.v1.Fault
+	34, // 41: unspool.plugin.v1.ListExtrasResponse.metadata:type_name -> unspool.plugin.v1.Metadata
+	35, // 42: unspool.plugin.v1.ListExtrasResponse.attachments:type_name -> unspool.plugin.v1.Attachment
+	6,  // 43: unspool.plugin.v1.ListExtrasResponse.warnings:type_name -> unspool.plugin.v1.Fault
+	52, // 44: unspool.plugin.v1.Metadata.values:type_name -> unspool.plugin.v1.Metadata.ValuesEntry
+	7,  // 45: unspool.plugin.v1.MeasureTrafficRequest.file:type_name -> unspool.plugin.v1.File
+	6,  // 46: unspool.plugin.v1.MeasureTrafficResponse.error:type_name -> unspool.plugin.v1.Fault
+	38, // 47: unspool.plugin.v1.MeasureTrafficResponse.topics:type_name -> unspool.plugin.v1.TopicTraffic
+	6,  // 48: unspool.plugin.v1.MeasureTrafficResponse.warnings:type_name -> unspool.plugin.v1.Fault
+	16, // 49: unspool.plugin.v1.TopicTraffic.span:type_name -> unspool.plugin.v1.Window
+	16, // 50: unspool.plugin.v1.TopicTraffic.largest_gap:type_name -> unspool.plugin.v1.Window
+	7,  // 51: unspool.plugin.v1.ReadRequest.file:type_name -> unspool.plugin.v1.File
+	42, // 52: unspool.plugin.v1.ReadRequest.topics:type_name -> unspool.plugin.v1.TopicRead
+	43, // 53: unspool.plugin.v1.ReadRequest.credit:type_name -> unspool.plugin.v1.Credit
+	26, // 54: unspool.plugin.v1.ReadRequest.decoding:type_name -> unspool.plugin.v1.Decoding
+	13, // 55: unspool.plugin.v1.TopicRead.fields:type_name -> unspool.plugin.v1.Selection
+	15, // 56: unspool.plugin.v1.TopicRead.rows:type_name -> unspool.plugin.v1.Mask
+	17, // 57: unspool.plugin.v1.TopicRead.clock:type_name -> unspool.plugin.v1.Clock
+	16, // 58: unspool.plugin.v1.TopicRead.window:type_name -> unspool.plugin.v1.Window
+	6,  // 59: unspool.plugin.v1.Frame.warning:type_name -> unspool.plugin.v1.Fault
+	45, // 60: unspool.plugin.v1.Frame.end:type_name -> unspool.plugin.v1.End
+	6,  // 61: unspool.plugin.v1.End.error:type_name -> unspool.plugin.v1.Fault
+	6,  // 62: unspool.plugin.v1.ReadRangeResponse.error:type_name -> unspool.plugin.v1.Fault
+	6,  // 63: unspool.plugin.v1.SourceResponse.error:type_name -> unspool.plugin.v1.Fault
+	9,  // 64: unspool.plugin.v1.SourceResponse.source:type_name -> unspool.plugin.v1.Source
+	0,  // 65: unspool.plugin.v1.Decoder.Hello:input_type -> unspool.plugin.v1.HelloRequest
+	20, // 66: unspool.plugin.v1.Decoder.ListTopics:input_type -> unspool.plugin.v1.ListTopicsRequest
+	27, // 67: unspool.plugin.v1.Decoder.ListSplits:input_type -> unspool.plugin.v1.ListSplitsRequest
+	39, // 68: unspool.plugin.v1.Decoder.GetProgress:input_type -> unspool.plugin.v1.GetProgressRequest
+	18, // 69: unspool.plugin.v1.Decoder.Probe:input_type -> unspool.plugin.v1.ProbeRequest
+	24, // 70: unspool.plugin.v1.Decoder.ParseSchema:input_type -> unspool.plugin.v1.ParseSchemaRequest
+	32, // 71: unspool.plugin.v1.Decoder.ListExtras:input_type -> unspool.plugin.v1.ListExtrasRequest
+	36, // 72: unspool.plugin.v1.Decoder.MeasureTraffic:input_type -> unspool.plugin.v1.MeasureTrafficRequest
+	46, // 73: unspool.plugin.v1.Sources.ReadRange:input_type -> unspool.plugin.v1.ReadRangeRequest
+	48, // 74: unspool.plugin.v1.Sources.GetSize:input_type -> unspool.plugin.v1.SourceRequest
+	48, // 75: unspool.plugin.v1.Sources.OpenSibling:input_type -> unspool.plugin.v1.SourceRequest
+	48, // 76: unspool.plugin.v1.Sources.GetPath:input_type -> unspool.plugin.v1.SourceRequest
+	1,  // 77: unspool.plugin.v1.Decoder.Hello:output_type -> unspool.plugin.v1.HelloResponse
+	21, // 78: unspool.plugin.v1.Decoder.ListTopics:output_type -> unspool.plugin.v1.ListTopicsResponse
+	28, // 79: unspool.plugin.v1.Decoder.ListSplits:output_type -> unspool.plugin.v1.ListSplitsResponse
+	40, // 80: unspool.plugin.v1.Decoder.GetProgress:output_type -> unspool.plugin.v1.GetProgressResponse
+	19, // 81: unspool.plugin.v1.Decoder.Probe:output_type -> unspool.plugin.v1.ProbeResponse
+	25, // 82: unspool.plugin.v1.Decoder.ParseSchema:output_type -> unspool.plugin.v1.ParseSchemaResponse
+	33, // 83: unspool.plugin.v1.Decoder.ListExtras:output_type -> unspool.plugin.v1.ListExtrasResponse
+	37, // 84: unspool.plugin.v1.Decoder.MeasureTraffic:output_type -> unspool.plugin.v1.MeasureTrafficResponse
+	47, // 85: unspool.plugin.v1.Sources.ReadRange:output_type -> unspool.plugin.v1.ReadRangeResponse
+	49, // 86: unspool.plugin.v1.Sources.GetSize:output_type -> unspool.plugin.v1.SourceResponse
+	49, // 87: unspool.plugin.v1.Sources.OpenSibling:output_type -> unspool.plugin.v1.SourceResponse
+	49, // 88: unspool.plugin.v1.Sources.GetPath:output_type -> unspool.plugin.v1.SourceResponse
+	77, // [77:89] is the sub-list for method output_type
+	65, // [65:77] is the sub-list for method input_type
+	65, // [65:65] is the sub-list for extension type_name
+	65, // [65:65] is the sub-list for extension extendee
+	0,  // [0:65] is the sub-list for field type_name
 }
 
 func init() { file_unspool_plugin_v1_plugin_proto_init() }
@@ -3602,7 +4156,7 @@ func file_unspool_plugin_v1_plugin_proto_init() {
 		(*Value_Truth)(nil),
 		(*Value_Text)(nil),
 	}
-	file_unspool_plugin_v1_plugin_proto_msgTypes[37].OneofWrappers = []any{
+	file_unspool_plugin_v1_plugin_proto_msgTypes[44].OneofWrappers = []any{
 		(*Frame_ArrowBytes)(nil),
 		(*Frame_Warning)(nil),
 		(*Frame_End)(nil),
@@ -3613,7 +4167,7 @@ func file_unspool_plugin_v1_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_unspool_plugin_v1_plugin_proto_rawDesc), len(file_unspool_plugin_v1_plugin_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   45,
+			NumMessages:   53,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -25,12 +25,14 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Decoder_Hello_FullMethodName       = "/unspool.plugin.v1.Decoder/Hello"
-	Decoder_ListTopics_FullMethodName  = "/unspool.plugin.v1.Decoder/ListTopics"
-	Decoder_ListSplits_FullMethodName  = "/unspool.plugin.v1.Decoder/ListSplits"
-	Decoder_GetProgress_FullMethodName = "/unspool.plugin.v1.Decoder/GetProgress"
-	Decoder_Probe_FullMethodName       = "/unspool.plugin.v1.Decoder/Probe"
-	Decoder_ParseSchema_FullMethodName = "/unspool.plugin.v1.Decoder/ParseSchema"
+	Decoder_Hello_FullMethodName          = "/unspool.plugin.v1.Decoder/Hello"
+	Decoder_ListTopics_FullMethodName     = "/unspool.plugin.v1.Decoder/ListTopics"
+	Decoder_ListSplits_FullMethodName     = "/unspool.plugin.v1.Decoder/ListSplits"
+	Decoder_GetProgress_FullMethodName    = "/unspool.plugin.v1.Decoder/GetProgress"
+	Decoder_Probe_FullMethodName          = "/unspool.plugin.v1.Decoder/Probe"
+	Decoder_ParseSchema_FullMethodName    = "/unspool.plugin.v1.Decoder/ParseSchema"
+	Decoder_ListExtras_FullMethodName     = "/unspool.plugin.v1.Decoder/ListExtras"
+	Decoder_MeasureTraffic_FullMethodName = "/unspool.plugin.v1.Decoder/MeasureTraffic"
 )
 
 // DecoderClient is the client API for Decoder service.
@@ -51,6 +53,10 @@ type DecoderClient interface {
 	// Called only if the descriptor has the capability "encoding". Such a plugin decodes the
 	// payloads of other formats' files, and gets no call that names a file.
 	ParseSchema(ctx context.Context, in *ParseSchemaRequest, opts ...grpc.CallOption) (*ParseSchemaResponse, error)
+	// Called only if the descriptor has the capability "extras".
+	ListExtras(ctx context.Context, in *ListExtrasRequest, opts ...grpc.CallOption) (*ListExtrasResponse, error)
+	// Called only if the descriptor has the capability "traffic".
+	MeasureTraffic(ctx context.Context, in *MeasureTrafficRequest, opts ...grpc.CallOption) (*MeasureTrafficResponse, error)
 }
 
 type decoderClient struct {
@@ -121,6 +127,26 @@ func (c *decoderClient) ParseSchema(ctx context.Context, in *ParseSchemaRequest,
 	return out, nil
 }
 
+func (c *decoderClient) ListExtras(ctx context.Context, in *ListExtrasRequest, opts ...grpc.CallOption) (*ListExtrasResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListExtrasResponse)
+	err := c.cc.Invoke(ctx, Decoder_ListExtras_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *decoderClient) MeasureTraffic(ctx context.Context, in *MeasureTrafficRequest, opts ...grpc.CallOption) (*MeasureTrafficResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(MeasureTrafficResponse)
+	err := c.cc.Invoke(ctx, Decoder_MeasureTraffic_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // DecoderServer is the server API for Decoder service.
 // All implementations must embed UnimplementedDecoderServer
 // for forward compatibility.
@@ -139,6 +165,10 @@ type DecoderServer interface {
 	// Called only if the descriptor has the capability "encoding". Such a plugin decodes the
 	// payloads of other formats' files, and gets no call that names a file.
 	ParseSchema(context.Context, *ParseSchemaRequest) (*ParseSchemaResponse, error)
+	// Called only if the descriptor has the capability "extras".
+	ListExtras(context.Context, *ListExtrasRequest) (*ListExtrasResponse, error)
+	// Called only if the descriptor has the capability "traffic".
+	MeasureTraffic(context.Context, *MeasureTrafficRequest) (*MeasureTrafficResponse, error)
 	mustEmbedUnimplementedDecoderServer()
 }
 
@@ -166,6 +196,12 @@ func (UnimplementedDecoderServer) Probe(context.Context, *ProbeRequest) (*ProbeR
 }
 func (UnimplementedDecoderServer) ParseSchema(context.Context, *ParseSchemaRequest) (*ParseSchemaResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ParseSchema not implemented")
+}
+func (UnimplementedDecoderServer) ListExtras(context.Context, *ListExtrasRequest) (*ListExtrasResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListExtras not implemented")
+}
+func (UnimplementedDecoderServer) MeasureTraffic(context.Context, *MeasureTrafficRequest) (*MeasureTrafficResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method MeasureTraffic not implemented")
 }
 func (UnimplementedDecoderServer) mustEmbedUnimplementedDecoderServer() {}
 func (UnimplementedDecoderServer) testEmbeddedByValue()                 {}
@@ -296,6 +332,42 @@ func _Decoder_ParseSchema_Handler(srv interface{}, ctx context.Context, dec func
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Decoder_ListExtras_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListExtrasRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DecoderServer).ListExtras(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Decoder_ListExtras_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DecoderServer).ListExtras(ctx, req.(*ListExtrasRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Decoder_MeasureTraffic_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(MeasureTrafficRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DecoderServer).MeasureTraffic(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Decoder_MeasureTraffic_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DecoderServer).MeasureTraffic(ctx, req.(*MeasureTrafficRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Decoder_ServiceDesc is the grpc.ServiceDesc for Decoder service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -326,6 +398,14 @@ var Decoder_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ParseSchema",
 			Handler:    _Decoder_ParseSchema_Handler,
+		},
+		{
+			MethodName: "ListExtras",
+			Handler:    _Decoder_ListExtras_Handler,
+		},
+		{
+			MethodName: "MeasureTraffic",
+			Handler:    _Decoder_MeasureTraffic_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
