@@ -12,6 +12,7 @@ import (
 	"github.com/unspool/unspool/output/internal/arrowipc"
 	"github.com/unspool/unspool/output/internal/csv"
 	"github.com/unspool/unspool/output/internal/jsonl"
+	"github.com/unspool/unspool/output/internal/mcap"
 	"github.com/unspool/unspool/output/internal/parquet"
 	"github.com/unspool/unspool/output/internal/table"
 )
@@ -26,6 +27,8 @@ const (
 	Parquet Format = "parquet"
 	CSV     Format = "csv"
 	JSONL   Format = "jsonl"
+	// MCAP has a protobuf message for each row, in the order given. Viewers expect time order.
+	MCAP Format = "mcap"
 )
 
 var encoders = map[Format]func(io.Writer, *arrow.Schema, encode.Options) (encode.Encoder, error){
@@ -34,6 +37,7 @@ var encoders = map[Format]func(io.Writer, *arrow.Schema, encode.Options) (encode
 	Parquet: parquet.New,
 	CSV:     csv.New,
 	JSONL:   jsonl.New,
+	MCAP:    mcap.New,
 }
 
 // ParseFormat returns the format with a name, in any letter case.
@@ -45,7 +49,7 @@ func ParseFormat(name string) (Format, error) {
 }
 
 func unknownFormat(name string) error {
-	return fault.New(fault.InvalidRequest, "unknown output format %q; choose table, arrow, parquet, csv or jsonl", name)
+	return fault.New(fault.InvalidRequest, "unknown output format %q; choose table, arrow, parquet, csv, jsonl or mcap", name)
 }
 
 // FormatOf returns the format that a file's extension stands for.
@@ -59,6 +63,8 @@ func FormatOf(path string) (Format, bool) {
 		return CSV, true
 	case ".jsonl", ".ndjson":
 		return JSONL, true
+	case ".mcap":
+		return MCAP, true
 	case ".txt":
 		return Table, true
 	}

@@ -1,4 +1,4 @@
-// Package output writes rows as Arrow, Parquet, CSV, JSON Lines or a table for people.
+// Package output writes rows as Arrow, Parquet, CSV, JSON Lines, MCAP or a table for people.
 //
 // [WriteFile] and [Write] take a whole read. A [Writer] takes one batch at a time.
 // docs/outputs.md describes each format.
@@ -30,7 +30,7 @@ type Rows interface {
 // An Option adjusts one format. The other formats ignore it.
 type Option func(*encode.Options)
 
-// WithTopic records in a Parquet file which topic its rows came from, so that a later
+// WithTopic records in a Parquet or MCAP file which topic its rows came from, so that a later
 // read finds them under that name.
 func WithTopic(name string) Option { return func(o *encode.Options) { o.Topic = name } }
 

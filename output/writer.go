@@ -78,8 +78,8 @@ func (w *Writer) Close() error {
 	return w.flush(w.encoder.Finish())
 }
 
-// Abort ends the output of a failed read. The text formats keep their whole rows; Arrow
-// and Parquet are left so that their readers fail. It does nothing after Close, so it can
+// Abort ends the output of a failed read. The text formats keep their whole rows; Arrow,
+// Parquet and MCAP are left so that their readers fail. It does nothing after Close, so it can
 // be deferred.
 func (w *Writer) Abort() {
 	if !w.ended {
@@ -99,6 +99,8 @@ func (w *Writer) flush(err error) error {
 		w.err = w.out.err
 	case w.out.err != nil:
 		w.err = fault.New(fault.OutputError, "cannot write the output: %w", w.out.err)
+	case errors.Is(err, fault.OutputError): // It has its own remedy.
+		w.err = err
 	case err != nil:
 		w.err = fault.New(fault.OutputError, "cannot write these rows as %s: %w; choose another format with --to, or leave the field out with --exclude", w.format, err)
 	}

@@ -44,7 +44,7 @@ type Options struct {
 	MaxRows int
 	// Live draws a table's rows as they come, and not a page at a time.
 	Live bool
-	// Topic is recorded in a Parquet file, as the one that its rows came from.
+	// Topic is recorded in a Parquet or MCAP file, as the one that its rows came from.
 	Topic string
 	// RowGroups, which may be nil, is shared by Parquet writers that are open at once.
 	RowGroups *Budget

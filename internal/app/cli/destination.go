@@ -38,7 +38,7 @@ type destination struct {
 const previewRows = 20
 
 func (d *destination) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&d.to, "to", "", "the `format`: table, arrow, parquet, csv or jsonl (default by -o's extension, else a table on a terminal and jsonl in a pipe)")
+	flags.StringVar(&d.to, "to", "", "the `format`: table, arrow, parquet, csv, jsonl or mcap (default by -o's extension, else a table on a terminal and jsonl in a pipe)")
 	flags.StringVarP(&d.path, "output", "o", "", "write this `file`, whole or not at all")
 	flags.BoolVar(&d.style.NoCSVGuard, "no-csv-guard", false, "leave alone the text in CSV that a spreadsheet would run as a formula")
 	flags.BoolVar(&d.stats, "stats", false, "print rows, bytes read and splits pruned on stderr")
@@ -63,9 +63,9 @@ func (d *destination) chooseFormat() (err error) {
 		d.format = output.JSONL
 	}
 	if !known {
-		return fault.New(fault.InvalidRequest, "its extension names no output format; add --to table, arrow, parquet, csv or jsonl").InFile(d.path)
+		return fault.New(fault.InvalidRequest, "its extension names no output format; add --to table, arrow, parquet, csv, jsonl or mcap").InFile(d.path)
 	}
-	if d.style.Terminal && (d.format == output.Arrow || d.format == output.Parquet) {
+	if d.style.Terminal && (d.format == output.Arrow || d.format == output.Parquet || d.format == output.MCAP) {
 		return fault.New(fault.InvalidRequest, "%s is binary, and stdout is a terminal; add -o FILE, or a pipe", d.format)
 	}
 	d.style.ArrowFile = d.path != "" && !strings.EqualFold(filepath.Ext(d.path), ".arrows")

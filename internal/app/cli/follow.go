@@ -155,6 +155,8 @@ func (f *followCall) checkCall(args []string) error {
 		return fault.New(fault.InvalidRequest, "`unspool follow` needs a local file in which to keep its place: --checkpoint FILE")
 	case storage.Scheme(f.dir) != "":
 		return fault.New(fault.InvalidRequest, "-o takes the path of a local folder")
+	case strings.EqualFold(f.stdout.to, string(output.MCAP)):
+		return fault.New(fault.InvalidRequest, "a follower cannot write MCAP, which is whole only once it has ended; choose another format")
 	case f.dir == "" && isParquet, f.dir != "" && f.stdout.to != "" && !isParquet:
 		return fault.New(fault.InvalidRequest, "a follower writes Parquet to the folder of -o, and any other format to stdout")
 	case f.roll.Age <= 0:

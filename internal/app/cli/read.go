@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/unspool/unspool/catalog"
+	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/output"
 )
 
 func (h *host) readCommand() *cobra.Command {
@@ -16,7 +18,13 @@ func (h *host) readCommand() *cobra.Command {
 		Short: "Read one topic of some logs",
 		Example: `  unspool read drive.mcap --topic /imu --fields angular_velocity
   unspool read runs/ --topic /odom --start +10s --end +20s -o odom.parquet`,
-		PreRunE: func(*cobra.Command, []string) error { return out.chooseFormat() },
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := out.chooseFormat()
+			if out.format == output.MCAP && !cmd.Flags().Changed("order") {
+				query.Order = core.TimeOrder
+			}
+			return err
+		},
 	}
 	addSelectionFlags(cmd.Flags(), &query)
 	out.addFlags(cmd.Flags())
