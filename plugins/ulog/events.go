@@ -41,7 +41,7 @@ var events = []*event{
 	{"ulog.parameter_defaults", "default parameter", string(defaultKind), []arrow.Field{
 		named("name", text), named("type", text), named("value", numbers.Float64), named("system", boolean), named("configuration", boolean),
 	}, addParameter},
-	{"ulog.info", "information", string([]byte{infoKind, multiInfoKind}), []arrow.Field{
+	{infoTopic, "information", string([]byte{infoKind, multiInfoKind}), []arrow.Field{
 		named("name", text), named("type", text), named("value", text), named("data", arrow.BinaryTypes.Binary), named("continued", boolean),
 	}, addInfo},
 	{"ulog.dropouts", "dropout", string(dropoutKind), []arrow.Field{named("duration_ms", numbers.Uint16)}, addDropout},

@@ -27,7 +27,7 @@ func (decoder) Descriptor() sdk.Descriptor {
 		Extensions: []string{".ulg"},
 		// An encrypted log is claimed too, to tell the user what it is.
 		Magic:        []string{magic, encryptedMagic},
-		Capabilities: []sdk.Capability{sdk.CanSplit, sdk.CanResume, sdk.CanKeepIndex},
+		Capabilities: []sdk.Capability{sdk.CanSplit, sdk.CanResume, sdk.CanKeepIndex, sdk.CanListExtras, sdk.CanMeasureTraffic},
 	}
 }
 

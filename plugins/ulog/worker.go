@@ -30,15 +30,22 @@ type topicBuffer struct {
 func newWorker(p *pass) *worker { return &worker{pass: p, buffers: make([]*topicBuffer, len(p.reqs))} }
 
 func (w *worker) decode(outs []sdk.Sink, at segmentRead) error {
-	s := &w.segments[at.segment]
-	if s.damage != nil {
+	if w.segments[at.segment].damage != nil {
 		if err := w.warn(outs, at.segment); err != nil {
 			return err
 		}
 	}
+	return w.load(at, func(request int, p *topicBuffer) error {
+		return p.writer.Write(outs[request], p.sieve.Keep(p.messages))
+	})
+}
+
+// load passes on each selection's messages, which are valid during that call.
+func (w *worker) load(at segmentRead, use func(request int, p *topicBuffer) error) error {
 	if at.selections == nil {
 		return nil
 	}
+	s := &w.segments[at.segment]
 	data := column.Alloc(int(s.end - s.start))
 	defer column.Free(data)
 	if err := sdk.ReadFull(w.src, data, s.start); err != nil {
@@ -51,7 +58,7 @@ func (w *worker) decode(outs []sdk.Sink, at segmentRead) error {
 		if uint64(len(p.messages)) != p.rows.Len() {
 			return fault.New(fault.SourceChanged, "the file has changed since it was opened; read it again").AtOffset(s.start)
 		}
-		if err := p.writer.Write(outs[selected.request], p.sieve.Keep(p.messages)); err != nil {
+		if err := use(selected.request, p); err != nil {
 			return err
 		}
 		// Topics that take turns at filling segments must not each keep room for a whole one.

@@ -42,7 +42,9 @@ import (
 //
 // If the loop has restart points, the descriptor lists [sdk.CanResume]. New adds the other
 // capabilities.
-func New(format sdk.Descriptor, loop func(*Log) error) sdk.Decoder {
+func New(format sdk.Descriptor, loop func(*Log) error) sdk.Decoder { return newDecoder(format, loop) }
+
+func newDecoder(format sdk.Descriptor, loop func(*Log) error) *decoder {
 	derived := []sdk.Capability{sdk.CanKeepIndex}
 	if slices.Contains(format.Capabilities, sdk.CanResume) {
 		derived = append(derived, sdk.CanSplit, sdk.CanRestart)
@@ -52,12 +54,14 @@ func New(format sdk.Descriptor, loop func(*Log) error) sdk.Decoder {
 			format.Capabilities = append(slices.Clip(format.Capabilities), c)
 		}
 	}
-	return &decoder{format, loop}
+	return &decoder{format: format, loop: loop}
 }
 
 type decoder struct {
 	format sdk.Descriptor
 	loop   func(*Log) error
+	// listExtras may be nil.
+	listExtras func(context.Context, sdk.Source) (sdk.Extras, error)
 }
 
 func (d *decoder) Descriptor() sdk.Descriptor { return d.format }
@@ -71,7 +75,7 @@ func (d *decoder) Open(_ context.Context, src sdk.Source, config sdk.Config) (sd
 	}
 	config.Limits = config.Limits.OrDefault()
 	resumes := slices.Contains(d.format.Capabilities, sdk.CanResume)
-	return &file{loop: d.loop, resumes: resumes, renames: renamesEncodings(d.format), source: src, config: config, turn: make(chan struct{}, 1)}, nil
+	return &file{loop: d.loop, listExtras: d.listExtras, resumes: resumes, renames: renamesEncodings(d.format), source: src, config: config, turn: make(chan struct{}, 1)}, nil
 }
 
 func (d *decoder) checkMagic(src sdk.Source) error {
@@ -93,8 +97,9 @@ func (d *decoder) checkMagic(src sdk.Source) error {
 }
 
 type file struct {
-	loop    func(*Log) error
-	resumes bool
+	loop       func(*Log) error
+	listExtras func(context.Context, sdk.Source) (sdk.Extras, error)
+	resumes    bool
 	// renames is set if the format has [sdk.EncodingOption].
 	renames bool
 	source  sdk.Source

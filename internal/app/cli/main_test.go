@@ -48,7 +48,9 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script", UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
-			return errors.Join(
+			fixtures, err := filepath.Abs("../../../plugins/mcap/testdata")
+			env.Setenv("MCAP_FIXTURES", fixtures)
+			return errors.Join(err,
 				os.CopyFS(filepath.Join(env.WorkDir, "data"), os.DirFS("../../../examples/data")),
 				os.CopyFS(filepath.Join(env.WorkDir, "plans"), os.DirFS("../../../examples/plans")),
 				os.CopyFS(filepath.Join(env.WorkDir, "logs"), os.DirFS("testdata/logs")))

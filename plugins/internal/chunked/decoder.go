@@ -31,7 +31,10 @@ type Format struct {
 
 // New returns the decoder of a format.
 func New(format Format) sdk.Decoder {
-	format.Descriptor.Capabilities = []sdk.Capability{sdk.CanSplit}
+	format.Descriptor.Capabilities = []sdk.Capability{sdk.CanSplit, sdk.CanMeasureTraffic}
+	if _, ok := format.NewReader(container.File{}).(sdk.ExtrasLister); ok {
+		format.Descriptor.Capabilities = append(format.Descriptor.Capabilities, sdk.CanListExtras)
+	}
 	if _, ok := format.NewReader(container.File{}).(container.Resumer); ok {
 		format.Descriptor.Capabilities = append(format.Descriptor.Capabilities, sdk.CanResume)
 	}

@@ -25,6 +25,10 @@ type Head struct {
 	Length, Size int64
 	// Plain is set if the records are stored as they are, with no checksum to verify.
 	Plain bool
+	// Compression is empty for none.
+	Compression string
+	// Framing is how much longer the record of a message is than its payload.
+	Framing int64
 }
 
 // An Entry is what a message index says of one message. Nothing has confirmed it.

@@ -99,7 +99,8 @@ func (r reader) ParseHead(c *container.Chunk, start []byte) (container.Head, err
 	}
 	return container.Head{
 		Length: int64(len(start) - len(f.rest)), Size: int64(head.size),
-		Plain: head.compression == "" && head.size == head.storedSize && !r.verifies(head),
+		Plain:       head.compression == "" && head.size == head.storedSize && !r.verifies(head),
+		Compression: head.compression, Framing: prefixBytes + messageHeaderBytes,
 	}, nil
 }
 

@@ -145,7 +145,14 @@ func (reader) ParseHead(_ *container.Chunk, start []byte) (container.Head, error
 	}
 	f := fields{list: header}
 	compression, size := f.string("compression"), f.integer("size", 4)
+	// A message's header has its length and the fields op, conn and time; its data has a length too.
+	const framing = 5*lengthBytes + len("op=") + 1 + len("conn=") + 4 + len("time=") + 8
+	method := compression
+	if method == "none" {
+		method = ""
+	}
 	return container.Head{
+		Compression: method, Framing: int64(framing),
 		Length: int64(len(start) - len(rest) + lengthBytes), Size: int64(size),
 		Plain: !f.missing && compression == "none" && size == uint64(binary.LittleEndian.Uint32(rest)),
 	}, f.err("chunk")

@@ -15,7 +15,7 @@ An `Encoding` decodes one kind of payloads, inside MCAP, a bag or any format tha
 """
 
 from ._channel import Channel
-from ._decoder import Decoder, Format, Position, Request, Sink, Split, Topic
+from ._decoder import Attachment, Decoder, Format, Metadata, Position, Request, Sink, Split, Topic
 from ._encoding import Encoding
 from ._fault import Fault
 from ._field import field
@@ -37,6 +37,7 @@ __all__ = [
     "FITS_ANY",
     "TYPES_OPTION",
     "WIDEN_OPTION",
+    "Attachment",
     "Channel",
     "Decoder",
     "Encoding",
@@ -44,6 +45,7 @@ __all__ = [
     "Format",
     "Limits",
     "Log",
+    "Metadata",
     "Position",
     "Records",
     "Request",

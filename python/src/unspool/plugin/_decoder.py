@@ -109,6 +109,27 @@ class Request:
     batch_bytes: int
 
 
+@dataclass(frozen=True)
+class Metadata:
+    """A named set of facts about a recording, such as the robot's serial number."""
+
+    name: str
+    values: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file within a log, such as a calibration."""
+
+    name: str
+    content: bytes | range
+    """The bytes themselves, or where they lie in the source, from which the host then reads them."""
+    _: KW_ONLY
+    media_type: str = ""
+    log_time: int = 0
+    create_time: int = 0
+
+
 class Sink(Protocol):
     """Takes the rows of one topic."""
 
@@ -155,4 +176,8 @@ class Decoder(ABC):
 
     def splits(self, source: Source, topic: Topic) -> Iterable[Split]:
         """Tells where a topic's rows lie, from 0 and without gaps. Override it to have `Request.rows` pruned."""
+        return ()
+
+    def extras(self, source: Source) -> Iterable[Metadata | Attachment]:
+        """Lists what the file holds beside its topics, for `unspool info`, `attachment` and `convert`."""
         return ()

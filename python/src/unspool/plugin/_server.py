@@ -67,6 +67,7 @@ def _start_control(service: Service | EncodingService, address: str) -> grpc.Ser
         methods["ParseSchema"] = service.parse_schema
     else:
         methods |= {"Probe": service.probe, "ListTopics": service.list_topics, "ListSplits": service.list_splits}
+        methods["ListExtras"] = service.list_extras
     handlers = {
         name: grpc.unary_unary_rpc_method_handler(
             method,

@@ -10,7 +10,7 @@ import grpc
 
 from ._call import Call
 from ._channel import Channel, actual_encoding, channel_of, remedies
-from ._decoder import Decoder, Position, Request, Split, Topic
+from ._decoder import Attachment, Decoder, Position, Request, Split, Topic
 from ._fault import TRUNCATED, Fault, Stop, as_fault
 from ._listings import Listing, Listings
 from ._records import Records
@@ -65,6 +65,18 @@ class Service:
 
         def work(source: Source, listing: Listing) -> None:
             response.splits.extend(map(_pack_split, self._decoder.splits(source, listing.readable(request.topic))))
+
+        return self._answer(request.file, context, response, work)
+
+    def list_extras(self, request: Message, context: grpc.ServicerContext) -> Message:
+        response = messages.ListExtrasResponse()
+
+        def work(source: Source, listing: Listing) -> None:
+            for extra in self._decoder.extras(source):
+                if isinstance(extra, Attachment):
+                    response.attachments.append(_pack_attachment(extra))
+                else:
+                    response.metadata.add(name=extra.name, values={str(k): str(v) for k, v in extra.values.items()})
 
         return self._answer(request.file, context, response, work)
 
@@ -136,7 +148,8 @@ class Service:
 
 def _pack_format(decoder: Decoder) -> Message:
     format_ = decoder.format
-    capabilities = [name for name in ("splits", "index") if getattr(type(decoder), name) is not getattr(Decoder, name)]
+    optional = ("splits", "index", "extras")
+    capabilities = [name for name in optional if getattr(type(decoder), name) is not getattr(Decoder, name)]
     if format_.resume and isinstance(decoder, Records):
         capabilities.append("restart-points")
     return messages.FormatDescriptor(
@@ -185,6 +198,14 @@ def _offer_payloads(topic: Message, channel: Channel, source: Source, can_rename
 def _pack_position(position: Position) -> Message:
     witness = [messages.Range(start=span.start, end=span.stop) for span in position.witness]
     return messages.Position(state=position.state, offset=position.offset, closed=position.closed, witness=witness)
+
+
+def _pack_attachment(attachment: Attachment) -> Message:
+    fields = dict(vars(attachment))
+    content = fields.pop("content")
+    if isinstance(content, range):
+        return messages.Attachment(offset=content.start, size=len(content), **fields)
+    return messages.Attachment(data=bytes(content), **fields)
 
 
 def _pack_split(split: Split) -> Message:
