@@ -86,14 +86,15 @@ func (f *file) eachChunkTraffic(ctx context.Context, visit func(*container.Chunk
 		var group errgroup.Group
 		found := make([]chunkTraffic, len(chunks))
 		for i := range chunks {
-			c, introduces := &chunks[i], false
+			c := &chunks[i]
+			defines := c == &f.index.Chunks[len(f.index.Chunks)-1]
 			for _, count := range c.Counts {
 				if count.Messages > 0 && !seen[count.Channel] {
-					seen[count.Channel], introduces = true, true
+					seen[count.Channel], defines = true, true
 				}
 			}
 			group.Go(func() (err error) {
-				found[i], err = f.chunkTraffic(ctx, c, introduces, &loading)
+				found[i], err = f.chunkTraffic(ctx, c, defines, &loading)
 				return err
 			})
 		}
@@ -107,15 +108,16 @@ func (f *file) eachChunkTraffic(ctx context.Context, visit func(*container.Chunk
 	return nil
 }
 
-// chunkTraffic goes by the chunk's message indexes where it can. A chunk that introduces a
-// channel is loaded instead: its definitions lie between the messages, and would count as payload.
-func (f *file) chunkTraffic(ctx context.Context, c *container.Chunk, introduces bool, loading *sync.Mutex) (found chunkTraffic, err error) {
+// chunkTraffic goes by the chunk's message indexes where it can. One that may hold definitions
+// is loaded instead, since they would count as payload. Writers put them before a channel's first
+// message, and some repeat them in the last chunk.
+func (f *file) chunkTraffic(ctx context.Context, c *container.Chunk, defines bool, loading *sync.Mutex) (found chunkTraffic, err error) {
 	if found.damage = c.Damage; c.Damage != nil {
 		return found, nil
 	}
 	if indexer, ok := f.reader.(container.MessageIndexer); ok && c.Form != container.Loose {
 		head, err := f.bytes.ReadHead(ctx, c, indexer)
-		if found.compression = head.Compression; err == nil && !introduces {
+		if found.compression = head.Compression; err == nil && !defines {
 			if found.entries, err = f.payloadEntries(ctx, c, indexer, head); err == nil {
 				return found, nil
 			}
