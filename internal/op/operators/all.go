@@ -7,6 +7,7 @@ import (
 	"github.com/unspool/unspool/internal/op/every"
 	"github.com/unspool/unspool/internal/op/explode"
 	"github.com/unspool/unspool/internal/op/flat"
+	"github.com/unspool/unspool/internal/op/images"
 	"github.com/unspool/unspool/internal/op/order"
 	"github.com/unspool/unspool/internal/op/points"
 	"github.com/unspool/unspool/internal/op/pose"
@@ -23,6 +24,7 @@ var All = []op.Kind{
 	explode.Kind,
 	points.Kind,
 	where.Kind,
+	images.Kind,
 	order.Kind,
 	project.Kind,
 	flat.Kind,

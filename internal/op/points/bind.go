@@ -9,6 +9,7 @@ import (
 
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/op"
+	"github.com/unspool/unspool/internal/op/cell"
 )
 
 // Bind implements [op.Binder].
@@ -30,7 +31,7 @@ func (p Points) Bind(ctx context.Context, s op.Sources) (_ op.Operator, err erro
 		if p.Fields, err = firstFields(ctx, s, shape, p.Reads); err != nil {
 			return nil, err
 		}
-	case typeOf(schema, "ranges").(arrow.ListLikeType).Elem().ID() == arrow.FLOAT32:
+	case cell.TypeOf(schema, "ranges").(arrow.ListLikeType).Elem().ID() == arrow.FLOAT32:
 		p.Fields = scanFields("float32")
 	default:
 		p.Fields = scanFields("float64")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/op/cell"
 )
 
 // A cloud reads messages whose points are records in a blob.
@@ -27,27 +28,27 @@ type cloud struct {
 func openROSCloud(m arrow.RecordBatch, fields []Field) reader {
 	return &cloud{
 		want: fields, dialect: dialect{"datatype", rosTypes},
-		fieldLists: columnOf(m, "fields"), blobs: columnOf(m, "data"), steps: columnOf(m, "point_step"),
-		heights: columnOf(m, "height"), widths: columnOf(m, "width"), rowSteps: columnOf(m, "row_step"), bigEndians: columnOf(m, "is_bigendian"),
+		fieldLists: cell.Column(m, "fields"), blobs: cell.Column(m, "data"), steps: cell.Column(m, "point_step"),
+		heights: cell.Column(m, "height"), widths: cell.Column(m, "width"), rowSteps: cell.Column(m, "row_step"), bigEndians: cell.Column(m, "is_bigendian"),
 	}
 }
 
 func openFoxgloveCloud(m arrow.RecordBatch, fields []Field) reader {
 	return &cloud{
 		want: fields, dialect: dialect{"type", foxgloveTypes},
-		fieldLists: columnOf(m, "fields"), blobs: columnOf(m, "data"), steps: columnOf(m, "point_stride"),
+		fieldLists: cell.Column(m, "fields"), blobs: cell.Column(m, "data"), steps: cell.Column(m, "point_stride"),
 	}
 }
 
 func (c *cloud) readLayout(row int) *fault.Error {
-	c.bigEndian = boolAt(c.bigEndians, row)
+	c.bigEndian = cell.Bool(c.bigEndians, row)
 	return c.read(c.fieldLists, row, c.dialect, c.bigEndian)
 }
 
 func (c *cloud) measure(row int) (int, *fault.Error) {
-	c.data, c.step = bytesAt(c.blobs, row), sizeAt(c.steps, row)
+	c.data, c.step = cell.Bytes(c.blobs, row), cell.Size(c.steps, row)
 	if c.widths != nil {
-		c.height, c.width, c.rowStep = sizeAt(c.heights, row), sizeAt(c.widths, row), sizeAt(c.rowSteps, row)
+		c.height, c.width, c.rowStep = cell.Size(c.heights, row), cell.Size(c.widths, row), cell.Size(c.rowSteps, row)
 	} else {
 		// Rounding up makes a last point that is cut short count as damage.
 		step := max(1, c.step)

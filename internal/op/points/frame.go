@@ -13,6 +13,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/op"
+	"github.com/unspool/unspool/internal/op/cell"
 	"github.com/unspool/unspool/internal/tf"
 )
 
@@ -83,10 +84,10 @@ func (m *mover) locate(b op.Batch) (arrow.RecordBatch, error) {
 		if slices.Contains(m.Keep, name) {
 			return nil
 		}
-		return columnOf(b.Rows, name)
+		return cell.Column(b.Rows, name)
 	}
 	header, origins := stored("header"), stored("pose")
-	frames, stamps := childOf(header, "frame_id"), tf.Stamps(childOf(header, "stamp"))
+	frames, stamps := cell.Child(header, "frame_id"), tf.Stamps(cell.Child(header, "stamp"))
 	if frames == nil {
 		frames, stamps = stored("frame_id"), tf.Stamps(stored("timestamp"))
 	}
@@ -101,7 +102,7 @@ func (m *mover) locate(b op.Batch) (arrow.RecordBatch, error) {
 		if stamps != nil {
 			stamp = stamps(row, stamp)
 		}
-		pose, found, err := m.lookup.Pose(row, m.Frame.Name, textAt(frames, row), stamp)
+		pose, found, err := m.lookup.Pose(row, m.Frame.Name, cell.Text(frames, row), stamp)
 		if err != nil {
 			return nil, err
 		}
@@ -117,18 +118,18 @@ func (m *mover) locate(b op.Batch) (arrow.RecordBatch, error) {
 // originAt returns the pose of a Foxglove message within its frame. One that is not set is no motion.
 func originAt(poses arrow.Array, row int) tf.Pose {
 	origin := tf.Pose{Rotation: tf.Quaternion{3: 1}}
-	if isAbsent(poses, row) {
+	if cell.IsAbsent(poses, row) {
 		return origin
 	}
 	var q tf.Quaternion
 	for i, name := range [...]string{"x", "y", "z", "w"} {
-		q[i] = numberAt(childOf(childOf(poses, "orientation"), name), row)
+		q[i] = cell.Number(cell.Child(cell.Child(poses, "orientation"), name), row)
 	}
 	if length := math.Sqrt(q[0]*q[0] + q[1]*q[1] + q[2]*q[2] + q[3]*q[3]); length != 0 {
 		origin.Rotation = tf.Quaternion{q[0] / length, q[1] / length, q[2] / length, q[3] / length}
 	}
 	for i, name := range axes {
-		origin.Translation[i] = numberAt(childOf(childOf(poses, "position"), name), row)
+		origin.Translation[i] = cell.Number(cell.Child(cell.Child(poses, "position"), name), row)
 	}
 	return origin
 }
@@ -178,6 +179,6 @@ func widen(out []float64, values arrow.Array) {
 		return
 	}
 	for i := range out {
-		out[i] = numberAt(values, i)
+		out[i] = cell.Number(values, i)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/op/cell"
 )
 
 // A Field is a column of the points.
@@ -84,10 +85,10 @@ type dialect struct {
 
 func (d dialect) typeAt(codes arrow.Array, i int) string {
 	// Protobuf and FlatBuffers give an enum by its name.
-	if name := strings.ToLower(textAt(codes, i)); scalars[name] != nil {
+	if name := strings.ToLower(cell.Text(codes, i)); scalars[name] != nil {
 		return name
 	}
-	if code := sizeAt(codes, i); code < int64(len(d.types)) {
+	if code := cell.Size(codes, i); code < int64(len(d.types)) {
 		return d.types[code]
 	}
 	return ""
@@ -100,15 +101,15 @@ func (l *layout) read(lists arrow.Array, row int, d dialect, bigEndian bool) *fa
 	}
 	l.fields = l.fields[:0]
 	clear(l.offsets)
-	items, from, to := listAt(lists, row)
+	items, from, to := cell.List(lists, row)
 	if to-from > maxFields {
 		return fault.New(fault.LimitExceeded, "the cloud has %d fields, and --points takes at most %d", to-from, maxFields)
 	}
-	names, offsets, codes, counts := childOf(items, "name"), childOf(items, "offset"), childOf(items, d.typeField), childOf(items, "count")
+	names, offsets, codes, counts := cell.Child(items, "name"), cell.Child(items, "offset"), cell.Child(items, d.typeField), cell.Child(items, "count")
 	for i := from; i < to; i++ {
-		f := Field{Name: textAt(names, i), Type: d.typeAt(codes, i)}
+		f := Field{Name: cell.Text(names, i), Type: d.typeAt(codes, i)}
 		// Some writers leave the count of a single value at 0.
-		if count := sizeAt(counts, i); count > 1 {
+		if count := cell.Size(counts, i); count > 1 {
 			f.Count = count
 		}
 		switch _, repeated := l.offsets[f.Name]; {
@@ -121,7 +122,7 @@ func (l *layout) read(lists arrow.Array, row int, d dialect, bigEndian bool) *fa
 		case repeated:
 			return fault.New(fault.CorruptFile, "the cloud has two fields named %.40q", f.Name)
 		}
-		l.fields, l.offsets[f.Name] = append(l.fields, f), placed{f, sizeAt(offsets, i)}
+		l.fields, l.offsets[f.Name] = append(l.fields, f), placed{f, cell.Size(offsets, i)}
 	}
 	l.unpack("rgb", bigEndian)
 	l.unpack("rgba", bigEndian)

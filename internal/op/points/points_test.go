@@ -20,6 +20,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/op"
+	"github.com/unspool/unspool/internal/op/cell"
 )
 
 type object = map[string]any
@@ -111,15 +112,15 @@ func run(t *testing.T, p Points, shape *arrow.StructType, messages ...object) (p
 }
 
 func valueAt(values arrow.Array, i int) any {
-	if items, from, to := listAt(values, i); items != nil {
+	if items, from, to := cell.List(values, i); items != nil {
 		var list []any
 		for ; from < to; from++ {
-			list = append(list, numberAt(items, from))
+			list = append(list, cell.Number(items, from))
 		}
 		return list
 	}
-	if values.IsValid(i) && isNumber(values.DataType()) {
-		return numberAt(values, i)
+	if values.IsValid(i) && cell.IsNumber(values.DataType()) {
+		return cell.Number(values, i)
 	}
 	return values.GetOneForMarshal(i)
 }

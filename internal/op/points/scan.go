@@ -7,6 +7,7 @@ import (
 
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/op/cell"
 )
 
 var scanColumns = []string{"angle", "range", "intensity", "x", "y", "z"}
@@ -28,18 +29,18 @@ type laserScan struct {
 
 func openROSScan(m arrow.RecordBatch, _ []Field) reader {
 	return &laserScan{
-		starts: columnOf(m, "angle_min"), increments: columnOf(m, "angle_increment"), minRanges: columnOf(m, "range_min"), maxRanges: columnOf(m, "range_max"),
-		ranges: columnOf(m, "ranges"), intensities: columnOf(m, "intensities"),
+		starts: cell.Column(m, "angle_min"), increments: cell.Column(m, "angle_increment"), minRanges: cell.Column(m, "range_min"), maxRanges: cell.Column(m, "range_max"),
+		ranges: cell.Column(m, "ranges"), intensities: cell.Column(m, "intensities"),
 	}
 }
 
 func openFoxgloveScan(m arrow.RecordBatch, _ []Field) reader {
-	return &laserScan{starts: columnOf(m, "start_angle"), ends: columnOf(m, "end_angle"), ranges: columnOf(m, "ranges"), intensities: columnOf(m, "intensities")}
+	return &laserScan{starts: cell.Column(m, "start_angle"), ends: cell.Column(m, "end_angle"), ranges: cell.Column(m, "ranges"), intensities: cell.Column(m, "intensities")}
 }
 
 func (s *laserScan) measure(row int) (int, *fault.Error) {
 	s.row = row
-	_, from, to := listAt(s.ranges, row)
+	_, from, to := cell.List(s.ranges, row)
 	return to - from, nil
 }
 
@@ -52,25 +53,25 @@ func (s *laserScan) appendTo(columns []*column.Builder) {
 }
 
 func appendScan[T float32 | float64](s *laserScan, columns []*column.Builder) {
-	ranges, from, to := listAt(s.ranges, s.row)
+	ranges, from, to := cell.List(s.ranges, s.row)
 	n, before := to-from, columns[0].Len()
-	start, increment := numberAt(s.starts, s.row), numberAt(s.increments, s.row)
+	start, increment := cell.Number(s.starts, s.row), cell.Number(s.increments, s.row)
 	if s.ends != nil && n > 1 {
-		increment = (numberAt(s.ends, s.row) - start) / float64(n-1)
+		increment = (cell.Number(s.ends, s.row) - start) / float64(n-1)
 	}
 	minRange, maxRange := -math.MaxFloat64, math.Inf(1)
-	if !isAbsent(s.minRanges, s.row) {
-		minRange = max(minRange, numberAt(s.minRanges, s.row))
+	if !cell.IsAbsent(s.minRanges, s.row) {
+		minRange = max(minRange, cell.Number(s.minRanges, s.row))
 	}
-	if !isAbsent(s.maxRanges, s.row) {
-		maxRange = numberAt(s.maxRanges, s.row)
+	if !cell.IsAbsent(s.maxRanges, s.row) {
+		maxRange = cell.Number(s.maxRanges, s.row)
 	}
 	appendNumbers[T](columns[1], s.ranges, s.row, n)
 	appendNumbers[T](columns[2], s.intensities, s.row, n)
 	angles, xs, ys := column.Extend[T](columns[0], n), column.Extend[T](columns[3], n), column.Extend[T](columns[4], n)
 	clear(column.Extend[T](columns[5], n))
 	for i := range n {
-		angle, distance := start+float64(i)*increment, numberAt(ranges, from+i)
+		angle, distance := start+float64(i)*increment, cell.Number(ranges, from+i)
 		angles[i] = T(angle)
 		// As in laser_geometry, range_max itself is no hit: scanners report it when nothing echoes.
 		if ranges.IsValid(from+i) && distance >= minRange && distance < maxRange {
@@ -87,12 +88,12 @@ func appendScan[T float32 | float64](s *laserScan, columns []*column.Builder) {
 
 // appendNumbers adds n items of a row's list, with nulls for those that it lacks.
 func appendNumbers[T float32 | float64](out *column.Builder, lists arrow.Array, row, n int) {
-	items, from, to := listAt(lists, row)
+	items, from, to := cell.List(lists, row)
 	before := out.Len()
 	values := column.Extend[T](out, n)
 	for i := range values {
 		if from+i < to && items.IsValid(from+i) {
-			values[i] = T(numberAt(items, from+i))
+			values[i] = T(cell.Number(items, from+i))
 		} else {
 			values[i] = 0
 			out.SetNull(before + i)

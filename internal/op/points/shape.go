@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/op/cell"
 )
 
 // A shape is a kind of message that holds points, known by its fields alone.
@@ -21,23 +22,23 @@ type shape struct {
 var shapes = []shape{{
 	name: "ros-cloud", isCloud: true, open: openROSCloud,
 	required: map[string]func(arrow.DataType) bool{
-		"height": isNumber, "width": isNumber, "point_step": isNumber, "row_step": isNumber, "data": isBytes,
-		"fields": isListOf(isStructWith("name", "offset", "datatype")),
+		"height": cell.IsNumber, "width": cell.IsNumber, "point_step": cell.IsNumber, "row_step": cell.IsNumber, "data": cell.IsBytes,
+		"fields": cell.IsListOf(isStructWith("name", "offset", "datatype")),
 	},
-	optional: map[string]func(arrow.DataType) bool{"is_bigendian": isBool},
+	optional: map[string]func(arrow.DataType) bool{"is_bigendian": cell.IsBool},
 }, {
 	name: "foxglove-cloud", isCloud: true, open: openFoxgloveCloud,
 	required: map[string]func(arrow.DataType) bool{
-		"point_stride": isNumber, "data": isBytes, "fields": isListOf(isStructWith("name", "offset", "type")),
+		"point_stride": cell.IsNumber, "data": cell.IsBytes, "fields": cell.IsListOf(isStructWith("name", "offset", "type")),
 	},
 }, {
 	name: "ros-scan", open: openROSScan,
-	required: map[string]func(arrow.DataType) bool{"angle_min": isNumber, "angle_increment": isNumber, "ranges": isListOf(isNumber)},
-	optional: map[string]func(arrow.DataType) bool{"range_min": isNumber, "range_max": isNumber, "intensities": isListOf(isNumber)},
+	required: map[string]func(arrow.DataType) bool{"angle_min": cell.IsNumber, "angle_increment": cell.IsNumber, "ranges": cell.IsListOf(cell.IsNumber)},
+	optional: map[string]func(arrow.DataType) bool{"range_min": cell.IsNumber, "range_max": cell.IsNumber, "intensities": cell.IsListOf(cell.IsNumber)},
 }, {
 	name: "foxglove-scan", open: openFoxgloveScan,
-	required: map[string]func(arrow.DataType) bool{"start_angle": isNumber, "end_angle": isNumber, "ranges": isListOf(isNumber)},
-	optional: map[string]func(arrow.DataType) bool{"intensities": isListOf(isNumber)},
+	required: map[string]func(arrow.DataType) bool{"start_angle": cell.IsNumber, "end_angle": cell.IsNumber, "ranges": cell.IsListOf(cell.IsNumber)},
+	optional: map[string]func(arrow.DataType) bool{"intensities": cell.IsListOf(cell.IsNumber)},
 }}
 
 func shapeNamed(name string) *shape {
@@ -49,7 +50,7 @@ func shapeNamed(name string) *shape {
 
 func (s shape) fits(schema *arrow.Schema) bool {
 	for name, is := range s.required {
-		if !is(typeOf(schema, name)) {
+		if !is(cell.TypeOf(schema, name)) {
 			return false
 		}
 	}
@@ -64,30 +65,6 @@ func (s shape) paths(schema *arrow.Schema) (paths []fieldpath.Path) {
 		}
 	}
 	return paths
-}
-
-func typeOf(schema *arrow.Schema, name string) arrow.DataType {
-	if i := schema.FieldIndices(name); len(i) > 0 {
-		return schema.Field(i[0]).Type
-	}
-	return arrow.Null
-}
-
-func isBool(t arrow.DataType) bool { return t.ID() == arrow.BOOL }
-
-func isNumber(t arrow.DataType) bool {
-	return arrow.IsInteger(t.ID()) || t.ID() == arrow.FLOAT32 || t.ID() == arrow.FLOAT64
-}
-
-func isBytes(t arrow.DataType) bool {
-	return t.ID() == arrow.BINARY || isListOf(func(item arrow.DataType) bool { return item.ID() == arrow.UINT8 })(t)
-}
-
-func isListOf(is func(arrow.DataType) bool) func(arrow.DataType) bool {
-	return func(t arrow.DataType) bool {
-		list, ok := t.(arrow.ListLikeType)
-		return ok && is(list.Elem())
-	}
 }
 
 func isStructWith(names ...string) func(arrow.DataType) bool {

@@ -10,6 +10,7 @@ import (
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/op"
+	"github.com/unspool/unspool/internal/op/cell"
 )
 
 // maxMessageBytes bounds the rows of one message, which must share a batch.
@@ -172,7 +173,7 @@ func rowNumber(rows arrow.RecordBatch, i int) uint64 { return rows.Column(0).(*a
 
 // repeat adds the i-th value n times.
 func repeat(out *column.Builder, values arrow.Array, i, n int) {
-	if isNumber(values.DataType()) && values.IsValid(i) {
+	if cell.IsNumber(values.DataType()) && values.IsValid(i) {
 		data, width := values.Data(), values.DataType().(arrow.FixedWidthDataType).Bytes()
 		copies := out.Extend(n)
 		for done := copy(copies[:width], data.Buffers()[1].Bytes()[(data.Offset()+i)*width:]); done < len(copies); {

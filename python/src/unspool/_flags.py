@@ -68,6 +68,7 @@ class Selection(SourceSettings, total=False):
     tf_topics: str | Iterable[str] | None
     points: bool | None
     frame: str | None
+    image: Literal["file", "pixels"] | None
     match: str | Iterable[str] | Mapping[str, str] | None
     with_time: Mapping[str, str] | str | Iterable[str] | None
     with_offset: Mapping[str, Duration] | str | Iterable[str] | None
