@@ -56,17 +56,23 @@ func (c Codec) HasKeyframe(data []byte) bool {
 
 // HasParameters reports whether data holds a sequence parameter set ahead of its first picture.
 // A decoder needs one before a keyframe; most writers repeat it in each.
-func (c Codec) HasParameters(data []byte) bool {
+func (c Codec) HasParameters(data []byte) bool { return c.Parameters(data) != nil }
+
+// Parameters returns the part of data before its first picture, or nil if that holds no
+// sequence parameter set.
+func (c Codec) Parameters(data []byte) (head []byte) {
 	for unit := range units(data) {
 		switch kind := c.kind(unit); {
 		case c == H264 && kind == 7, c == H265 && kind == 33:
-			return true
+			head = data
 		case c == H264 && kind >= 1 && kind <= 5, c == H265 && kind < 32:
-			return false
+			return head[:min(len(head), len(data)-len(unit)-len(startCode))]
 		}
 	}
-	return false
+	return head
 }
+
+const startCode = "\x00\x00\x01"
 
 // recoveryPoint is the type of an H.264 SEI message.
 const recoveryPoint = 6
@@ -90,7 +96,7 @@ func isIntraSlice(header []byte) bool {
 func units(data []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for {
-			_, data, _ = bytes.Cut(data, []byte{0, 0, 1})
+			_, data, _ = bytes.Cut(data, []byte(startCode))
 			if len(data) < 2 || !yield(data) {
 				return
 			}

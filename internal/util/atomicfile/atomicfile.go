@@ -94,6 +94,9 @@ func followLinks(path string) (string, error) {
 	return "", syscall.ELOOP
 }
 
+// Name returns where the file is until the commit, for another program to write it.
+func (f *File) Name() string { return f.file.Name() }
+
 // Write appends to the file, without buffering.
 func (f *File) Write(p []byte) (int, error) {
 	if f.err != nil {
