@@ -31,17 +31,20 @@ func (p *part) boundsOf(ctx context.Context, opener core.FileDecoderOpener, want
 		return bounds{{everyRow, math.MinInt64}}, false
 	}
 	defer decoder.Close() //nolint:errcheck // It was only read.
+	stored := decoder.Stored()
 	splits, err := decoder.Splits(ctx, fieldpath.Selection{}, nil)
 	if err != nil || len(splits) == 0 {
-		splits = []scan.Split{{Rows: everyRow}}
+		splits = []scan.Split{{Rows: scan.Range{End: *cmp.Or(stored.Rows, &everyRow.End)}}}
 	}
-	stored, timed := decoder.Stored(), true
+	timed = true
 	for _, split := range splits {
 		var own, whole *scan.Window
-		if p.Timestamp.Kind == scan.LogTime {
+		switch p.Timestamp.Kind {
+		case scan.LogTime:
 			own, whole = split.LogTime, stored.LogSpan
-		} else if p.Timestamp.Kind == scan.PublishTime {
+		case scan.PublishTime:
 			own = split.PublishTime
+		default:
 		}
 		span := *allTime()
 		if known := cmp.Or(own, whole); known != nil {
@@ -49,7 +52,7 @@ func (p *part) boundsOf(ctx context.Context, opener core.FileDecoderOpener, want
 		}
 		timed = timed && own != nil
 		if rows := wanted.Intersect(scan.MaskOf(split.Rows)); span.Overlaps(p.window) && rows.End() > 0 {
-			all = append(all, bound{scan.Range{Start: split.Rows.Start, End: min(rows.End(), *cmp.Or(stored.Rows, &everyRow.End))}, span.Start})
+			all = append(all, bound{scan.Range{Start: split.Rows.Start, End: rows.End()}, span.Start})
 		}
 	}
 	for i := len(all) - 2; i >= 0; i-- {
