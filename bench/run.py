@@ -19,6 +19,7 @@ import formats_jsonl
 import formats_rosbag2
 import formats_ulog
 import own_formats
+import plotting
 import points
 import poses
 import report
@@ -65,6 +66,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *timeline.workloads(bench),
         *poses.workloads(bench),
         *expressions.workloads(bench),
+        *plotting.workloads(bench),
         *points.workloads(bench),
         *reshaping.workloads(bench),
         *resampling.workloads(bench),
