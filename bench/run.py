@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import expressions
+import first_look
 import follow
 import formats_can
 import formats_dataflash
@@ -68,6 +69,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *expressions.workloads(bench),
         *plotting.workloads(bench),
         *points.workloads(bench),
+        *first_look.workloads(bench),
         *reshaping.workloads(bench),
         *resampling.workloads(bench),
         *Remote(bench).workloads(),
