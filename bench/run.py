@@ -19,6 +19,7 @@ import formats_dataflash
 import formats_jsonl
 import formats_rosbag2
 import formats_ulog
+import frames
 import own_formats
 import plotting
 import points
@@ -69,6 +70,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *expressions.workloads(bench),
         *plotting.workloads(bench),
         *points.workloads(bench),
+        *frames.workloads(bench),
         *first_look.workloads(bench),
         *reshaping.workloads(bench),
         *resampling.workloads(bench),
