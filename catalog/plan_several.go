@@ -10,6 +10,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/slash"
 	"github.com/unspool/unspool/internal/suggest"
+	"github.com/unspool/unspool/sdk"
 )
 
 // PlanTopics returns a plan of the query for each topic that a pattern matches, by name. Its
@@ -35,7 +36,7 @@ func (c *Catalog) PlanTopics(ctx context.Context, patterns []string, q Query) ([
 	}
 	plans := make([]*core.Plan, len(names))
 	for i, name := range names {
-		q.Topic = name
+		q.Topic, quiet.files = name, c.withoutOtherTables(name)
 		if plans[i], err = quiet.Plan(ctx, q); err != nil {
 			return nil, err
 		}
@@ -44,6 +45,14 @@ func (c *Catalog) PlanTopics(ctx context.Context, patterns []string, q Query) ([
 		c.config.OnWarning(misses[0])
 	}
 	return plans, nil
+}
+
+// withoutOtherTables leaves out the tables that are listed under another name. A read of one topic
+// appends those that are named as sources, which here would repeat their rows in every topic.
+func (c *Catalog) withoutOtherTables(name string) []*file {
+	return slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool {
+		return f.Table && !slices.ContainsFunc(f.Topics, func(t sdk.Topic) bool { return f.nameOf(t) == name })
+	})
 }
 
 func (c *Catalog) matchTopics(patterns []string) ([]string, error) {
@@ -89,7 +98,9 @@ func (c *Catalog) readable(names []string, named map[string]bool) ([]string, err
 	var kept []string
 	var failures []*fault.Error
 	for _, name := range names {
-		_, err := c.topicFiles(name)
+		own := *c
+		own.files = c.withoutOtherTables(name)
+		_, err := own.topicFiles(name)
 		if err == nil || named[name] {
 			kept = append(kept, name)
 			continue
