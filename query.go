@@ -41,6 +41,9 @@ const (
 // no row can have, becomes the nearest that a row can.
 func At(t time.Time) *Instant { return &Instant{Nanos: int64(t.Sub(time.Unix(0, 0)))} }
 
+// FromEnd returns the time d before the end of the recording, as a query's Start or End.
+func FromEnd(d time.Duration) *Instant { return &Instant{Nanos: -int64(d), FromEnd: true} }
+
 // FromStart returns a time after the start of the recording, as a query's Start or End.
 func FromStart(d time.Duration) *Instant { return &Instant{Nanos: int64(d), FromStart: true} }
 

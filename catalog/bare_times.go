@@ -13,7 +13,7 @@ import (
 // would in a larger unit.
 func (c *Catalog) warnOfUnits(ctx context.Context, topicFiles []*topicFile, q Query) {
 	bare := func(i *Instant) int64 {
-		if i == nil || i.FromStart {
+		if i == nil || i.isRelative() {
 			return 0
 		}
 		return i.Nanos
@@ -61,17 +61,28 @@ func mistakenUnit(flag string, n int64, times scan.Window) *fault.Error {
 		return nil
 	}
 	first, last := float64(times.Start), float64(times.End)
+	earliest, latest := first/2, 2*last
+	// A round number, such as 2s gives, is in another unit only if it then lies among the times.
+	const day = 24 * time.Hour
+	d := time.Duration(n)
+	isRound := d <= day && d%(100*time.Millisecond) == 0
+	if isRound {
+		earliest, latest = max(earliest, first-float64(day)), min(latest, last+float64(day))
+	}
 	for _, unit := range []struct {
 		name  string
 		nanos int64
 	}{{"seconds", 1e9}, {"milliseconds", 1e6}, {"microseconds", 1e3}} {
-		if meant := float64(n) * float64(unit.nanos); meant >= first/2 && meant <= 2*last && n <= math.MaxInt64/unit.nanos && (unit.nanos == 1e9 || first > 0) {
+		if meant := float64(n) * float64(unit.nanos); meant >= earliest && meant <= latest && n <= math.MaxInt64/unit.nanos && (unit.nanos == 1e9 || first > 0) {
 			return fault.New(fault.AssumedClock, "%s %d is in nanoseconds, and this clock starts at %d; if you meant %s, write %d, or count from the start as in +1.5s",
 				flag, n, times.Start, unit.name, n*unit.nanos)
 		}
 	}
 	if n <= int64(24*time.Hour/time.Second) {
 		return fault.New(fault.AssumedClock, "%s %d is in nanoseconds, and this clock starts at %d; for seconds from the start, write +%[2]ds", flag, n, times.Start)
+	}
+	if isRound {
+		return fault.New(fault.AssumedClock, "%s %v counts from the clock's zero, and this clock starts at %d; to count from the start, write +%[2]v", flag, d, times.Start)
 	}
 	return nil
 }

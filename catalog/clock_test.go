@@ -116,6 +116,8 @@ func TestParseInstant(t *testing.T) {
 		"-9223372036854775808":           {Nanos: math.MinInt64},
 		"1700000000000000001":            {Nanos: start + 1},
 		"+12.5s":                         {Nanos: 12_500_000_000, FromStart: true},
+		"-1s":                            {Nanos: -1_000_000_000, FromEnd: true},
+		"1700000000.857000001s":          {Nanos: start + 857_000_001},
 		"+1m1ns":                         {Nanos: 60_000_000_001, FromStart: true},
 		"2023-11-14T22:13:20.000000001Z": {Nanos: start + 1},
 		"2023-11-14t23:13:20+01:00":      {Nanos: start},
@@ -126,7 +128,7 @@ func TestParseInstant(t *testing.T) {
 			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "+5", "12.5s", "-1s", "1700000000.5", "9223372036854775808", "14/11/2023", "2300-01-01"} {
+	for _, text := range []string{"", "+5", "12.5x", "--1s", "1700000000.5", "9223372036854775808", "14/11/2023", "2300-01-01"} {
 		if got, err := catalog.ParseInstant(text); !errors.Is(err, fault.InvalidRequest) {
 			t.Errorf("%q: got %v, %v; want invalid-request", text, got, err)
 		}

@@ -14,16 +14,24 @@ type Instant struct {
 	Nanos int64
 	// FromStart counts Nanos from the start of the recording, not from the epoch.
 	FromStart bool
+	// FromEnd counts Nanos, which then is not positive, from the end of the recording.
+	FromEnd bool `json:",omitempty"` // Sync stores an Instant as JSON.
 }
 
-// ParseInstant reads integer nanoseconds, RFC 3339, or a duration from the start
-// such as +12.5s. A date or time with no zone is UTC.
+func (i Instant) isRelative() bool { return i.FromStart || i.FromEnd }
+
+func (i Instant) sameOrigin(other Instant) bool {
+	return i.FromStart == other.FromStart && i.FromEnd == other.FromEnd
+}
+
+// ParseInstant reads integer nanoseconds, a time with a unit such as 1744320339.857s, RFC 3339,
+// or a duration from the start or the end, such as +12.5s or -10s. A date or time with no zone is UTC.
 func ParseInstant(text string) (Instant, error) {
 	if nanos, err := strconv.ParseInt(text, 10, 64); err == nil && text[0] != '+' {
 		return Instant{Nanos: nanos}, nil
 	}
-	if d, err := time.ParseDuration(text); err == nil && text[0] == '+' {
-		return Instant{Nanos: int64(d), FromStart: true}, nil
+	if d, err := time.ParseDuration(text); err == nil {
+		return Instant{Nanos: int64(d), FromStart: text[0] == '+', FromEnd: text[0] == '-'}, nil
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		t, err := time.Parse(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1))
@@ -35,7 +43,8 @@ func ParseInstant(text string) (Instant, error) {
 		}
 	}
 	return Instant{}, fault.New(fault.InvalidRequest,
-		"%q is not a time; give integer nanoseconds, a date like 2024-05-01T12:00:00Z, or +12.5s from the start of the recording", text)
+		"%q is not a time; give integer nanoseconds, seconds as in 1714564800.5s, a date like 2024-05-01T12:00:00Z, "+
+			"+12.5s from the start of the recording, or -10s from its end", text)
 }
 
 // addClamped adds, and stops at the ends of int64.

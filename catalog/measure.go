@@ -130,6 +130,48 @@ func (c *Catalog) recordingStart(ctx context.Context, topicFiles []*topicFile, f
 	return slices.Min(starts), nil
 }
 
+// recordingEnd returns the time from which negative offsets count: on log time the latest of
+// any topic, and on another clock the latest stored time.
+func (c *Catalog) recordingEnd(ctx context.Context, topicFiles []*topicFile, files []*file) (int64, error) {
+	var ends []int64
+	for _, p := range topicFiles {
+		if p.timestamp.Kind == scan.LogTime && p.topic.LogSpan != nil {
+			continue
+		}
+		span, _, err := c.scanTimes(ctx, p, nil)
+		if err != nil {
+			return 0, err
+		}
+		if span != nil {
+			ends = append(ends, span.End)
+		}
+	}
+	if slices.ContainsFunc(topicFiles, func(p *topicFile) bool { return p.timestamp.Kind == scan.LogTime }) {
+		for _, f := range files {
+			if end := f.logEnd(); end != nil {
+				ends = append(ends, *end)
+			}
+		}
+	}
+	if ends == nil {
+		return 0, nil
+	}
+	return slices.Max(ends), nil
+}
+
+// logEnd returns the latest log time of any topic, or nil.
+func (f *file) logEnd() (end *int64) {
+	if f.narrowed != nil {
+		return f.narrowed.end
+	}
+	for _, t := range f.Topics {
+		if t.LogSpan != nil && (end == nil || t.LogSpan.End > *end) {
+			end = new(t.LogSpan.End)
+		}
+	}
+	return end
+}
+
 // statedStart returns when the file says that recording began, or nil.
 func (f *file) statedStart() *int64 {
 	if f.narrowed != nil {

@@ -46,13 +46,15 @@ type narrowed struct {
 	// stated and starts are the results of statedStart and logStarts.
 	stated *int64
 	starts []int64
+	// end is the result of logEnd.
+	end *int64
 }
 
 func (n *narrower) narrow(f *file) {
 	if n == nil || f.err != nil || len(f.Topics) <= 1 {
 		return
 	}
-	kept := &narrowed{stated: f.statedStart()}
+	kept := &narrowed{stated: f.statedStart(), end: f.logEnd()}
 	if starts := f.logStarts(); starts != nil {
 		kept.starts = []int64{slices.Min(starts)}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -29,7 +30,11 @@ func (c *Catalog) Plan(ctx context.Context, q Query) (*core.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.planBound(ctx, bound)
+	plan, err := c.planBound(ctx, bound)
+	if err != nil || q.Tail == nil {
+		return plan, err
+	}
+	return c.tailOf(ctx, plan, bound)
 }
 
 func (c *Catalog) planBound(ctx context.Context, q boundQuery) (*core.Plan, error) {
@@ -122,16 +127,21 @@ func (c *Catalog) setClocks(ctx context.Context, topicFiles []*topicFile, q Quer
 
 func (c *Catalog) window(ctx context.Context, topicFiles []*topicFile, files []*file, q Query) (*scan.Window, error) {
 	start, end := *cmp.Or(q.Start, &Instant{Nanos: allTime.Start}), *cmp.Or(q.End, &Instant{Nanos: allTime.End})
-	if start.FromStart || end.FromStart {
-		origin, err := c.recordingStart(ctx, topicFiles, files)
+	first := sync.OnceValues(func() (int64, error) { return c.recordingStart(ctx, topicFiles, files) })
+	last := sync.OnceValues(func() (int64, error) { return c.recordingEnd(ctx, topicFiles, files) })
+	for _, instant := range []*Instant{&start, &end} {
+		if !instant.isRelative() {
+			continue
+		}
+		find := first
+		if instant.FromEnd {
+			find = last
+		}
+		origin, err := find()
 		if err != nil {
 			return nil, err
 		}
-		for _, instant := range []*Instant{&start, &end} {
-			if instant.FromStart {
-				instant.Nanos = addClamped(addClamped(origin, q.TimeOffset), instant.Nanos)
-			}
-		}
+		instant.Nanos = addClamped(addClamped(origin, q.TimeOffset), instant.Nanos)
 	}
 	if start.Nanos > end.Nanos {
 		return nil, fault.New(fault.InvalidRequest, "the window starts at %d, after its end at %d", start.Nanos, end.Nanos)

@@ -31,6 +31,8 @@ type Query struct {
 	Where string
 	// Limit, if not nil, is the most rows.
 	Limit *uint64
+	// Tail, if not nil, keeps only that many rows at the end of the result. Limit applies after it.
+	Tail *uint64
 	// Meta names metadata columns to add after the fields; see [core.MetaFields]. Where may
 	// name them too.
 	Meta       []string
@@ -66,7 +68,7 @@ func (q Query) Validate() error {
 	switch {
 	case q.TimeUnit != "" && slices.Contains([]string{"log", "publish", "row"}, q.Time):
 		return fault.New(fault.InvalidRequest, "--time-unit is for a clock that is a field, which --time %s is not", q.Time)
-	case q.Start != nil && q.End != nil && q.Start.FromStart == q.End.FromStart && q.Start.Nanos > q.End.Nanos:
+	case q.Start != nil && q.End != nil && q.Start.sameOrigin(*q.End) && q.Start.Nanos > q.End.Nanos:
 		return fault.New(fault.InvalidRequest, "the window starts at %d, after its end at %d", q.Start.Nanos, q.End.Nanos)
 	}
 	return new(columns).addMeta(new(core.Plan), &q)

@@ -24,7 +24,7 @@ type Join struct {
 	Fields []string
 }
 
-// ParseJoin reads NAME=TOPIC or NAME=TOPIC:FIELD,FIELD. The fields stay in Topic, since only the
+// ParseJoin reads [NAME=]TOPIC[:FIELD,FIELD]. The fields stay in Topic, since only the
 // sources can tell whether a colon is part of its name.
 func ParseJoin(text string) (Join, error) {
 	j, err := asof.Parse(text)

@@ -100,7 +100,7 @@ func (e *execution) likelyWindows(ctx context.Context) map[string]scan.Window {
 func (e *execution) hasRow(ctx context.Context, partitions []Partition, window scan.Window) bool {
 	probe, options := *e.plan, e.options
 	probe.SetSteps(nil)
-	probe.Window, probe.Limit, probe.Partitions = &window, new(uint64(1)), nil
+	probe.Window, probe.Skip, probe.Limit, probe.Partitions = &window, 0, new(uint64(1)), nil
 	probe.Projection, probe.Annotations = Projection{Fields: []FieldRef{}}, nil
 	for _, p := range partitions {
 		p.Window = nil

@@ -29,6 +29,8 @@ type Plan struct {
 	// Where keeps only the rows of which it is true; see docs/filters.md. In a plan, every
 	// dot outside quotes separates two names.
 	Where string `json:"where,omitempty"`
+	// Skip leaves out that many rows at the start of the result, before Limit applies.
+	Skip uint64 `json:"skip,omitempty"`
 	// Limit ends the read after that many rows.
 	Limit *uint64 `json:"limit,omitempty"`
 	// Union, unless it is nil, gives the type of every stored field that is projected or
@@ -139,6 +141,7 @@ var additions = []struct {
 	{"rows", func(p *Plan) bool { return p.Rows != nil }},
 	{"where", func(p *Plan) bool { return p.Where != "" }},
 	{"limit", func(p *Plan) bool { return p.Limit != nil }},
+	{"skip", func(p *Plan) bool { return p.Skip > 0 }},
 	{"union", func(p *Plan) bool { return p.Union != nil }},
 	{"keys", func(p *Plan) bool { return len(p.Keys) > 0 }},
 	{"meta", func(p *Plan) bool { return len(p.Meta) > 0 }},

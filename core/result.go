@@ -59,6 +59,7 @@ func (r *Result) Stats() Stats {
 func (r *Result) Batches() iter.Seq2[arrow.RecordBatch, error] {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		defer r.Close()
+		unwanted := r.execution.plan.Skip
 		for wanted := rowsOrAll(r.execution.plan.Limit); wanted > 0; {
 			next, err := r.pipeline.next()
 			batch := next.Rows
@@ -68,12 +69,17 @@ func (r *Result) Batches() iter.Seq2[arrow.RecordBatch, error] {
 			if batch == nil {
 				return
 			}
-			if uint64(batch.NumRows()) > wanted {
+			skipped := min(unwanted, uint64(batch.NumRows()))
+			kept := min(wanted, uint64(batch.NumRows())-skipped)
+			if unwanted, wanted = unwanted-skipped, wanted-kept; kept == 0 {
+				batch.Release()
+				continue
+			}
+			if kept < uint64(batch.NumRows()) {
 				whole := batch
-				batch = whole.NewSlice(0, int64(wanted))
+				batch = whole.NewSlice(int64(skipped), int64(skipped+kept))
 				whole.Release()
 			}
-			wanted -= uint64(batch.NumRows())
 			r.execution.stats.rows.Add(batch.NumRows())
 			if !yield(batch, nil) {
 				return

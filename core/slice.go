@@ -142,7 +142,7 @@ func (e *execution) staysWhole() bool {
 	if steps.ownReach() != nil {
 		steps = steps[1:] // It allows a cut between recordings.
 	}
-	return e.plan.Limit != nil || steps.any(func(t op.Traits) bool { return !t.Stateless && !t.Reorders })
+	return e.plan.Limit != nil || e.plan.Skip > 0 || steps.any(func(t op.Traits) bool { return !t.Stateless && !t.Reorders })
 }
 
 // pinnedTasks returns a copy of the partition's tasks, with a pin for each file that is open.

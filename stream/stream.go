@@ -101,6 +101,9 @@ func Open(ctx context.Context, r *registry.Registry, sourceNames []string, confi
 		options[strings.ToLower(key)] = config.DecoderOptions[key]
 	}
 	config.Format, config.DecoderOptions = strings.ToLower(config.Format), options
+	if q, none := config.Query, new(catalog.Instant); q.Tail != nil || cmp.Or(q.Start, none).FromEnd || cmp.Or(q.End, none).FromEnd {
+		return nil, fault.New(fault.InvalidRequest, "a stream has no end from which --tail or a time such as -10s could count; use --from latest, or give a date")
+	}
 	s := &Stream{registry: r, config: config, idle: map[string]*file{}, warnedFormats: map[string]bool{}}
 	if limit := config.Query.Limit; limit != nil {
 		s.left, s.config.Query.Limit = new(*limit), nil

@@ -40,6 +40,10 @@ type Options struct {
 	Terminal bool
 	// Width is the most terminal columns that a table takes; 0 is unlimited.
 	Width int
+	// Wide makes a table show every column and every value whole, whatever the Width.
+	Wide bool
+	// ColumnOrder has the dotted paths that a table shows first, after the row number and the time.
+	ColumnOrder []string
 	// MaxRows is the most rows that a table shows; 0 is all.
 	MaxRows int
 	// Live draws a table's rows as they come, and not a page at a time.

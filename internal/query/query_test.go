@@ -125,7 +125,7 @@ func TestANewOperatorsFlagsAreSettings(t *testing.T) {
 	if q, _, err := parse("toy-on=true", "toy-on=false"); err != nil || SyncIdentity(q) != SyncIdentity(catalog.Query{}) {
 		t.Errorf("a switch that is off gives %v, %v", q.Flags, err)
 	}
-	for _, flag := range []string{"toy-one=x", "toy-on=maybe", "tolerance=-1s", "order=size", "with=x"} {
+	for _, flag := range []string{"toy-one=x", "toy-on=maybe", "tolerance=-1s", "order=size", "with==x"} {
 		if _, _, err := parse(flag); err == nil {
 			t.Errorf("%s is accepted", flag)
 		}

@@ -55,7 +55,7 @@ func table(q *catalog.Query) []Setting {
 		followValue: func() (any, bool) { return slices.Sorted(slices.Values(q.Exclude)), len(q.Exclude) > 0 },
 	}, {
 		Flag: "start", Value: instant(&q.Start),
-		Help:    "the first time: nanoseconds, RFC 3339, or +12.5s from the start of the recording",
+		Help:    "the first time: nanoseconds, 1714564800.5s, RFC 3339, +12.5s from the start of the recording, or -10s from its end",
 		syncKey: "Start", target: &q.Start, followValue: storedInstant(&q.Start),
 	}, {
 		Flag: "end", Value: instant(&q.End),
@@ -84,9 +84,14 @@ func table(q *catalog.Query) []Setting {
 		Help:    `only rows of which this is true, as "twist.linear.x > 1 and frame_id = 'map'"`,
 		syncKey: "Where", target: &q.Where, followValue: storedText(&q.Where),
 	}, {
-		Flag: "limit", Value: rowCount(&q.Limit),
+		Flag: "limit", Shorthand: "n", Value: rowCount(&q.Limit),
 		Help:    "stop after this many rows",
 		syncKey: "Limit", target: &q.Limit,
+	}, {
+		Flag: "tail", Value: rowCount(&q.Tail),
+		Help:    "only the last N rows",
+		syncKey: "Tail", target: &q.Tail,
+		followValue: func() (any, bool) { return "true", q.Tail != nil }, // A follower refuses it.
 	}, {
 		Flag: "meta", Value: flagvalue.CommaList("columns", &q.Meta),
 		Help:    "add these columns: _file, _partition, _log_time, _publish_time",

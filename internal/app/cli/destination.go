@@ -7,19 +7,24 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/encode"
 	"github.com/unspool/unspool/internal/handoff"
 	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/internal/op/project"
 	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/util/atomicfile"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/output"
 	"github.com/unspool/unspool/registry"
 )
@@ -37,10 +42,13 @@ type destination struct {
 // previewRows is what a terminal gets when no output is asked for.
 const previewRows = 20
 
+const wideUsage = "a table with every column, and every value whole"
+
 func (d *destination) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&d.to, "to", "", "the `format`: table, arrow, parquet, csv, jsonl or mcap (default by -o's extension, else a table on a terminal and jsonl in a pipe)")
 	flags.StringVarP(&d.path, "output", "o", "", "write this `file`, whole or not at all")
 	flags.BoolVar(&d.style.NoCSVGuard, "no-csv-guard", false, "leave alone the text in CSV that a spreadsheet would run as a formula")
+	flags.BoolVar(&d.style.Wide, "wide", false, wideUsage)
 	flags.BoolVar(&d.stats, "stats", false, "print rows, bytes read and splits pruned on stderr")
 }
 
@@ -59,6 +67,8 @@ func (d *destination) chooseFormat() (err error) {
 		d.format, known = output.FormatOf(d.path)
 	case d.style.Terminal:
 		d.format, d.style.MaxRows = output.Table, previewRows
+	case d.style.Wide:
+		d.format = output.Table
 	default:
 		d.format = output.JSONL
 	}
@@ -75,6 +85,17 @@ func (d *destination) chooseFormat() (err error) {
 		}
 	}
 	return err
+}
+
+// orderColumns makes a table follow --fields, or else the stored order. --select has its own.
+func (d *destination) orderColumns(q catalog.Query, plan *core.Plan) {
+	switch {
+	case slices.ContainsFunc(plan.AllSteps(), func(s core.Step) bool { return s.Op == project.Kind.Name }):
+	case q.Fields != nil:
+		d.style.ColumnOrder = q.Fields
+	case plan.Schema != nil:
+		d.style.ColumnOrder = each.Map(plan.Schema.FieldPaths, func(p fieldpath.Path) string { return strings.Join(p, ".") })
+	}
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
@@ -75,6 +76,7 @@ func (e *execCall) run(ctx context.Context, planPath string) error {
 	case e.onlyExplain:
 		return e.explain(ctx, plan, r)
 	}
+	e.orderColumns(catalog.Query{}, plan)
 	return e.execute(ctx, plan, r)
 }
 

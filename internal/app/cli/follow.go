@@ -56,6 +56,7 @@ func (f *followCall) addFollowFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.stream.Once, "once", false, "take what is there, and exit")
 	flags.StringVar(&f.stdout.to, "to", "", "the `format` on stdout: table, jsonl, csv or arrow (default a table on a terminal and jsonl in a pipe)")
 	flags.BoolVar(&f.stdout.style.NoCSVGuard, "no-csv-guard", false, "leave alone the text in CSV that a spreadsheet would run as a formula")
+	flags.BoolVar(&f.stdout.style.Wide, "wide", false, wideUsage)
 	flags.StringVarP(&f.dir, "output", "o", "", "write Parquet files to this `folder`, each row exactly once")
 	flags.BoolVar(&f.shareOutput, "share-output", false, "let a new checkpoint write to a folder that has the files of another")
 	flags.Var(size(&f.roll.Bytes), "roll-size", "end a Parquet file once its rows take this much in memory (default 256MiB)")
@@ -77,7 +78,7 @@ func (f *followCall) setStart(text string) error {
 		return nil
 	}
 	at, err := catalog.ParseInstant(text)
-	if err != nil || at.FromStart {
+	if err != nil || at.FromStart || at.FromEnd {
 		return errors.New("it must be earliest, latest, integer nanoseconds or a date like 2024-05-01T12:00:00Z")
 	}
 	f.start.Time = &at.Nanos
@@ -163,6 +164,7 @@ func (f *followCall) checkCall(args []string) error {
 		return fault.New(fault.InvalidRequest, "--roll-age must be more than zero")
 	}
 	if f.stream.Ignore = f.ownFiles(); f.dir == "" {
+		f.stdout.style.ColumnOrder = f.stream.Query.Fields
 		return f.stdout.chooseFormat()
 	}
 	f.dir, _ = filepath.Abs(f.dir) // Without a working folder, making it fails.

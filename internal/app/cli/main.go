@@ -98,7 +98,17 @@ func (h *host) rootCommand() *cobra.Command {
 	})
 	h.addFlags(root.PersistentFlags())
 	root.AddCommand(h.infoCommand(), h.attachmentCommand(), h.topicsCommand(), h.schemaCommand(), h.tfCommand(), h.readCommand(), h.plotCommand(), h.planCommand(), h.execCommand(), h.syncCommand(), h.followCommand(), h.serveCommand(), h.pluginCommand())
+	root.AddCommand(versionCommand())
+	root.SetUsageFunc(printUsage)
+	h.addCompletions(root)
 	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Args: needs("no arguments", cobra.NoArgs),
+		RunE: func(*cobra.Command, []string) error { return printText("unspool " + version()) },
+	}
 }
 
 func version() string {

@@ -36,6 +36,7 @@ func (h *host) readCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		out.orderColumns(query, plan)
 		return out.execute(ctx, plan, s.registry)
 	})
 }

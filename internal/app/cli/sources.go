@@ -1,14 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/unspool/unspool/catalog"
+	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/query"
+	"github.com/unspool/unspool/output"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -21,7 +27,7 @@ type sources struct {
 }
 
 func (s *sources) addSourceFlags(cmd *cobra.Command) {
-	cmd.Args = needs("a file, a folder or a glob", cobra.MinimumNArgs(1))
+	cmd.Args = cobra.MatchAll(needs("a file, a folder or a glob", cobra.MinimumNArgs(1)), checkStdin)
 	cmd.Flags().SortFlags = false
 	addSettings(cmd.Flags(), query.DecoderSettings(&s.config)...)
 	s.addReadingFlags(cmd.Flags())
@@ -42,13 +48,31 @@ func (h *host) queryCommand(cmd *cobra.Command, q *catalog.Query, run func(conte
 		}
 		s.config.OnDamage, s.config.OnWarning, s.config.Parallel = h.options.OnDamage, h.log.warn, h.options.Partitions
 		s.config.OnlyQueried = true
-		files, err := catalog.OpenFor(cmd.Context(), s.registry, args, s.config, *q)
-		if err != nil {
+		if args, err = h.withStdinSaved(args); err != nil {
 			return err
 		}
-		return run(cmd.Context(), s, files)
+		files, err := catalog.OpenFor(cmd.Context(), s.registry, args, s.config, *q)
+		if err == nil {
+			err = run(cmd.Context(), s, files)
+		}
+		return s.suggestTo(cmd, args[0], err)
 	}
 	return cmd
+}
+
+// suggestTo adds the remedy to a failure that comes of taking --format for the output's.
+func (s *sources) suggestTo(cmd *cobra.Command, source string, err error) error {
+	misread := errors.Is(err, fault.CorruptFile) || errors.Is(err, fault.UnsupportedFormat) || errors.Is(err, fault.TopicNotInFile)
+	format := strings.ToLower(s.config.Format)
+	meant, unknown := output.ParseFormat(format)
+	if !misread || unknown != nil || cmd.Flags().Lookup("to") == nil {
+		return err
+	}
+	failure := fault.From(err, fault.CorruptFile)
+	if detected, _ := s.registry.Detect(cmd.Context(), cmp.Or(failure.File, source)); detected != format {
+		failure.Message += fmt.Sprintf(". --format names the format of the sources; for that of the output, write --to %s", meant)
+	}
+	return failure
 }
 
 // addSelectionFlags adds the flags that set q: those that are named, or else all.

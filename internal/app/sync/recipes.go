@@ -26,6 +26,9 @@ type recipe struct {
 // newRecipes returns one for each format, and one under "" for unrelated files. It
 // also refuses a call that would fail for every file.
 func newRecipes(ctx context.Context, r *registry.Registry, config Config) (map[string]recipe, error) {
+	if config.Query.Tail != nil {
+		return nil, fault.New(fault.InvalidRequest, "sync converts file by file, and has no last rows; use --tail with `unspool read`")
+	}
 	if err := config.Query.Validate(); err != nil {
 		return nil, err
 	}

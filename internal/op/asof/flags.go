@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/op"
@@ -36,8 +37,8 @@ type setting[T any] struct {
 var Kind = op.Kind{
 	Name: name,
 	Flags: []op.Flag{{
-		Name: WithFlag, Placeholder: "NAME=TOPIC[:FIELDS]", Repeatable: true,
-		Help:  "add a column NAME with that topic's latest row at or before each row; repeatable",
+		Name: WithFlag, Placeholder: "[NAME=]TOPIC[:FIELDS]", Repeatable: true,
+		Help:  "add a column with that topic's latest row at or before each row; repeatable",
 		Parse: func(text string) (any, error) { return Parse(text) },
 	}, {
 		Name: ToleranceFlag, Placeholder: "duration", Help: "how far in time a matched row may be, as 50ms (default any)",
@@ -56,15 +57,25 @@ var Kind = op.Kind{
 	FromFlags: fromFlags,
 }
 
-// Parse reads NAME=TOPIC or NAME=TOPIC:FIELD,FIELD. The fields stay in Topic, since only the
+// Parse reads [NAME=]TOPIC[:FIELD,FIELD]. The fields stay in Topic, since only the
 // sources can tell whether a colon is part of its name.
 func Parse(text string) (Join, error) {
 	column, topic, ok := cutName(text)
+	if !strings.Contains(text, "=") {
+		column, topic = columnFor(text), text
+		ok = column != ""
+	}
 	j := Join{Column: column, Topic: topic}
 	if !ok {
-		return j, fault.New(fault.InvalidRequest, "%q is not NAME=TOPIC or NAME=TOPIC:FIELDS, as in fix=/gps:latitude,longitude", text)
+		return j, fault.New(fault.InvalidRequest, "%q is not TOPIC, NAME=TOPIC or NAME=TOPIC:FIELDS, as in fix=/gps:latitude,longitude", text)
 	}
 	return j, nil
+}
+
+// columnFor names a join after its topic, so that a filter needs no quotes: /gps/fix gives gps_fix.
+func columnFor(topic string) string {
+	topic, _, _ = strings.Cut(topic, ":")
+	return strings.Join(strings.FieldsFunc(topic, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "_")
 }
 
 func parseNanos(text string) (int64, error) {

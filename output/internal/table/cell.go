@@ -17,52 +17,71 @@ import (
 
 const (
 	nullCell  = "null"
-	cellWidth = 60 // terminal columns
+	cellWidth = 60 // terminal columns, unless there are some to spare
 	listBytes = 24 // of items, after which a list gives only its length
 	blobBytes = 8
-	// textBytes is more than a cell shows, and bounds the work on a long string.
-	textBytes = 8 * cellWidth
 	// firstEpochTime is in 1973. A smaller time counts from a boot or a simulation's start.
 	firstEpochTime = 1e17
 )
+
+// cellLimits say how much of a value a cell keeps.
+type cellLimits struct {
+	width int // terminal columns
+	wide  bool
+}
+
+// textBytes is more than a cell shows, and bounds the work on a long string.
+func (l cellLimits) textBytes() int {
+	if l.wide {
+		return math.MaxInt
+	}
+	return 8 * l.width
+}
+
+func (l cellLimits) cut(cell string) string {
+	if l.wide {
+		return cell
+	}
+	return cut(cell, l.width)
+}
 
 func isTimeColumn(f arrow.Field) bool {
 	marked, _ := f.Metadata.GetValue("roboto.topic_data.timestamp")
 	return marked == "true" && f.Type.ID() == arrow.INT64
 }
 
-// compileCell returns the short form of a field's values, null included. Its
+// compileCell returns the short form of a field's values, null included. Unless it is wide, its
 // cost does not grow with a value's size.
-func compileCell(f arrow.Field) textual.Binder {
+func (l cellLimits) compileCell(f arrow.Field) textual.Binder {
 	if isTimeColumn(f) {
 		return textual.OrElse(nullCell, textual.ViaSlice(appendRowTime))
 	}
-	return textual.OrElse(nullCell, compileValidCell(f.Type))
+	return textual.OrElse(nullCell, l.compileValidCell(f.Type))
 }
 
-func compileValidCell(t arrow.DataType) textual.Binder {
+func (l cellLimits) compileValidCell(t arrow.DataType) textual.Binder {
 	switch t := t.(type) {
 	case *arrow.StructType:
-		return compileStructCell(t)
+		return l.compileStructCell(t)
 	case arrow.ListLikeType:
-		return compileListCell(t)
+		return l.compileListCell(t)
 	case *arrow.StringType:
-		return textual.ViaValue(func(dst []byte, v string) []byte { return append(dst, v[:min(len(v), textBytes)]...) })
+		return textual.ViaValue(func(dst []byte, v string) []byte { return append(dst, v[:min(len(v), l.textBytes())]...) })
 	case *arrow.BinaryType, *arrow.FixedSizeBinaryType:
-		return textual.ViaValue(appendBlob)
+		return textual.ViaValue(l.appendBlob)
 	}
 	bind, shape := textual.CompileScalar(t)
-	if shape == textual.Floating {
+	if shape == textual.Floating && !l.wide {
 		return textual.Rewrite(bind, appendRounded)
 	}
 	return bind
 }
 
-func compileStructCell(t *arrow.StructType) textual.Binder {
+func (l cellLimits) compileStructCell(t *arrow.StructType) textual.Binder {
 	fields := t.Fields()
 	binders := make([]textual.Binder, len(fields))
 	for k, f := range fields {
-		binders[k] = compileCell(f)
+		binders[k] = l.compileCell(f)
 	}
 	return func(a arrow.Array) textual.Appender {
 		values := make([]textual.Appender, len(fields))
@@ -71,7 +90,7 @@ func compileStructCell(t *arrow.StructType) textual.Binder {
 		}
 		return func(dst []byte, i int) []byte {
 			dst = append(dst, '{')
-			for k := 0; k < len(values) && len(dst) < textBytes; k++ {
+			for k := 0; k < len(values) && len(dst) < l.textBytes(); k++ {
 				if k > 0 {
 					dst = append(dst, ", "...)
 				}
@@ -82,8 +101,8 @@ func compileStructCell(t *arrow.StructType) textual.Binder {
 	}
 }
 
-func compileListCell(t arrow.ListLikeType) textual.Binder {
-	bindItems := compileCell(t.ElemField())
+func (l cellLimits) compileListCell(t arrow.ListLikeType) textual.Binder {
+	bindItems := l.compileCell(t.ElemField())
 	return func(a arrow.Array) textual.Appender {
 		list := a.(array.ListLike)
 		item := bindItems(list.ListValues())
@@ -96,7 +115,7 @@ func compileListCell(t arrow.ListLikeType) textual.Binder {
 					dst = append(dst, ", "...)
 				}
 				before := len(dst)
-				if dst = item(dst, int(j)); len(dst)-first <= listBytes {
+				if dst = item(dst, int(j)); len(dst)-first <= listBytes || l.wide {
 					continue
 				}
 				if j > start {
@@ -118,7 +137,10 @@ func appendRowTime(dst []byte, ns int64) []byte {
 	return time.Unix(0, ns).UTC().AppendFormat(dst, textual.DateTimeLayout+".000000000Z")
 }
 
-func appendBlob(dst, v []byte) []byte {
+func (l cellLimits) appendBlob(dst, v []byte) []byte {
+	if l.wide {
+		return hex.AppendEncode(append(dst, "0x"...), v)
+	}
 	dst = hex.AppendEncode(append(dst, "0x"...), v[:min(len(v), blobBytes)])
 	if len(v) > blobBytes {
 		dst = fmt.Appendf(dst, "… (%d bytes)", len(v))

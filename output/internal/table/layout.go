@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"strings"
 
@@ -24,18 +25,21 @@ func drawTable(columns []*tableColumn, width int) string {
 	for _, c := range columns {
 		c.alignDigits()
 	}
+	if width <= 0 {
+		return render(columns, false)
+	}
 	// A single row of the widest cells is as wide as the page, and quicker to measure.
 	widest := make([]*tableColumn, len(columns))
 	for k, c := range columns {
-		widest[k] = &tableColumn{Column: c.Column, cells: []string{strings.Repeat("x", c.width())}}
+		widest[k] = &tableColumn{Column: c.Column, cells: []string{strings.Repeat("x", min(c.width(), cellWidth))}}
 	}
 	fits := func(n int, grouped bool) bool {
-		return width <= 0 || n <= width && text.LongestLineLen(render(widest[:n], grouped)) <= width
+		return n <= width && text.LongestLineLen(render(widest[:n], grouped)) <= width
 	}
-	if fits(len(columns), false) {
-		return render(columns, false)
+	shown, grouped := len(columns), !fits(len(columns), false)
+	if grouped {
+		shown = max(1, sort.Search(len(columns), func(n int) bool { return !fits(n+1, true) }))
 	}
-	shown := max(1, sort.Search(len(columns), func(n int) bool { return !fits(n+1, true) }))
 	if shown < len(columns) && columns[shown].align() == text.AlignLeft {
 		// Show the next text column shortened, if it then fits, rather than hide it.
 		next := widest[shown]
@@ -43,13 +47,32 @@ func drawTable(columns []*tableColumn, width int) string {
 			next.cells[0] = next.cells[0][1:]
 		}
 		if fits(shown+1, true) {
-			for i, cell := range columns[shown].cells {
-				columns[shown].cells[i] = cut(cell, next.width())
-			}
 			shown++
 		}
 	}
-	return render(columns[:shown], true) + hiddenColumnsNote(columns[shown:], width)
+	cutToFit(columns[:shown], widest, width-text.LongestLineLen(render(widest[:shown], grouped)))
+	return render(columns[:shown], grouped) + hiddenColumnsNote(columns[shown:], width)
+}
+
+// cutToFit cuts each column to the width of its sample, and a share of the spare width. Those
+// that lack the least take theirs first, and leave the rest to the others.
+func cutToFit(columns, samples []*tableColumn, spare int) {
+	lack := make([]int, len(columns))
+	var long []int
+	for k, c := range columns {
+		if lack[k] = c.width() - samples[k].width(); lack[k] > 0 {
+			long = append(long, k)
+		}
+	}
+	slices.SortStableFunc(long, func(a, b int) int { return lack[a] - lack[b] })
+	for served, k := range long {
+		share := min(lack[k], max(spare, 0)/(len(long)-served))
+		spare -= share
+		width := samples[k].width() + share
+		for i, cell := range columns[k].cells {
+			columns[k].cells[i] = cut(cell, width)
+		}
+	}
 }
 
 // render draws all the columns. A grouped header is narrower: it names a struct

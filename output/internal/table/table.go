@@ -15,10 +15,11 @@ import (
 )
 
 // A table's widths depend on its rows, so it is drawn a page at a time. A page
-// ends at either bound.
+// ends at any of these bounds.
 const (
 	pageRows  = 1000
 	pageCells = 100_000
+	pageBytes = 16 << 20
 )
 
 type encoder struct {
@@ -27,7 +28,10 @@ type encoder struct {
 	columns []*tableColumn
 	rows    int // in all pages
 	pending int // rows not yet drawn
-	full    bool
+	// widest is the length of the longest pending row, to which the others are padded.
+	widest int
+	limits cellLimits
+	full   bool
 	// header is the last that a live table has drawn.
 	header string
 }
@@ -41,9 +45,9 @@ type tableColumn struct {
 
 // New returns an encoder of rows with that schema.
 func New(out io.Writer, schema *arrow.Schema, o encode.Options) (encode.Encoder, error) {
-	e := &encoder{out: out, options: o}
-	for _, c := range textual.Flatten(schema) {
-		e.columns = append(e.columns, &tableColumn{Column: c, value: compileCell(c.Field)})
+	e := &encoder{out: out, options: o, limits: cellLimits{width: max(cellWidth, o.Width), wide: o.Wide}}
+	for _, c := range inOrder(textual.Flatten(schema), o.ColumnOrder) {
+		e.columns = append(e.columns, &tableColumn{Column: c, value: e.limits.compileCell(c.Field)})
 	}
 	return e, nil
 }
@@ -59,15 +63,18 @@ func (e *encoder) Write(batch arrow.RecordBatch) error {
 			e.full = true
 			return encode.ErrFull
 		}
-		if e.pending >= pageRows || e.pending*len(e.columns) >= pageCells {
+		if e.pending >= pageRows || e.pending*len(e.columns) >= pageCells || e.pending*e.widest >= pageBytes {
 			if err := e.drawPage(); err != nil {
 				return err
 			}
 		}
+		length := 0
 		for k, c := range e.columns {
 			text = cells[k](text[:0], i)
-			c.cells = append(c.cells, cut(printable.String(string(text)), cellWidth))
+			cell := e.limits.cut(printable.String(string(text)))
+			c.cells, length = append(c.cells, cell), length+len(cell)
 		}
+		e.widest = max(e.widest, length)
 		e.rows++
 		e.pending++
 	}
@@ -78,7 +85,11 @@ func (e *encoder) Write(batch arrow.RecordBatch) error {
 }
 
 func (e *encoder) drawPage() error {
-	page := drawTable(e.columns, e.options.Width)
+	width := e.options.Width
+	if e.options.Wide {
+		width = 0
+	}
+	page := drawTable(e.columns, width)
 	if e.options.Live {
 		page = e.withoutRepeats(page)
 	}
@@ -86,7 +97,7 @@ func (e *encoder) drawPage() error {
 	for _, c := range e.columns {
 		c.cells = c.cells[:0]
 	}
-	e.pending = 0
+	e.pending, e.widest = 0, 0
 	return err
 }
 
