@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import converting
 import expressions
 import first_look
 import follow
@@ -67,6 +68,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *own_formats.workloads(bench),
         *timeline.workloads(bench),
         *poses.workloads(bench),
+        *converting.workloads(bench),
         *expressions.workloads(bench),
         *plotting.workloads(bench),
         *points.workloads(bench),

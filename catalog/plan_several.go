@@ -20,7 +20,10 @@ import (
 // A pattern that matches nothing is an error. A topic that cannot be decoded is an error if it
 // is named, and is otherwise left out with a warning.
 func (c *Catalog) PlanTopics(ctx context.Context, patterns []string, q Query) ([]*core.Plan, error) {
-	names, err := c.matchTopics(patterns)
+	names, named, err := c.matchTopics(patterns)
+	if err == nil {
+		names, err = c.readable(names, named)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -55,10 +58,10 @@ func (c *Catalog) withoutOtherTables(name string) []*file {
 	})
 }
 
-func (c *Catalog) matchTopics(patterns []string) ([]string, error) {
+// matchTopics returns the names that match, and which of them a pattern gives without wildcards.
+func (c *Catalog) matchTopics(patterns []string) (names []string, named map[string]bool, _ error) {
 	// Files may spell one topic with and without its slash, and either name reads both.
 	all, seen := c.TopicNames(), map[string]bool{}
-	var names []string
 	for _, name := range all {
 		if seen[slash.With(name)] && !c.hasBoth(name) {
 			continue
@@ -73,13 +76,13 @@ func (c *Catalog) matchTopics(patterns []string) ([]string, error) {
 			matches = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !glob.MatchString(slash.With(name)) })
 		}
 		if len(matches) == 0 && len(c.files) > 0 {
-			return nil, suggest.NoTopic(pattern, all)
+			return nil, nil, suggest.NoTopic(pattern, all)
 		}
 		for _, name := range matches {
 			chosen[name], named[name] = true, named[name] || seen[pattern] || !strings.ContainsAny(pattern, "*?")
 		}
 	}
-	return c.readable(slices.DeleteFunc(names, func(name string) bool { return len(patterns) > 0 && !chosen[name] }), named)
+	return slices.DeleteFunc(names, func(name string) bool { return len(patterns) > 0 && !chosen[name] }), named, nil
 }
 
 // hasBoth reports whether one file has a topic of that name, and another with a slash before it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/slash"
 	"github.com/unspool/unspool/sdk"
 )
 
@@ -20,15 +21,25 @@ type Track struct {
 	Partition core.Partition
 }
 
-// Tracks returns the wanted topics of each file, whatever their schemas, and the query's window
-// with one origin for them all. Of the query, only the window and the clock count, and the
-// clock only for topics without a log time. No channel is in two tracks.
+// Tracks returns each file's topics that the patterns match, as in [Catalog.PlanTopics] but
+// whatever their schemas, and the query's window with one origin for them all. Of the query,
+// only the window and the clock count, and the clock only for topics without a log time.
+// No channel is in two tracks.
 //
 // Deprecated: Only for unspool's own packages.
-func (c *Catalog) Tracks(ctx context.Context, wanted func(topic string) bool, q Query) ([]Track, scan.Window, error) {
+func (c *Catalog) Tracks(ctx context.Context, patterns []string, q Query) ([]Track, scan.Window, error) {
 	if err := q.checkUnit(); err != nil {
 		return nil, scan.Window{}, err
 	}
+	names, _, err := c.matchTopics(patterns)
+	if err != nil {
+		return nil, scan.Window{}, err
+	}
+	chosen := map[string]bool{}
+	for _, name := range names {
+		chosen[name] = true
+	}
+	wanted := func(name string) bool { return chosen[name] || chosen[slash.With(name)] && !c.hasBoth(name) }
 	var all []*topicFile
 	for _, f := range c.files {
 		own, err := c.tracksOf(ctx, f, wanted, q)

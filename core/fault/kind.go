@@ -87,6 +87,8 @@ const (
 	MissingPoses Kind = "missing-poses"
 	// InvalidTransforms: transforms that are not poses are ignored.
 	InvalidTransforms Kind = "invalid-transforms"
+	// MissingKeyframe: a clip's video starts with frames that cannot be decoded.
+	MissingKeyframe Kind = "missing-keyframe"
 	// EmptyWindow: the window lies outside the times of every file.
 	EmptyWindow Kind = "empty-window"
 	// SkippedFiles: files among the sources are left out of the read.
