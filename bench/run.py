@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import cat
 import converting
 import expressions
 import first_look
@@ -75,6 +76,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *frames.workloads(bench),
         *first_look.workloads(bench),
         *reshaping.workloads(bench),
+        *cat.workloads(bench),
         *resampling.workloads(bench),
         *Remote(bench).workloads(),
         *sync.workloads(bench),
