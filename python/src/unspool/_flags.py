@@ -56,6 +56,7 @@ class Selection(SourceSettings, total=False):
     where: str | None
     select: str | Iterable[str] | None
     limit: int | None
+    tail: int | None
     meta: str | Iterable[str] | None
     explode: str | Iterable[str] | Iterable[Iterable[str]] | None
     flat: bool | None
