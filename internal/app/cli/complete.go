@@ -41,6 +41,15 @@ func (h *host) addCompletions(root *cobra.Command) {
 				_ = cmd.RegisterFlagCompletionFunc(flag.Name, c.with(offer)) // A command's own completion stays.
 			}
 		})
+		cmd.FParseErrWhitelist.UnknownFlags = true
+		// Cobra takes a name of one letter, as in --y, for a shorthand, so each gets a flag that has it.
+		for name, offer := range offers {
+			if len(name) == 1 && cmd.Flags().Lookup(name) != nil && cmd.Flags().ShorthandLookup(name) == nil {
+				twin := cmd.Flags().VarPF(cmd.Flags().Lookup(name).Value, name+"-twin", name, "")
+				twin.Hidden = true
+				_ = cmd.RegisterFlagCompletionFunc(twin.Name, c.with(offer)) // The flag is new.
+			}
+		}
 	}
 }
 
