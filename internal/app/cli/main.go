@@ -97,7 +97,7 @@ func (h *host) rootCommand() *cobra.Command {
 		return fault.New(fault.InvalidRequest, "%v; see `%s --help`", err, cmd.CommandPath())
 	})
 	h.addFlags(root.PersistentFlags())
-	root.AddCommand(h.infoCommand(), h.attachmentCommand(), h.topicsCommand(), h.schemaCommand(), h.tfCommand(), h.readCommand(), h.catCommand(), h.plotCommand(), h.framesCommand(), h.planCommand(), h.execCommand(), h.syncCommand(), h.followCommand(), h.serveCommand(), h.pluginCommand())
+	root.AddCommand(h.infoCommand(), h.attachmentCommand(), h.topicsCommand(), h.schemaCommand(), h.tfCommand(), h.readCommand(), h.convertCommand(), h.catCommand(), h.plotCommand(), h.framesCommand(), h.planCommand(), h.execCommand(), h.syncCommand(), h.followCommand(), h.serveCommand(), h.pluginCommand())
 	root.AddCommand(versionCommand())
 	root.SetUsageFunc(printUsage)
 	h.addCompletions(root)
