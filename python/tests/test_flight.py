@@ -94,7 +94,8 @@ def test_every_bundled_format_has_a_sample(host):
 def test_the_rows_are_those_of_the_command_line(client, host, source):
     topics = json.loads(host("topics", source, "--json"))
     flights = list(client.list_flights(json.dumps({"sources": [source]}).encode()))
-    assert [json.loads(info.app_metadata) for info in flights] == topics
+    described = [json.loads(info.app_metadata) for info in flights]
+    assert [{key: topic[key] for key in topic if key != "warnings"} for topic in described] == topics
     assert sum(topic["rows"] for topic in topics) > 0
     for topic, listed in zip(topics, flights, strict=True):
         for selection in SELECTIONS:

@@ -84,7 +84,7 @@ def test_a_wrong_batch_is_named(host, statement, message):
 
 
 def test_the_examples_of_the_manual(host, repository):
-    records, batches = re.findall(r"```python\n(.*?)```", (repository / "docs/python-decoders.md").read_text(), re.S)
+    records, _, batches = re.findall(r"```python\n(.*?)```", (repository / "docs/python-decoders.md").read_text(), re.S)
     for name, code in {"rover": records, "volts": f"#!/usr/bin/env python3\n{batches}"}.items():
         (host.folder / host.file(f"unspool-decoder-{name}", code.encode())).chmod(0o755)
     parser = "import types\ndef parse(path): yield types.SimpleNamespace(name='/a', time_ns=5, values={'n': 1})"
