@@ -46,6 +46,7 @@ func (h *host) serveCommand() *cobra.Command {
 	flags.Var(size(&s.service.SliceBytes), "slice", "about how much one endpoint reads (default 64MiB)")
 	flags.DurationVar(&s.service.StallTimeout, "stall-timeout", 5*time.Minute, "how long a client may take nothing of its stream")
 	flags.DurationVar(&s.drainTimeout, "drain-timeout", 25*time.Second, "how long requests may go on after SIGTERM")
+	addUntilStdinCloses(cmd)
 	h.addReadingFlags(flags)
 	flags.Lookup("memory").Usage = "how much may be decoded ahead of all clients together (default 512MiB)"
 	return cmd
