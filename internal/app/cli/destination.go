@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,14 +16,12 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/app/describe"
 	"github.com/unspool/unspool/internal/encode"
 	"github.com/unspool/unspool/internal/handoff"
 	"github.com/unspool/unspool/internal/lake"
-	"github.com/unspool/unspool/internal/op/project"
 	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/util/atomicfile"
-	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/output"
 	"github.com/unspool/unspool/registry"
 )
@@ -87,15 +84,8 @@ func (d *destination) chooseFormat() (err error) {
 	return err
 }
 
-// orderColumns makes a table follow --fields, or else the stored order. --select has its own.
 func (d *destination) orderColumns(q catalog.Query, plan *core.Plan) {
-	switch {
-	case slices.ContainsFunc(plan.AllSteps(), func(s core.Step) bool { return s.Op == project.Kind.Name }):
-	case q.Fields != nil:
-		d.style.ColumnOrder = q.Fields
-	case plan.Schema != nil:
-		d.style.ColumnOrder = each.Map(plan.Schema.FieldPaths, func(p fieldpath.Path) string { return strings.Join(p, ".") })
-	}
+	d.style.ColumnOrder = describe.ColumnOrder(q, plan)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

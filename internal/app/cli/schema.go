@@ -2,17 +2,14 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
 
 	"github.com/unspool/unspool/catalog"
-	"github.com/unspool/unspool/core/column"
-	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/app/describe"
 	"github.com/unspool/unspool/internal/util/printable"
 )
 
@@ -31,70 +28,28 @@ func (h *host) schemaCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		root := schemaNode{Name: topic.Name, Type: topic.Type, Fields: schemaNodes(topic.Schema.Fields())}
+		root := describe.Field{Name: topic.Name, Type: topic.Type, Fields: describe.Fields(topic.Schema.Fields())}
 		if asJSON {
 			return printJSON(root)
 		}
-		return printText(strings.Join(root.draw("", ""), "\n"))
+		return printText(strings.Join(drawField(root, "", ""), "\n"))
 	})
 }
 
-type schemaNode struct {
-	Name        string          `json:"name"`
-	Type        string          `json:"type"`
-	Unit        string          `json:"unit,omitempty"`
-	Description string          `json:"description,omitempty"`
-	Constants   json.RawMessage `json:"constants,omitempty"`
-	Fields      []schemaNode    `json:"fields,omitempty"`
-
-	constants []column.Constant
-}
-
-func schemaNodes(fields []arrow.Field) []schemaNode {
-	nodes := make([]schemaNode, len(fields))
-	for i, f := range fields {
-		a := column.AnnotationOf(f)
-		nodes[i] = schemaNode{
-			Name: f.Name, Type: typeName(f.Type), Unit: a.Unit, Description: a.Description,
-			Fields: schemaNodes(fieldpath.Children(f.Type)), constants: a.Constants,
-		}
-		if a.Constants != nil { // Then the text is a JSON object, and has their order.
-			text, _ := f.Metadata.GetValue(column.ConstantsKey)
-			nodes[i].Constants = json.RawMessage(text)
-		}
-	}
-	return nodes
-}
-
-// typeName leaves out the fields that the tree shows.
-func typeName(t arrow.DataType) string {
-	switch t := t.(type) {
-	case *arrow.StructType:
-		return "struct"
-	case *arrow.MapType:
-		return fmt.Sprintf("map<%s, %s>", t.KeyType(), t.ItemType())
-	case *arrow.FixedSizeListType:
-		return fmt.Sprintf("list<%s>[%d]", typeName(t.Elem()), t.Len())
-	case *arrow.ListType:
-		return fmt.Sprintf("list<%s>", typeName(t.Elem()))
-	}
-	return t.String()
-}
-
-// annotation fits on the field's line. The JSON has all of it.
-func (n schemaNode) annotation() (text string) {
+// fieldAnnotation fits on the field's line. The JSON has all of it.
+func fieldAnnotation(n describe.Field) (text string) {
 	const maxConstants = 8
 	if n.Unit != "" {
 		text += " [" + n.Unit + "]"
 	}
 	var shown []string
-	for _, c := range n.constants[:min(len(n.constants), maxConstants)] {
+	for _, c := range n.Named[:min(len(n.Named), maxConstants)] {
 		if value, isText := c.Value.(string); isText {
 			c.Value = strconv.Quote(value)
 		}
 		shown = append(shown, fmt.Sprintf("%s=%v", c.Name, c.Value))
 	}
-	if more := len(n.constants) - maxConstants; more > 0 {
+	if more := len(n.Named) - maxConstants; more > 0 {
 		shown = append(shown, fmt.Sprintf("and %d more in --json", more))
 	}
 	if shown != nil {
@@ -106,17 +61,17 @@ func (n schemaNode) annotation() (text string) {
 	return text
 }
 
-func (n schemaNode) draw(branch, indent string) []string {
+func drawField(n describe.Field, branch, indent string) []string {
 	label := n.Name
 	if n.Type != "" {
 		label += ": " + n.Type
 	}
-	lines := []string{branch + printable.String(label+n.annotation())}
+	lines := []string{branch + printable.String(label+fieldAnnotation(n))}
 	for i, child := range n.Fields {
 		if i < len(n.Fields)-1 {
-			lines = append(lines, child.draw(indent+"├─ ", indent+"│  ")...)
+			lines = append(lines, drawField(child, indent+"├─ ", indent+"│  ")...)
 		} else {
-			lines = append(lines, child.draw(indent+"└─ ", indent+"   ")...)
+			lines = append(lines, drawField(child, indent+"└─ ", indent+"   ")...)
 		}
 	}
 	return lines

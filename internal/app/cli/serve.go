@@ -22,6 +22,7 @@ type serveCall struct {
 	service               serve.Config
 	access                accessFlags
 	listen, listenMetrics string
+	listenHTTP            string
 	drainTimeout          time.Duration
 }
 
@@ -29,8 +30,9 @@ func (h *host) serveCommand() *cobra.Command {
 	s := &serveCall{host: h, service: serve.Config{Reads: 16, SliceBytes: 64 << 20}}
 	cmd := &cobra.Command{
 		Use:   "serve --root SOURCE",
-		Short: "Serve reads to Arrow Flight clients",
+		Short: "Serve reads to Arrow Flight and HTTP clients",
 		Example: `  unspool serve --root logs
+  unspool serve --root logs --http-listen 127.0.0.1:8816
   unspool serve --root s3://fleet/logs --listen :8815 --token-file token --tls-cert cert.pem --tls-key key.pem`,
 		Args: needs("no argument, but --root SOURCE", cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context(), cmd.OutOrStdout()) },
@@ -39,6 +41,7 @@ func (h *host) serveCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVar(&h.config.Root, "root", "", "the folder, file or s3:// prefix that clients may read, as a `source`")
 	flags.StringVar(&s.listen, "listen", "127.0.0.1:8815", "the `address` for Flight and health; port 0 takes a free one")
+	flags.StringVar(&s.listenHTTP, "http-listen", "", "the `address` for the HTTP API (default none)")
 	flags.StringVar(&s.listenMetrics, "metrics-listen", "", "the `address` for Prometheus's GET /metrics (default none)")
 	s.access.add(flags)
 	flags.Var(count(&s.service.Reads), "max-reads", "how many requests run at once (default 16)")
@@ -108,8 +111,16 @@ func (s *serveCall) run(ctx context.Context, stdout io.Writer) error {
 		defer server.ServeMetrics(metrics)()
 		ready += fmt.Sprintf("metrics on %s://%s/metrics\n", webScheme, metrics.Addr())
 	}
+	failed := make(chan error, 2)
+	if s.listenHTTP != "" {
+		web, err := s.open(s.listenHTTP)
+		if err != nil {
+			return err
+		}
+		go func() { failed <- server.ServeAPI(web) }()
+		ready += fmt.Sprintf("http on %s://%s\n", webScheme, web.Addr())
+	}
 	s.endsItself.Store(true)
-	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	s.service.Log.Info("listening", "address", listener.Addr().String(), "root", storage.Redact(s.config.Root))
 	_, _ = io.WriteString(stdout, ready) // A service's stdout may well be closed.

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/unspool/unspool/catalog"
-	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/app/describe"
 	"github.com/unspool/unspool/internal/util/printable"
 )
 
@@ -25,32 +25,10 @@ func (h *host) topicsCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case asJSON:
-			return printTopicsJSON(topics)
+			return printJSON(describe.Topics(topics))
 		}
 		return printTopics(topics)
 	})
-}
-
-func printTopicsJSON(topics []catalog.Topic) error {
-	type entry struct {
-		Name     string       `json:"name"`
-		Type     string       `json:"type"`
-		Encoding string       `json:"encoding"`
-		Rows     uint64       `json:"rows"`
-		Start    *int64       `json:"start"`
-		End      *int64       `json:"end"`
-		Files    int          `json:"files"`
-		Bounds   bool         `json:"bounds,omitempty"`
-		Error    *fault.Error `json:"error,omitempty"`
-	}
-	entries := make([]entry, len(topics))
-	for i, t := range topics {
-		entries[i] = entry{Name: t.Name, Type: t.Type, Encoding: t.Encoding, Rows: t.Rows, Files: t.Files, Bounds: t.Bounds, Error: faultOf(t.Err)}
-		if t.Span != nil {
-			entries[i].Start, entries[i].End = &t.Span.Start, &t.Span.End
-		}
-	}
-	return printJSON(entries)
 }
 
 func printTopics(topics []catalog.Topic) error {

@@ -6,7 +6,9 @@ import (
 	"crypto/subtle"
 	"crypto/tls"
 	"net"
+	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
 
 	"google.golang.org/grpc/tap"
@@ -61,6 +63,16 @@ func (a Access) check(authorization []string) error {
 		return fault.New(fault.Unauthenticated, `the token is wrong; send the server's as "authorization: Bearer TOKEN"`)
 	}
 	return nil
+}
+
+// isOwnHost reports whether a request names this server. A web page can point a name of its own
+// at the server's address, and its browser would then let it read the answers.
+func (a Access) isOwnHost(r *http.Request) bool {
+	name := (&url.URL{Host: r.Host}).Hostname()
+	ip := net.ParseIP(name)
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	return strings.EqualFold(name, "localhost") || ip.IsLoopback() || ip.IsUnspecified() || local != nil && local.IP.Equal(ip) ||
+		a.Certificate != nil && a.Certificate.Leaf != nil && a.Certificate.Leaf.VerifyHostname(name) == nil
 }
 
 // authenticate runs on a call's headers, so an unauthenticated message is never read.

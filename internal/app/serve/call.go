@@ -35,30 +35,41 @@ func (s *Server) newCall(ctx context.Context, method string) *call {
 	return &call{server: s, ctx: ctx, method: method, began: time.Now(), turn: turn{gate: s.gate}, warnings: warnings{redactor: s.redactor}}
 }
 
-// run does the work on a request once it has its turn, and returns a gRPC status.
-func (s *Server) run(ctx context.Context, method string, request []byte, work func(*call, *Request) error) (err error) {
+// run answers a Flight call, and returns a gRPC status.
+func (s *Server) run(ctx context.Context, method string, request []byte, work func(*call, *Request) error) error {
 	c := s.newCall(ctx, method)
+	return c.finish(c.inTurn(func() error {
+		request, err := unpackTicket(request)
+		if err != nil {
+			return err
+		}
+		r := c.newRequest()
+		if err := r.parse(request, nil, r.valuesByKey()); err != nil {
+			return err
+		}
+		return work(c, r)
+	}))
+}
+
+// inTurn does the work once the call has its turn.
+func (c *call) inTurn(work func() error) (err error) {
 	defer func() {
 		c.turn.leave()
 		// A panic in one request must not end the others.
 		if cause := recover(); cause != nil {
-			s.config.Log.Error("panic", "method", method, "cause", cause, "stack", string(debug.Stack()))
+			c.server.config.Log.Error("panic", "method", c.method, "cause", cause, "stack", string(debug.Stack()))
 			err = status.Error(codes.Internal, "the server has met a fault of its own, which its log shows")
 		}
-		err = c.finish(err)
 	}()
-	if err := c.turn.enter(ctx); err != nil {
+	if err := c.turn.enter(c.ctx); err != nil {
 		return err
 	}
-	if request, err = unpackTicket(request); err != nil {
-		return err
-	}
-	r, err := s.parseRequest(request)
-	if err != nil {
-		return err
-	}
-	r.Catalog.OnWarning, r.Catalog.Parallel = c.warnings.add, s.config.Options.Partitions
-	return work(c, r)
+	return work()
+}
+
+func (c *call) newRequest() *Request {
+	o := c.server.config.Options
+	return &Request{Catalog: catalog.Config{OnDamage: o.OnDamage, OnWarning: c.warnings.add, Parallel: o.Partitions}}
 }
 
 func (c *call) plan(r *Request) (plan *core.Plan, err error) {
@@ -114,7 +125,7 @@ func (c *call) finish(err error) error {
 	if code := answer.Code(); code == codes.Internal || code == codes.Unavailable {
 		level = slog.LevelError
 	}
-	_ = grpc.SetTrailer(c.ctx, trailer) // It fails for a call that was refused on its headers.
+	_ = grpc.SetTrailer(c.ctx, trailer) // It fails for a call that was refused on its headers, or came by HTTP.
 	s.metrics.count(c.method, answer.Code(), took)
 	s.config.Log.LogAttrs(c.ctx, level, "request", append(attributes, slog.String("code", answer.Code().String()),
 		slog.String("topic", clip(c.topic, 256)), slog.Int64("rows", c.rows), slog.Int64("bytes", c.bytes), slog.Float64("seconds", took.Seconds()))...)

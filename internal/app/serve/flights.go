@@ -81,22 +81,31 @@ func (s *Server) ListFlights(criteria *flight.Criteria, stream flight.FlightServ
 		request = []byte("{}")
 	}
 	return s.run(stream.Context(), "ListFlights", request, func(c *call, r *Request) error {
-		if err := r.allowOnly("the criteria", "sources", "format", "options", "on_damage"); err != nil {
-			return err
-		}
-		files, err := catalog.Open(c.ctx, s.config.Registry, r.sources, r.Catalog)
-		if len(r.given) == 0 && (errors.Is(err, fault.SourceNotFound) || errors.Is(err, fault.UnsupportedFormat)) {
-			c.warnings.add(fault.New(fault.SkippedFiles, "no topic is listed: %v", err))
-			return nil
-		} else if err != nil {
-			return err
-		}
-		topics, err := files.Topics(c.ctx)
+		files, topics, err := c.topics(r)
 		for i := 0; i < len(topics) && err == nil; i++ {
 			err = c.send(stream, c.describe(r, files, topics[i]))
 		}
 		return err
 	})
+}
+
+// listingKeys are those that a listing of topics takes.
+var listingKeys = []string{"sources", "format", "options", "on_damage"}
+
+// topics lists those of the request's sources. A root without logs has none.
+func (c *call) topics(r *Request) (*catalog.Catalog, []catalog.Topic, error) {
+	if err := r.allowOnly("the criteria", listingKeys...); err != nil {
+		return nil, nil, err
+	}
+	files, err := catalog.Open(c.ctx, c.server.config.Registry, r.sources, r.Catalog)
+	if len(r.given) == 0 && (errors.Is(err, fault.SourceNotFound) || errors.Is(err, fault.UnsupportedFormat)) {
+		c.warnings.add(fault.New(fault.SkippedFiles, "no topic is listed: %v", err))
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	topics, err := files.Topics(c.ctx)
+	return files, topics, err
 }
 
 // describe gives a topic one endpoint, whose ticket is the request for all of it.

@@ -1,10 +1,8 @@
 package serve
 
 import (
-	"crypto/tls"
 	"fmt"
 	"io"
-	"log/slog"
 	"maps"
 	"net"
 	"net/http"
@@ -96,7 +94,7 @@ func (m *metrics) expose(e *exposition) {
 		e.line("unspool_request_duration_seconds_count{method=%q} %d", method, counts.calls)
 	}
 	e.single("unspool_sent_rows_total", "counter", "Rows sent to clients.", m.rows.Load())
-	e.single("unspool_sent_bytes_total", "counter", "Bytes of Arrow messages sent to clients.", m.bytes.Load())
+	e.single("unspool_sent_bytes_total", "counter", "Bytes of results sent to clients.", m.bytes.Load())
 }
 
 func (s *Server) expose() string {
@@ -134,13 +132,8 @@ func (s *Server) ServeMetrics(listener net.Listener) (stop func()) {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 		_, _ = io.WriteString(w, s.expose()) // A scraper that has left asks again.
 	})
-	server := &http.Server{
-		Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute,
-		ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
-	}
-	if s.config.Access.Certificate != nil {
-		listener = tls.NewListener(listener, s.config.Access.tls())
-	}
-	go server.Serve(listener) //nolint:errcheck // It ends only when it is closed.
+	server := s.newWebServer(mux)
+	server.WriteTimeout = time.Minute
+	go server.Serve(s.secure(listener)) //nolint:errcheck // It ends only when it is closed.
 	return func() { _ = server.Close() }
 }

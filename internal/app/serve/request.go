@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -29,49 +30,91 @@ type Request struct {
 	given map[string]json.RawMessage
 }
 
-func (s *Server) parseRequest(data []byte) (*Request, error) {
-	given, err := members(data)
-	if err != nil {
-		return nil, fault.New(fault.InvalidRequest, `the request must be a JSON object such as {"sources": ["fleet"], "topic": "/imu"}: %w`, err)
+// parse sets values from the keys of a JSON object, and from those of a URL's query.
+func (r *Request) parse(data []byte, params url.Values, values map[string]flagvalue.Value) (err error) {
+	if r.given, err = members(data); err != nil {
+		return fault.New(fault.InvalidRequest, `the request must be a JSON object such as {"sources": ["fleet"], "topic": "/imu"}: %w`, err)
 	}
-	if version, ok := given[versionKey]; ok && string(version) != ticketVersion {
-		return nil, fault.New(fault.InvalidRequest, "the ticket is of version %.20s, and this server reads %s; ask it for a new one", version, ticketVersion)
+	if version, ok := r.given[versionKey]; ok && string(version) != ticketVersion {
+		return fault.New(fault.InvalidRequest, "the ticket is of version %.20s, and this server reads %s; ask it for a new one", version, ticketVersion)
 	}
-	delete(given, versionKey)
-	r := &Request{given: given, Catalog: catalog.Config{OnDamage: s.config.Options.OnDamage}}
-	values := r.valuesByKey()
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		value, known := values[key]
-		if !known {
-			return nil, fault.New(fault.InvalidRequest, "the request has the unknown key %.80q; the keys are %s", key, strings.Join(slices.Sorted(maps.Keys(values)), ", "))
+	delete(r.given, versionKey)
+	for key, texts := range params {
+		if r.given[key] != nil || len(texts) > 1 && !values[key].Repeatable {
+			return fault.New(fault.InvalidRequest, "the request has the key %.80q twice", key)
 		}
-		if key == "plan" {
-			continue
-		}
-		if err := set(value, given[key]); err != nil {
-			return nil, fault.New(fault.InvalidRequest, "the request's %s is wrong: %w", key, err)
-		}
+		r.given[key] = json.RawMessage(texts[0]) // Only a plan is read from here.
+	}
+	if err := r.setAll(params, values); err != nil {
+		return err
 	}
 	if r.sources == nil {
 		r.sources = []string{"."}
 	}
-	if given["plan"] == nil {
-		return r, r.Query.Validate()
+	plan, hasPlan := r.given["plan"]
+	if !hasPlan {
+		return r.Query.Validate()
 	}
 	if err := r.allowOnly("a request with a plan", "plan", "on_damage"); err != nil {
-		return nil, err
+		return err
 	}
-	r.plan, err = core.ParsePlan(given["plan"])
-	return r, err
+	r.plan, err = core.ParsePlan(plan)
+	return err
+}
+
+func (r *Request) setAll(params url.Values, values map[string]flagvalue.Value) (err error) {
+	for _, key := range slices.Sorted(maps.Keys(r.given)) {
+		value, known := values[key]
+		switch {
+		case !known:
+			return fault.New(fault.InvalidRequest, "the request has the unknown key %.80q; the keys are %s", key, strings.Join(slices.Sorted(maps.Keys(values)), ", "))
+		case key == "plan":
+		case params.Has(key):
+			err = setParam(value, params[key])
+		default:
+			err = set(value, r.given[key])
+		}
+		if err != nil {
+			return fault.New(fault.InvalidRequest, "the request's %s is wrong: %w", key, err)
+		}
+		if slices.Contains(outputKeys, key) {
+			delete(r.given, key) // They go with any request, a plan too.
+		}
+	}
+	return nil
+}
+
+// setParam takes each use of a key in a URL as a use of the flag.
+func setParam(flag flagvalue.Value, texts []string) error {
+	for _, text := range texts {
+		switch {
+		case !utf8.ValidString(text):
+			return errors.New("it is not UTF-8")
+		case flag.Placeholder == "bool" && text == "":
+			text = "true"
+		case flag.Placeholder == "time" && strings.HasPrefix(text, " "):
+			text = "+" + text[1:] // A URL reads the plus of start=+1s as a space.
+		}
+		if err := flag.Set(text); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // valuesByKey has every key that a request may have. The plan is parsed apart.
 func (r *Request) valuesByKey() map[string]flagvalue.Value {
-	values := map[string]flagvalue.Value{"plan": {}, "sources": flagvalue.Texts("", &r.sources)}
-	for _, s := range append(slices.Concat(query.Settings(&r.Query), query.DecoderSettings(&r.Catalog)), query.DamageSetting(&r.Catalog.OnDamage)) {
+	values := map[string]flagvalue.Value{"plan": {}}
+	for _, s := range r.settings() {
 		values[s.Key()] = s.Value
 	}
 	return values
+}
+
+// settings has every key but the plan.
+func (r *Request) settings() []query.Setting {
+	sources := query.Setting{Flag: "sources", Value: flagvalue.Texts("", &r.sources), Help: "files, folders and globs, relative to the root (default the whole root)"}
+	return slices.Concat([]query.Setting{sources}, query.Settings(&r.Query), query.DecoderSettings(&r.Catalog), []query.Setting{query.DamageSetting(&r.Catalog.OnDamage)})
 }
 
 func (r *Request) allowOnly(what string, keys ...string) error {

@@ -1,4 +1,4 @@
-// Package serve answers Arrow Flight clients with reads of one root.
+// Package serve answers Arrow Flight and HTTP clients with reads of one root.
 // docs/services.md is its manual.
 //
 // It keeps nothing about a client between calls. All that a client sends is untrusted, a
@@ -10,6 +10,8 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
+	"net/http"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/flight"
@@ -42,11 +44,12 @@ type Config struct {
 	Log          *slog.Logger
 }
 
-// A Server is the Flight and health services.
+// A Server is the Flight, health and HTTP services.
 type Server struct {
 	flight.BaseFlightServer
 	config   Config
 	grpc     *grpc.Server
+	web      *http.Server
 	health   healthServer
 	gate     *gate
 	budget   *core.Budget
@@ -74,7 +77,7 @@ func New(config Config) *Server {
 	if config.Access.Certificate != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(config.Access.tls())))
 	}
-	s.grpc = grpc.NewServer(options...)
+	s.grpc, s.web = grpc.NewServer(options...), s.newWebServer(http.HandlerFunc(s.answerHTTP))
 	flight.RegisterFlightServiceServer(s.grpc, s)
 	healthpb.RegisterHealthServer(s.grpc, s.health)
 	s.health.SetServingStatus("arrow.flight.protocol.FlightService", healthpb.HealthCheckResponse_SERVING)
@@ -94,7 +97,14 @@ func (s *Server) Drain(ctx context.Context) (finished bool) {
 	s.health.Shutdown()
 	close(s.health.draining)
 	spare := context.AfterFunc(ctx, s.grpc.Stop)
+	var web sync.WaitGroup
+	web.Go(func() {
+		if s.web.Shutdown(ctx) != nil {
+			_ = s.web.Close()
+		}
+	})
 	s.grpc.GracefulStop()
+	web.Wait()
 	return spare()
 }
 

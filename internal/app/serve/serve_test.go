@@ -76,9 +76,10 @@ func TestWarningsPastTheBoundAreCounted(t *testing.T) {
 func FuzzRequest(f *testing.F) {
 	f.Add([]byte(`{"sources": ["a", 1], "topic": "/imu", "fields": "a,b", "options": {"k": true}}`))
 	f.Add([]byte(`{"ticket_version": 1, "plan": {"plan_version": 1, "partitions": []}}`))
-	s := new(Server)
+
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if _, err := s.parseRequest(data); err != nil && !errors.Is(err, fault.InvalidRequest) && !errors.Is(err, fault.InvalidPlan) {
+		r := new(Request)
+		if err := r.parse(data, nil, r.valuesByKey()); err != nil && !errors.Is(err, fault.InvalidRequest) && !errors.Is(err, fault.InvalidPlan) {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"encoding/json"
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -46,6 +47,31 @@ func codeOf(kind fault.Kind) codes.Code {
 		return codes.Canceled
 	}
 	return codes.Internal
+}
+
+func httpStatusOf(kind fault.Kind) int {
+	if kind == fault.Overloaded || kind == fault.Canceled {
+		return http.StatusServiceUnavailable
+	}
+	switch codeOf(kind) {
+	case codes.InvalidArgument:
+		return http.StatusBadRequest
+	case codes.Unauthenticated:
+		return http.StatusUnauthorized
+	case codes.PermissionDenied:
+		return http.StatusForbidden
+	case codes.NotFound:
+		return http.StatusNotFound
+	case codes.Aborted:
+		return http.StatusConflict
+	case codes.Unavailable:
+		return http.StatusBadGateway
+	case codes.Internal:
+		return http.StatusInternalServerError
+	default:
+		// The request is well formed, but these files cannot answer it, now or later.
+		return http.StatusUnprocessableEntity
+	}
 }
 
 // newStatus returns a gRPC status and its JSON detail. It cuts a long message, because the

@@ -2,10 +2,12 @@ package serve
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf16"
 
 	"github.com/unspool/unspool/core/fault"
 )
@@ -73,6 +75,48 @@ func (w *warnings) takeMetadata() []byte {
 	}
 	data, _ := json.Marshal(map[string]any{"warnings": due})
 	return data
+}
+
+// takeHeader is take as a JSON array in ASCII, or empty if there are none. Proxies refuse large
+// headers, so what does not fit is counted by kind.
+func (w *warnings) takeHeader() string {
+	const maxHeaderBytes = 3 << 10
+	var shown []string
+	size, omitted := 0, map[fault.Kind]int{}
+	for _, data := range w.take() {
+		if text := asciiJSON(data); size+len(text) <= maxHeaderBytes {
+			shown, size = append(shown, text), size+len(text)
+			continue
+		}
+		var warning fault.Error
+		_ = json.Unmarshal(data, &warning) // It was encoded here.
+		count := 1
+		if n := 0; strings.HasSuffix(warning.Message, " more like these") {
+			_, _ = fmt.Sscan(warning.Message, &n)
+			count = max(n, 1)
+		}
+		omitted[warning.Kind] += count
+	}
+	for _, kind := range slices.Sorted(maps.Keys(omitted)) {
+		data, _ := json.Marshal(fault.New(kind, "%d more like these", omitted[kind]))
+		shown = append(shown, asciiJSON(data))
+	}
+	if shown == nil {
+		return ""
+	}
+	return "[" + strings.Join(shown, ",") + "]"
+}
+
+func asciiJSON(data []byte) string {
+	var text []byte
+	for _, unit := range utf16.Encode([]rune(string(data))) {
+		if unit < 0x7f {
+			text = append(text, byte(unit))
+		} else {
+			text = fmt.Appendf(text, `\u%04x`, unit)
+		}
+	}
+	return string(text)
 }
 
 // kinds lists the kinds of all warnings so far, for a trailer.
