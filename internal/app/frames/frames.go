@@ -69,7 +69,7 @@ func (j Job) each(ctx context.Context, q catalog.Query, visit func(frame) bool) 
 		rows, times := batch.Column(0).(*array.Uint64), batch.Column(1).(*array.Int64)
 		data, extensions := batch.Column(2).(*array.Binary), batch.Column(3).(*array.String)
 		for i := range rows.Len() {
-			if !visit(frame{rows.Value(i), times.Value(i), data.Value(i), extensions.Value(i)}) {
+			if data.IsValid(i) && !visit(frame{rows.Value(i), times.Value(i), data.Value(i), extensions.Value(i)}) {
 				return nil
 			}
 		}

@@ -105,3 +105,16 @@ func TestClipReachesBackToAKeyframe(t *testing.T) {
 		})
 	}
 }
+
+func TestNoFrameBeyondTheTolerance(t *testing.T) {
+	job, dir := jobOf(t, "jpeg", 7, "\xff\xd8\xff0", "\xff\xd8\xff1"), t.TempDir()
+	job.Query.Flags = map[string][]string{"every": {"1ns"}, "tolerance": {"1ns"}}
+	must(job.WriteFolder(t.Context(), dir, anyFile))
+	var names []string
+	for _, entry := range must(os.ReadDir(dir)) {
+		names = append(names, entry.Name())
+	}
+	if got := strings.Join(names, " "); got != "14.jpg 7.jpg 8.jpg" {
+		t.Errorf("the folder has %s", got)
+	}
+}

@@ -47,6 +47,8 @@ type result struct {
 	camera.Pixels
 	extension string
 	err       *fault.Error
+	// absent marks a row without a message, as --every gives beyond its tolerance.
+	absent bool
 }
 
 func newConverter(ctx context.Context, m Images, env op.Env, in op.Stream) *converter {
@@ -109,6 +111,9 @@ func (c *converter) convertAhead() {
 	var group sync.WaitGroup
 	for i := range c.ready {
 		r, image := &c.ready[i], c.imageAt(c.next+i)
+		if r.absent = c.isAbsent(c.next + i); r.absent {
+			continue
+		}
 		group.Go(func() {
 			if c.As == AsFile {
 				r.Data, r.extension, r.err = image.File()
@@ -118,6 +123,13 @@ func (c *converter) convertAhead() {
 		})
 	}
 	group.Wait()
+}
+
+func (c *converter) isAbsent(i int) bool {
+	return !slices.ContainsFunc(c.Reads, func(name string) bool {
+		field := cell.Column(c.messages.Rows, name)
+		return field != nil && field.IsValid(i)
+	})
 }
 
 func (c *converter) imageAt(i int) camera.Image {
@@ -138,17 +150,24 @@ func (c *converter) add(r result) {
 	pass := func(to, from int) { root.Child(to).AppendRange(c.messages.Rows.Column(from), c.next, c.next+1) }
 	pass(0, 0)
 	pass(1, 1)
-	root.Child(2).AppendBytes(r.Data)
-	if c.As == AsFile {
+	firstKept := c.env.Schema.NumFields() - len(c.kept)
+	switch {
+	case r.absent:
+		for i := 2; i < firstKept; i++ {
+			root.Child(i).AppendNull()
+		}
+	case c.As == AsFile:
+		root.Child(2).AppendBytes(r.Data)
 		root.Child(3).AppendBytes([]byte(r.extension))
-	} else {
+	default:
+		root.Child(2).AppendBytes(r.Data)
 		for i, size := range [...]int{r.Height, r.Width, r.Channels} {
 			column.Append(root.Child(3+i), int32(size))
 		}
 		root.Child(6).AppendBytes([]byte(r.Type.Name))
 	}
 	for i, from := range c.kept {
-		pass(c.env.Schema.NumFields()-len(c.kept)+i, from)
+		pass(firstKept+i, from)
 	}
 	root.Advance(1)
 }
