@@ -22,6 +22,7 @@ import formats_jsonl
 import formats_rosbag2
 import formats_ulog
 import frames
+import images
 import own_formats
 import plotting
 import points
@@ -74,6 +75,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *plotting.workloads(bench),
         *points.workloads(bench),
         *frames.workloads(bench),
+        *images.workloads(bench),
         *first_look.workloads(bench),
         *reshaping.workloads(bench),
         *cat.workloads(bench),

@@ -46,6 +46,11 @@ def topics(sources: Sources, **settings: Unpack[SourceSettings]) -> list[Topic]:
     return [Topic(*(entry[field.name] for field in dataclasses.fields(Topic))) for entry in entries]
 
 
+def info(sources: Sources, **settings: Unpack[SourceSettings]) -> dict[str, Any]:
+    """Return what `unspool info --json` prints: each topic's times, rate and largest gap, metadata and damage."""
+    return dict(run_for_json("info", ["--json", *flags(settings, SourceSettings), "--", *paths(sources)]))
+
+
 def read(sources: Sources, topic: str | None = None, **selection: Unpack[Selection]) -> pa.RecordBatchReader:
     """Stream one topic of files, folders, globs or addresses.
 
