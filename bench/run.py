@@ -31,6 +31,7 @@ import report
 import resampling
 import reshaping
 import robot
+import scanning
 import serve
 import sync
 import timeline
@@ -85,6 +86,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *follow.workloads(bench),
         *serve.workloads(bench),
         *python.workloads(bench),
+        *scanning.workloads(bench),
     ]
     chosen = [(name, work) for name, work in workloads if only.search(name)]
     if not chosen:

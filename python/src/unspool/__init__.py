@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ._api import Topic, execute, info, plan, read, read_pandas, schema, topics
 from ._errors import UnspoolError, UnspoolWarning
 from ._images import images
+from ._scan import scan
 
 __all__ = [
     "Topic",
@@ -24,6 +25,7 @@ __all__ = [
     "plan",
     "read",
     "read_pandas",
+    "scan",
     "schema",
     "topics",
 ]
