@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import cat
+import connecting
 import converting
 import expressions
 import first_look
@@ -86,6 +87,7 @@ def measure_all(bench: Bench, only: re.Pattern[str]) -> bool:
         *follow.workloads(bench),
         *serve.workloads(bench),
         *python.workloads(bench),
+        *connecting.workloads(bench),
         *scanning.workloads(bench),
     ]
     chosen = [(name, work) for name, work in workloads if only.search(name)]

@@ -47,13 +47,16 @@ func (s *Server) answerHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
 	w.Header().Set("Cache-Control", "no-store")
 	err := x.route()
-	if err == nil {
-		err = x.end()
+	// untold is a failure that the response does not have yet.
+	untold := cmp.Or(x.failed, err)
+	if x.framed && x.failed == nil {
+		untold = x.endFrames(err)
+	} else if untold == nil {
+		untold = x.end()
 	}
-	err = cmp.Or(x.failed, err)
-	_ = x.finish(err) // It returns Flight's status.
-	if err != nil {
-		x.fail(err)
+	_ = x.finish(cmp.Or(untold, err)) // It returns Flight's status.
+	if untold != nil {
+		x.fail(untold)
 	}
 }
 
@@ -116,6 +119,7 @@ func (x *exchange) answer(e endpoint) error {
 			return err
 		}
 		x.mediaType = mediaTypes[x.output.to]
+		x.framed = x.r.Header.Get("Accept") == framesMediaType
 		return e.answer(x, r)
 	})
 }

@@ -29,6 +29,8 @@ type exchange struct {
 	mediaType string
 	// refusal, if set, replaces the status of the error's kind.
 	refusal int
+	// framed is set if the client has asked for framesMediaType.
+	framed bool
 
 	held []byte
 	// started is set once the status has been sent.
@@ -37,7 +39,7 @@ type exchange struct {
 	failed error
 }
 
-func (x *exchange) Write(p []byte) (int, error) {
+func (x *exchange) writeBody(p []byte) (int, error) {
 	if !x.started && x.failed == nil {
 		if len(x.held)+len(p) <= maxHeldBytes {
 			x.held = append(x.held, p...)
@@ -73,8 +75,12 @@ func (x *exchange) startStream() error {
 }
 
 func (x *exchange) start(status int) {
-	x.w.Header().Set("Content-Type", x.mediaType)
-	x.setWarnings(warningsHeader)
+	if x.framed {
+		x.w.Header().Set("Content-Type", framesMediaType)
+	} else {
+		x.w.Header().Set("Content-Type", x.mediaType)
+		x.setWarnings(warningsHeader)
+	}
 	x.w.WriteHeader(status)
 	x.started = true
 }
@@ -137,6 +143,7 @@ func (x *exchange) fail(err error) {
 		x.allowWrites(0)
 		panic(http.ErrAbortHandler) // This is how net/http leaves a body without its end.
 	}
+	x.framed = false
 	failure := x.server.redactor.fault(x.faultOf(err))
 	if failure.Kind == fault.Overloaded {
 		x.w.Header().Set("Retry-After", "1")

@@ -11,14 +11,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from ._api import Topic, execute, info, plan, read, read_pandas, schema, topics
+from ._client import Client, connect
 from ._errors import UnspoolError, UnspoolWarning
 from ._images import images
 from ._scan import scan
 
 __all__ = [
+    "Client",
     "Topic",
     "UnspoolError",
     "UnspoolWarning",
+    "connect",
     "execute",
     "images",
     "info",

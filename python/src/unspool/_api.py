@@ -39,7 +39,10 @@ class Topic:
 
 def topics(sources: Sources, **settings: Unpack[SourceSettings]) -> list[Topic]:
     """List the topics of files, folders, globs or addresses."""
-    entries = run_for_json("topics", ["--json", *flags(settings, SourceSettings), "--", *paths(sources)])
+    return to_topics(run_for_json("topics", ["--json", *flags(settings, SourceSettings), "--", *paths(sources)]))
+
+
+def to_topics(entries: Sequence[dict[str, Any]]) -> list[Topic]:
     for entry in entries:
         entry.setdefault("bounds", False)
         entry["error"] = entry.get("error") and UnspoolError._from_json(entry["error"])

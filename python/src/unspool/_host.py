@@ -27,16 +27,21 @@ _SECONDS_TO_END = 5
 
 
 class Host:
-    """A running command. It is ended by `stop`, when it is collected, and when Python exits."""
+    """A running command. It is ended by `stop`, when it is collected, and when Python exits.
 
-    def __init__(self, command: str, arguments: Sequence[str], stdin: IO[bytes] | None = None) -> None:
+    With a `token` it is a server. Its stdin is then a pipe that only this process holds, and Ctrl-C does not reach it.
+    """
+
+    def __init__(
+        self, command: str, arguments: Sequence[str], stdin: IO[bytes] | None = None, token: str | None = None
+    ) -> None:
         command_line = [find_binary(), command, "--log-format=json", *arguments]
         self._owner = os.getpid()
         with _starting:
             self.arena = new_arena() if command in ("read", "exec") else None
             if self.arena:
                 _arenas.add(self.arena)
-            self._process, self.stdout = _start(command_line, stdin, self.arena)
+            self._process, self.stdout = _start(command_line, stdin, self.arena, token)
             self.stop = weakref.finalize(self, _stop, self._process, self.stdout, self.arena, self._owner)
             self._stderr = cast(io.BufferedReader, self._process.stderr)
             _hosts.add(self)
@@ -52,7 +57,7 @@ class Host:
     def warn(self) -> None:
         """Issue the warnings so far, in the caller's thread so that its filters can make them errors."""
         while self._log.warnings:
-            warnings.warn(self._log.warnings.popleft(), stacklevel=_depth_of_caller())
+            warnings.warn(self._log.warnings.popleft(), stacklevel=depth_of_caller())
 
     def finish(self) -> None:
         """Wait for the end, and raise unless the output was complete."""
@@ -87,6 +92,8 @@ def _after_fork_in_child() -> None:
         # The raw files have no locks, which threads that the child lacks may hold.
         host.stdout.raw.close()
         host._stderr.raw.close()
+        if host._process.stdin:
+            cast(io.BufferedWriter, host._process.stdin).raw.close()
     _hosts.clear()
     for arena in _arenas:
         arena.after_fork_in_child()
@@ -136,7 +143,7 @@ class _Log(threading.Thread):
 
 
 def _start(
-    command: list[str], stdin: IO[bytes] | None, arena: Arena | None
+    command: list[str], stdin: IO[bytes] | None, arena: Arena | None, token: str | None
 ) -> tuple[subprocess.Popen[bytes], io.BufferedReader]:
     with contextlib.ExitStack() as always, contextlib.ExitStack() as on_failure:
         if arena:
@@ -146,14 +153,16 @@ def _start(
         ours, theirs = _channel()
         always.callback(os.close, theirs)
         stdout = on_failure.enter_context(open(ours, "rb"))
+        variables = {VARIABLE: arena.offer} if arena else {"UNSPOOL_TOKEN": token} if token else None
         try:
             process = subprocess.Popen(
                 command,
-                stdin=stdin or subprocess.DEVNULL,
+                stdin=subprocess.PIPE if token else stdin or subprocess.DEVNULL,
                 stdout=theirs,
                 stderr=subprocess.PIPE,
                 pass_fds=arena.descriptors if arena else (),
-                env={**os.environ, VARIABLE: arena.offer} if arena else None,
+                env={**os.environ, **variables} if variables else None,
+                start_new_session=bool(token),
             )
         except OSError as error:
             if error.errno == errno.E2BIG:
@@ -190,11 +199,13 @@ def _stop(process: subprocess.Popen[bytes], stdout: io.BufferedReader, arena: Ar
         process.wait()
         # The raw file has no lock, which a thread in the middle of a read would hold.
         stdout.raw.close()
+        if process.stdin:
+            process.stdin.close()
         if arena:
             arena.close()
 
 
-def _depth_of_caller() -> int:
+def depth_of_caller() -> int:
     """Return the `stacklevel` of the first frame outside this package and pyarrow."""
     depth = 1
     frame: FrameType | None = sys._getframe(1)

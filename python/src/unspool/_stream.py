@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from ._errors import UnspoolError
 from ._host import Host
+from ._reply import Reply
 
 # An IPC stream ends with a message length of zero.
 _END = bytes(4)
@@ -26,7 +27,7 @@ class Reader(pa.ipc.RecordBatchStreamReader):  # type: ignore[misc]
     The checks are in the file beneath it, since DuckDB and Polars use the C++ reader and call no method of this class.
     """
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host | Reply) -> None:
         self._output = _Output(host)
         super().__init__(pa.PythonFile(self._output, mode="r"))
 
@@ -37,7 +38,7 @@ class Reader(pa.ipc.RecordBatchStreamReader):  # type: ignore[misc]
 class _Output(io.RawIOBase):
     """The host's stdout, which reports EOF only if the host succeeded. It lives as long as anything reads from it."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host | Reply) -> None:
         self._host = host
         self._complete = False
         self._in_pieces: bool | None = None  # Unknown until the first byte.
