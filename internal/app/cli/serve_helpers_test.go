@@ -108,6 +108,7 @@ type served struct {
 	t                *testing.T
 	conn             *grpc.ClientConn
 	address, metrics string
+	web              string
 	log              lockedBuffer
 	// stop drains the server, and returns the command's outcome.
 	stop func() error
@@ -144,7 +145,7 @@ func startServing(t *testing.T, root string, flags ...string) *served {
 	stdout, w := io.Pipe()
 	cmd := h.rootCommand()
 	cmd.SetOut(w)
-	cmd.SetArgs(append([]string{"serve", "--root", root, "--listen", "localhost:0", "--metrics-listen", "localhost:0"}, flags...))
+	cmd.SetArgs(append([]string{"serve", "--root", root, "--listen", "localhost:0", "--metrics-listen", "localhost:0", "--http-listen", "localhost:0"}, flags...))
 	ctx, cancel := context.WithCancel(context.Background())
 	outcome := make(chan error, 1)
 	go func() {
@@ -155,7 +156,7 @@ func startServing(t *testing.T, root string, flags ...string) *served {
 	}()
 	s.stop = sync.OnceValue(func() error { cancel(); return <-outcome })
 	t.Cleanup(func() { noError(t, s.stop()) })
-	_, err := fmt.Fscanf(bufio.NewReader(stdout), "listening on %s\nmetrics on %s\n", &s.address, &s.metrics)
+	_, err := fmt.Fscanf(bufio.NewReader(stdout), "listening on %s\nmetrics on %s\nhttp on %s\n", &s.address, &s.metrics, &s.web)
 	noError(t, err)
 	s.conn = s.dial(grpc.WithTransportCredentials(insecure.NewCredentials()))
 	s.FlightServiceClient = flight.NewFlightServiceClient(s.conn)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -70,6 +71,40 @@ func TestWarningsPastTheBoundAreCounted(t *testing.T) {
 	due := w.take()
 	if last := string(due[len(due)-1]); len(due) > all/2 || !strings.Contains(last, fmt.Sprint(all-len(due)+1, " more")) || w.take() != nil || w.kinds() != "corrupt-file" {
 		t.Errorf("got %d, the last of them %s", len(due), last)
+	}
+}
+
+func TestWarningsFitAHeader(t *testing.T) {
+	w := warnings{redactor: newRedactor("/")}
+	const all, message = 20_000, "chunk %d of é😀\x7f is lost"
+	for i := range all {
+		w.add(fault.New(fault.CorruptFile, message, i))
+	}
+	header := w.takeHeader()
+	var got []fault.Error
+	if err := json.Unmarshal([]byte(header), &got); err != nil || len(header) > 3500 || strings.ContainsFunc(header, func(r rune) bool { return r > '~' }) {
+		t.Fatalf("got %s, %v", header, err)
+	}
+	if got[0].Message != fmt.Sprintf(message, 0) || got[len(got)-1].Message != fmt.Sprint(all-len(got)+1, " more like these") || w.takeHeader() != "" {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestOpenAPIHasEveryKeyAndEveryComponent(t *testing.T) {
+	document := openAPI()
+	text, err := json.Marshal(document)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for key := range new(Request).valuesByKey() {
+		if !strings.Contains(string(text), fmt.Sprintf(`%q:{`, key)) {
+			t.Errorf("it lacks the key %s", key)
+		}
+	}
+	for _, match := range regexp.MustCompile(`"#/components/(\w+)/(\w+)"`).FindAllStringSubmatch(string(text), -1) {
+		if document["components"].(object)[match[1]].(object)[match[2]] == nil {
+			t.Errorf("it lacks %s", match[0])
+		}
 	}
 }
 
