@@ -2,6 +2,7 @@ package serve
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -98,6 +99,10 @@ func (x *exchange) sendPiece(piece []byte) error {
 		return x.put(piece)
 	})
 	if err != nil {
+		if x.ctx.Err() == nil {
+			// A write that is cut off ends the request's context, which would hide the cause.
+			x.ctx = context.WithoutCancel(x.ctx)
+		}
 		// The write may still be waiting, and has borrowed the piece.
 		x.allowWrites(0)
 		<-returned

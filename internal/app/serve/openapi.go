@@ -62,7 +62,7 @@ func (e endpoint) schemasOf(s query.Setting) (inURL object, inJSON []object) {
 		return object{"type": "boolean"}, []object{scalar}
 	case s.Value.Repeatable:
 		return object{"type": "array", "items": object{"type": "string"}},
-			[]object{scalar, {"type": "array", "items": scalar}, {"type": "object", "additionalProperties": scalar}}
+			[]object{scalar, {"type": "array", "items": scalar}, {"type": "object", "additionalProperties": object{"anyOf": []object{scalar, {"type": "null"}}}}}
 	case s.Value.Placeholder == "N":
 		return object{"type": "integer", "minimum": 0}, []object{scalar}
 	}
