@@ -137,7 +137,12 @@ linters:
             - github.com/unspool/unspool/core/
             - github.com/unspool/unspool/internal/op$
             - github.com/unspool/unspool/internal/op/timeline
+            - github.com/unspool/unspool/internal/op/cell
             - github.com/unspool/unspool/internal/annotation
+            - github.com/unspool/unspool/internal/camera
+            - github.com/unspool/unspool/internal/expr
+            - github.com/unspool/unspool/internal/filter
+            - github.com/unspool/unspool/internal/tf
             - github.com/unspool/unspool/internal/util/
           deny:
             - {pkg: github.com/unspool/unspool, desc: "an operator imports neither core, nor catalog, nor another operator"}
@@ -150,10 +155,11 @@ linters:
             - github.com/unspool/unspool/internal/util/
           deny:
             - {pkg: github.com/unspool/unspool, desc: "core imports the list of operators, so it imports nothing above them"}
-        # Only the code that reads and writes the release's formats may name an operator.
+        # Only the code that reads and writes the release's formats may name an operator, and
+        # the command that is made of one.
         operators-by-trait:
           list-mode: lax
-          files: ["$all", "!${base-path}/internal/op/**.go", "!${base-path}/core/*_released.go", "!${base-path}/catalog/*_released.go", "!$test"]
+          files: ["$all", "!${base-path}/internal/op/**.go", "!${base-path}/core/*_released.go", "!${base-path}/catalog/*_released.go", "!${base-path}/internal/app/frames/*.go", "!$test"]
           allow:
             - github.com/unspool/unspool/internal/op/operators
             - github.com/unspool/unspool/internal/op/timeline

@@ -13,7 +13,7 @@ import (
 
 // isArchive reports whether a file reads like a folder. One that a format claims is a log.
 func isArchive(ctx context.Context, r *registry.Registry, uri, format string) bool {
-	return r != nil && storage.IsArchive(uri) && !r.ClaimsArchive(ctx, uri, format) //nolint:staticcheck // It is for this package.
+	return r != nil && storage.IsArchive(uri) && !r.ClaimsArchive(ctx, uri, format)
 }
 
 // asFolders turns the archives of a page that a glob matches into prefixes. Others stay files,

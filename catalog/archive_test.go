@@ -125,7 +125,7 @@ func TestArchiveHidesNoPrefix(t *testing.T) {
 	server.Put("run/x.zip/key.csv", []byte("t,x\n1,2\n"))
 	server.Put("run/y.zip", zipOf("member.csv"))
 	r := must(registry.New(registry.Config{}))
-	defer r.Close()
+	t.Cleanup(func() { _ = r.Close() })
 	for source, want := range map[string]string{
 		"run/": "x.zip x.zip/key.csv y.zip", "run/x.zip/": "key.csv", "run/x.zip/key.csv": "key.csv",
 		"run/x.zip": string(fault.InvalidRequest), "run/y.zip": "member.csv",

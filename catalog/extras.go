@@ -43,7 +43,7 @@ func (c *Catalog) Extras(ctx context.Context) ([]FileExtras, error) {
 		if l.err != nil {
 			return nil, l.fault(l.err)
 		}
-		if err := c.report(l.file, l.Extras.Warnings); err != nil {
+		if err := c.report(l.file, l.Warnings); err != nil {
 			return nil, err
 		}
 		all[i] = FileExtras{l.File, l.Extras}

@@ -90,7 +90,7 @@ func (c *Catalog) planTopics(ctx context.Context, q Query, needs op.Needs) (_ *t
 	main := c.withoutInputs(q.Topic, topics)
 	planned, err := main.planTopic(ctx, main.mainQuery(q, topics, c.files), needs.Fields)
 	if err != nil || len(planned.topicFiles) == 0 {
-		return planned, nil, explainAddedName(err, q, needs.Topics)
+		return planned, nil, explainAddedName(err, needs.Topics)
 	}
 	for i, p := range planned.topicFiles {
 		planned.Partitions[i].Recording = p.Recording
@@ -106,7 +106,7 @@ func (c *Catalog) planTopics(ctx context.Context, q Query, needs op.Needs) (_ *t
 }
 
 // explainAddedName gives the remedy if the field that was not found is a column that a step adds.
-func explainAddedName(err error, q Query, topics []op.Topic) error {
+func explainAddedName(err error, topics []op.Topic) error {
 	if !errors.Is(err, fault.FieldNotInFile) {
 		return err
 	}

@@ -67,7 +67,7 @@ func (c *Catalog) tracksOf(ctx context.Context, f *file, wanted func(string) boo
 	if f.copyOf != "" {
 		return nil, nil // Its log has the same rows.
 	}
-	d, err := c.registry.DescribeChannels(ctx, f.URI, f.format, f.options) //nolint:staticcheck // It is for this package.
+	d, err := c.registry.DescribeChannels(ctx, f.URI, f.format, f.options)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/op"
-	"github.com/unspool/unspool/internal/op/order"
 )
 
 // This file serves a first step that reads its own topic around the window.
@@ -121,7 +120,7 @@ func (e *execution) hasRow(ctx context.Context, partitions []Partition, window s
 }
 
 func (e *execution) sortRecordings(ctx context.Context, in op.Stream, scanned *arrow.Schema) op.Stream {
-	byTime := order.Kind.New()
+	byTime, _ := sortByTime().load(false) // It has no arguments.
 	env := op.Env{
 		In: scanned, Schema: scanned, Memory: e.options.Memory / 2, BatchBytes: e.options.BatchBytes, NewSpillFile: e.newSpillFile,
 		OnHold: func(change int) { e.queues.shared.used.Add(int64(change)) },

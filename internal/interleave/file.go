@@ -120,7 +120,7 @@ func (m *merger) findStart(ctx context.Context, f *file) {
 
 // together calls read for each part at once, with openers that share the file and one pass over it.
 func (m *merger) together(ctx context.Context, f *file, read func(*part, core.FileDecoderOpener)) {
-	m.registry.Together(ctx, each.Map(f.parts, func(p *part) func(core.FileDecoderOpener) { //nolint:staticcheck // It is for our own packages.
+	m.registry.Together(ctx, each.Map(f.parts, func(p *part) func(core.FileDecoderOpener) {
 		return func(opener core.FileDecoderOpener) {
 			if m.options.Wrap != nil {
 				opener = m.options.Wrap(p.plan, opener)

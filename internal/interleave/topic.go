@@ -103,7 +103,8 @@ func (m *merger) add(ctx context.Context, p *part, batch arrow.RecordBatch) erro
 	p.hasRows = true
 	rows, times := array.RecordToStructArray(batch), b.Times()
 	defer rows.Release()
-	for start, end := 0, 0; start < len(times); start = end + 1 {
+	var end int
+	for start := 0; start < len(times); start = end + 1 {
 		for end = start; end < len(times) && p.window.Contains(times[end]); end++ {
 			if times[end] < p.watermark {
 				return op.WrongBounds().InFile(b.File)

@@ -82,7 +82,7 @@ type Topic struct {
 	Optional bool
 }
 
-// OwnClock, as a [Topic.Clock], is the one that the topic has without --time: in a log, the log time.
+// OwnClock is the [Topic.Clock] that the topic has without --time: in a log, the log time.
 const OwnClock = "\x00own"
 
 // Label names the topic in a message.

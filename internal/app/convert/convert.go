@@ -43,7 +43,7 @@ type conversion struct {
 // Write writes the file to out, and returns the number of its messages.
 func Write(ctx context.Context, out io.Writer, req Request) (messages int64, _ error) {
 	c := &conversion{Request: req}
-	listed, window, err := req.Files.Tracks(ctx, req.Topics, req.Query) //nolint:staticcheck // It is for this package.
+	listed, window, err := req.Files.Tracks(ctx, req.Topics, req.Query)
 	if err != nil {
 		return 0, err
 	}

@@ -24,7 +24,11 @@ func try(t *testing.T, example flags) (cuts int, _ error) {
 	t.Helper()
 	r := must(registry.New(registry.Config{InProcess: []sdk.Decoder{mcap.New()}}))
 	defer r.Close() //nolint:errcheck // It has started no process.
-	for seed := range uint64(12) {
+	seeds := uint64(12)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
 		if err := newTrial(t, r, example, seed, &cuts).run(); err != nil {
 			return cuts, fmt.Errorf("seed %d: %w", seed, err)
 		}
@@ -37,7 +41,7 @@ func conforms(t *testing.T, example flags) {
 	t.Run(fmt.Sprint(example), func(t *testing.T) {
 		if cuts, err := try(t, example); err != nil {
 			t.Error(err)
-		} else if cuts == 0 {
+		} else if cuts == 0 && !testing.Short() {
 			t.Error("no plan was cut into slices")
 		}
 	})

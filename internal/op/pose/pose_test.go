@@ -42,7 +42,7 @@ var (
 
 func rowsOf(column arrow.Field, list []byte) arrow.RecordBatch {
 	schema := arrow.NewSchema([]arrow.Field{field("_row", arrow.PrimitiveTypes.Uint64), field("_index", integer), column}, nil)
-	rows, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, bytes.NewReader(list), array.WithUseNumber())
+	rows, _, err := array.RecordFromJSON(memory.DefaultAllocator, schema, bytes.NewReader(list))
 	return must(rows, err)
 }
 
