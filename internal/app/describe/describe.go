@@ -4,7 +4,6 @@ package describe
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -14,7 +13,6 @@ import (
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
-	"github.com/unspool/unspool/internal/op/project"
 	"github.com/unspool/unspool/internal/util/each"
 )
 
@@ -94,7 +92,7 @@ func typeName(t arrow.DataType) string {
 // ColumnOrder makes a table follow --fields, or else the stored order. --select has its own.
 func ColumnOrder(q catalog.Query, plan *core.Plan) []string {
 	switch {
-	case slices.ContainsFunc(plan.AllSteps(), func(s core.Step) bool { return s.Op == project.Kind.Name }):
+	case q.Flags["select"] != nil:
 	case q.Fields != nil:
 		return q.Fields
 	case plan.Schema != nil:
