@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pyarrow as pa
@@ -29,6 +30,7 @@ def workloads(bench: Bench) -> Iterator[tuple[str, Callable[[], Result]]]:
     tiny = ROOT / "examples" / "data" / "drive.mcap"
     yield "serve, small read", partial(small, bench, tiny, endpoints)
     yield "serve, small read in one call", partial(small, bench, tiny, one_call)
+    yield "serve, small read over HTTP", partial(small_over_http, bench, tiny)
     yield "serve imu.mcap", partial(bulk, bench, bench.logs / "imu.mcap", "/imu")
     yield "serve drive.mcap /points", partial(bulk, bench, bench.logs / "drive.mcap", "/points")
     yield f"serve, {STALLED_CLIENTS} stalled clients on 20 MB rows", partial(stalled, bench)
@@ -36,12 +38,14 @@ def workloads(bench: Bench) -> Iterator[tuple[str, Callable[[], Result]]]:
 
 @contextlib.contextmanager
 def server_of(bench: Bench, root: Path, *flags: str) -> Iterator[tuple[int, str]]:
-    """A server's process id and address."""
+    """A server's process id, and its address: that of HTTP if it has one, or else Flight's."""
     command: list[str | Path] = [bench.unspool, "serve", "--root", root, "--listen", "127.0.0.1:0", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             if not (ready := server.stdout.readline() if server.stdout else ""):
                 raise Failure("the server did not start")
+            if server.stdout and "--http-listen" in flags:
+                ready = server.stdout.readline()
             yield server.pid, ready.split()[-1]
         finally:
             server.terminate()
@@ -84,6 +88,22 @@ def small(bench: Bench, path: Path, way: Way) -> Result:
     request = json.dumps({"sources": [path.name], "topic": "/imu", "fields": ["angular_velocity"]})
     with serving(bench, path.parent) as client:
         served = partial(way, client, request)
+        same.check_tables(pa.Table.from_batches(served()), read.table())
+        pair = paired(partial(typical, served), partial(typical, partial(piped, read)), bench.runs)
+    return Result("unspool read", times(pair), pair.ratio, "x the time", at_most=0.2)
+
+
+def small_over_http(bench: Bench, path: Path) -> Result:
+    read = bench.imu(path, "--fields", "angular_velocity")
+    with (
+        server_of(bench, path.parent, "--http-listen", "127.0.0.1:0") as (_, url),
+        contextlib.closing(HTTPConnection(url.removeprefix("http://"))) as connection,
+    ):
+
+        def served() -> Iterator[pa.RecordBatch]:
+            connection.request("GET", f"/v1/read?sources={path.name}&topic=/imu&fields=angular_velocity&to=arrow")
+            yield from pa.ipc.open_stream(connection.getresponse().read())
+
         same.check_tables(pa.Table.from_batches(served()), read.table())
         pair = paired(partial(typical, served), partial(typical, partial(piped, read)), bench.runs)
     return Result("unspool read", times(pair), pair.ratio, "x the time", at_most=0.2)

@@ -70,7 +70,7 @@ func (e endpoint) schemasOf(s query.Setting) (inURL object, inJSON []object) {
 }
 
 func (e endpoint) success() object {
-	content := object{}
+	content := object{framesMediaType: object{}}
 	for _, format := range e.formats {
 		mediaType, _, _ := strings.Cut(mediaTypes[format], ";")
 		if content[mediaType] = (object{}); format == toJSON {
