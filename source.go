@@ -9,7 +9,7 @@ import (
 // does not call SDKSource, and one that does reads them only when asked.
 //
 //go:embed go.mod go.sum LICENSE core sdk
-//go:embed internal/annotation internal/expr internal/fieldindex internal/filter internal/op internal/tf internal/union internal/util internal/wire
+//go:embed internal/annotation internal/camera internal/expr internal/fieldindex internal/filter internal/op internal/tf internal/union internal/util internal/video internal/wire
 var sdkSource embed.FS
 
 // SDKSource returns the part of this module that a plugin builds against: go.mod, go.sum, and

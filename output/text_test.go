@@ -78,6 +78,9 @@ func TestTextParses(t *testing.T) {
 }
 
 func TestRowsCostNoAllocation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the short run is the race detector's, under which pools drop what they are given")
+	}
 	for _, leaf := range leafTypes() {
 		if strings.Contains(leaf.Name(), "interval") {
 			continue

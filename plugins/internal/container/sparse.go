@@ -98,7 +98,6 @@ func (s *SparseReader) Records(ctx context.Context, c *Chunk, wants map[uint32]W
 
 func (s *SparseReader) records(ctx context.Context, c *Chunk, wants map[uint32]Want) (Buffer, error) {
 	start := c.Offset + s.headLength
-	expected := Head{Length: s.headLength, Size: c.IndexOffset - start, Plain: true}
 	entries, err := s.file.ReadEntries(ctx, c, s.indexer, expected.Size)
 	if err != nil {
 		return Buffer{}, err
@@ -118,7 +117,7 @@ func (s *SparseReader) records(ctx context.Context, c *Chunk, wants map[uint32]W
 	if err := s.file.readPieces(ctx, pieces); err != nil {
 		return records, err
 	}
-	if found, err := s.indexer.ParseHead(c, head); err != nil || found != expected {
+	if found, err := s.indexer.ParseHead(c, head); err != nil || !found.Plain || found.Length != s.headLength || found.Size != c.IndexOffset-start {
 		return records, ErrReadWhole
 	}
 	return records, s.confirm(ctx, picks, start)
