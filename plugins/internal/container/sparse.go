@@ -98,7 +98,8 @@ func (s *SparseReader) Records(ctx context.Context, c *Chunk, wants map[uint32]W
 
 func (s *SparseReader) records(ctx context.Context, c *Chunk, wants map[uint32]Want) (Buffer, error) {
 	start := c.Offset + s.headLength
-	entries, err := s.file.ReadEntries(ctx, c, s.indexer, expected.Size)
+	chunkSize := c.IndexOffset - start
+	entries, err := s.file.ReadEntries(ctx, c, s.indexer, chunkSize)
 	if err != nil {
 		return Buffer{}, err
 	}
@@ -111,13 +112,13 @@ func (s *SparseReader) records(ctx context.Context, c *Chunk, wants map[uint32]W
 		p.record, rest = rest[:p.Length], rest[p.Length:]
 		pieces = p.appendPieces(pieces, start)
 	}
-	if s.costOf(pieces) > expected.Size/2 {
+	if s.costOf(pieces) > chunkSize/2 {
 		return records, ErrReadWhole
 	}
 	if err := s.file.readPieces(ctx, pieces); err != nil {
 		return records, err
 	}
-	if found, err := s.indexer.ParseHead(c, head); err != nil || !found.Plain || found.Length != s.headLength || found.Size != c.IndexOffset-start {
+	if found, err := s.indexer.ParseHead(c, head); err != nil || !found.Plain || found.Length != s.headLength || found.Size != chunkSize {
 		return records, ErrReadWhole
 	}
 	return records, s.confirm(ctx, picks, start)
