@@ -137,7 +137,7 @@ def test_names_and_options(drive, tmp_path):
 def test_every_flag_has_a_keyword(unspool_binary):
     from unspool import _flags
 
-    about_output = {"to", "output", "no-csv-guard", "stats", "log-format", "help", "topic"}
+    about_output = {"to", "output", "wide", "no-csv-guard", "stats", "log-format", "help", "topic"}
     usage = subprocess.check_output([unspool_binary, "read", "--help"], text=True)
     lines = (line.split() for line in usage.splitlines() if line.lstrip().startswith("-"))
     offered = {next(word for word in words if word.startswith("--"))[2:] for words in lines}

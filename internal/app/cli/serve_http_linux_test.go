@@ -235,7 +235,7 @@ func TestServeHTTPIsNotHeldUpByStalledClients(t *testing.T) {
 		return response
 	}
 	s := startServing(t, root, "--max-reads", "1", "--memory", "1MiB")
-	leaving, slow := begin(s), begin(s)
+	leaving, slow := begin(s), begin(s) //nolint:bodyclose // The test ends each in its own way.
 	s.await("unspool_requests_stalled", 2)
 	if used := s.metric("unspool_budget_used_bytes"); used > 4<<20 {
 		t.Errorf("the stalled reads hold %v bytes", used)
@@ -254,7 +254,7 @@ func TestServeHTTPIsNotHeldUpByStalledClients(t *testing.T) {
 	stopped.Wait()
 
 	impatient := startServing(t, root, "--stall-timeout", "1ms", "--memory", "1MiB")
-	stalled := begin(impatient)
+	stalled := begin(impatient) //nolint:bodyclose // replyOf closes it.
 	impatient.await(`unspool_requests_total{method="/v1/read",code="DeadlineExceeded"}`, 1)
 	impatient.await("unspool_budget_used_bytes", 0)
 	if replyOf(stalled, nil).err == nil {
