@@ -18,6 +18,10 @@ const (
 	checkpointVersion = 2
 )
 
+// blanks are what an editor may add around a line. A vertical tab is not among them: it is a
+// line feed with one bit changed.
+const blanks = " \t\r\n"
+
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // A commit is one line of a checkpoint.
@@ -64,14 +68,14 @@ type journal struct {
 func parseJournal(data []byte) (j journal, torn bool, _ error) {
 	header, rest, _ := bytes.Cut(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\n"))
 	var version int
-	if _, err := fmt.Sscanf(string(bytes.TrimSpace(header))+"\n", checkpointHeader, &version); err != nil {
+	if _, err := fmt.Sscanf(string(bytes.Trim(header, blanks))+"\n", checkpointHeader, &version); err != nil {
 		return j, false, fault.New(fault.InvalidRequest, "it is not a checkpoint, and is left alone; name another file")
 	} else if version != checkpointVersion && version != uncheckedVersion {
 		return j, false, fault.New(fault.InvalidRequest, "it has version %d, and this unspool knows up to %d; use the one that wrote it", version, checkpointVersion)
 	}
 	lineNumber := 1
 	for line := range bytes.Lines(rest) {
-		text := bytes.TrimSpace(line)
+		text := bytes.Trim(line, blanks)
 		if lineNumber++; len(text) == 0 {
 			continue
 		}

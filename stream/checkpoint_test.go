@@ -61,10 +61,17 @@ func TestNoDamageToACheckpointPassesInSilence(t *testing.T) {
 	r, path := threeCommits(t)
 	whole := contents(path)
 	for i := range len(whole) {
-		flipped := []byte(whole)
-		flipped[i] ^= 1 << (i % 7)
-		if got := r.reopen(path, string(flipped)); got != "refused" {
-			t.Fatalf("with byte %d changed: %s", i, got)
+		// No checksum covers the header or a line's end, so each of their bits is tried.
+		unsummed := i < strings.IndexByte(whole, '\n') || whole[i] == '\n'
+		for bit := range 8 {
+			if !unsummed && bit != i%8 {
+				continue
+			}
+			flipped := []byte(whole)
+			flipped[i] ^= 1 << bit
+			if got := r.reopen(path, string(flipped)); got != "refused" {
+				t.Fatalf("with bit %d of byte %d changed: %s", bit, i, got)
+			}
 		}
 		if got := r.reopen(path, whole[:i]); got != "refused" && !strings.HasSuffix(got, "warning") && i < len(whole)-1 {
 			t.Fatalf("cut at byte %d: %s", i, got)
