@@ -48,6 +48,9 @@ type Config struct {
 	// so that memory does not grow with them. The catalog then serves no other query, and
 	// [Catalog.Topics] fails.
 	OnlyQueried bool
+	// Sample makes [OpenFor] describe only as many files as show the topic's columns, those of all
+	// key=value folders included. It gives no warnings, and a plan lacks the other files' rows.
+	Sample bool
 
 	narrower *narrower
 }

@@ -22,6 +22,9 @@ func OpenFor(ctx context.Context, r *registry.Registry, sources []string, config
 	if config.OnlyQueried {
 		config.narrower = newNarrower(q)
 	}
+	if config.Sample {
+		return openRepresentatives(ctx, r, sources, config, q.Topic)
+	}
 	return openFolders(ctx, r, sources, config, q)
 }
 

@@ -1,6 +1,7 @@
 import datetime
 import operator
 import random
+import shutil
 
 import duckdb
 import polars as pl
@@ -160,12 +161,41 @@ def test_names_that_collide(tmp_path):
     assert_frame_equal(unspool.scan(path).filter(predicate).collect(), whole(path).filter(predicate))
 
 
+@pytest.mark.parametrize("name", ["_index", "_row", "", "*", "^x.*$"])
+def test_names_with_another_meaning(tmp_path, name):
+    times = pa.array([START, START + 9000], pa.timestamp("ns", "UTC"))
+    pq.write_table(pa.table({"timestamp": times, name: times[::-1], "x": [1, 2]}), path := tmp_path / "a.parquet")
+    lazy, table = unspool.scan(path), whole(path)
+    predicate = pl.col("_index") > moment(5)
+    assert lazy.filter(predicate).collect().rows() == table.filter(predicate).rows()
+    assert_frame_equal(lazy.select("_row", "_index").collect(), table.select("_row", "_index"))
+
+
+def test_files_that_differ_give_the_right_rows_or_an_error(tmp_path):
+    for robot, columns in enumerate([{"x": [1], "y": [2]}, {"x": [3], "y": [4], "z": [5]}, {"x": [6], "y": [0.5]}]):
+        (folder := tmp_path / f"robot={robot}").mkdir()
+        pq.write_table(pa.table({"timestamp": [START + robot], **columns}), folder / "a.parquet")
+    lazy, robot = unspool.scan(tmp_path), pl.col("robot")
+    assert lazy.select("x").collect()["x"].to_list() == [1, 3, 6]
+    assert lazy.filter(robot < 2).select("y").collect()["y"].to_list() == [2, 4]
+    for query in lazy, lazy.select("y"), lazy.filter(robot == 1), lazy.filter(robot == 2).select("y"):
+        with pytest.raises(Exception, match="partition-schema-mismatch"):
+            query.collect()
+    assert_frame_equal(unspool.scan(tmp_path, where="robot = 1").collect(), whole(tmp_path, where="robot = 1"))
+
+
+def test_a_query_opens_only_its_own_folders(fleet, tmp_path):
+    shutil.copytree(fleet, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "robot=1/run.parquet").write_text("PAR1")
+    assert unspool.scan(tmp_path, on_damage="fail").filter(pl.col("robot") == 0).collect().height == ROWS
+
+
 def test_a_changed_file_is_an_error(tmp_path):
     path = tmp_path / "a.parquet"
     pq.write_table(pa.table({"timestamp": [START], "x": [1]}), path)
     lazy = unspool.scan(path)
     pq.write_table(pa.table({"timestamp": [START], "x": ["one"]}), path)
-    with pytest.raises(Exception, match="changed since `scan`"):
+    with pytest.raises(Exception, match="x is String in the files of this query, and was Int64"):
         lazy.collect()
 
 

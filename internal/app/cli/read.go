@@ -12,7 +12,7 @@ import (
 
 func (h *host) readCommand() *cobra.Command {
 	var query catalog.Query
-	out := &destination{host: h}
+	in, out := &sources{host: h}, &destination{host: h}
 	cmd := &cobra.Command{
 		Use:   "read SOURCE...",
 		Short: "Read one topic of some logs",
@@ -23,12 +23,17 @@ func (h *host) readCommand() *cobra.Command {
 			if out.format == output.MCAP && !cmd.Flags().Changed("order") {
 				query.Order = core.TimeOrder
 			}
+			if in.config.Sample {
+				query.Limit = new(uint64(0))
+			}
 			return err
 		},
 	}
 	addSelectionFlags(cmd.Flags(), &query)
 	out.addFlags(cmd.Flags())
-	return h.queryCommand(cmd, &query, func(ctx context.Context, s *sources, files *catalog.Catalog) error {
+	cmd.Flags().BoolVar(&in.config.Sample, "sampled-schema", false, "give no rows, and the schema of a sample of the files; for Python's scan")
+	cmd.Flags().Lookup("sampled-schema").Hidden = true
+	return in.complete(cmd, &query, func(ctx context.Context, s *sources, files *catalog.Catalog) error {
 		if err := out.refuseInputs(append(files.Paths(), cmd.Flags().Args()...)); err != nil {
 			return err
 		}

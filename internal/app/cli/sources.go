@@ -40,15 +40,18 @@ func (h *host) sourceCommand(cmd *cobra.Command, run func(context.Context, *sour
 
 // queryCommand is sourceCommand without the folders that the query rules out.
 func (h *host) queryCommand(cmd *cobra.Command, q *catalog.Query, run func(context.Context, *sources, *catalog.Catalog) error) *cobra.Command {
-	s := &sources{host: h}
+	return (&sources{host: h}).complete(cmd, q, run)
+}
+
+func (s *sources) complete(cmd *cobra.Command, q *catalog.Query, run func(context.Context, *sources, *catalog.Catalog) error) *cobra.Command {
 	s.addSourceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if s.registry, err = h.openRegistry(); err != nil {
+		if s.registry, err = s.openRegistry(); err != nil {
 			return err
 		}
-		s.config.OnDamage, s.config.OnWarning, s.config.Parallel = h.options.OnDamage, h.log.warn, h.options.Partitions
+		s.config.OnDamage, s.config.OnWarning, s.config.Parallel = s.options.OnDamage, s.log.warn, s.options.Partitions
 		s.config.OnlyQueried = true
-		if args, err = h.withStdinSaved(args); err != nil {
+		if args, err = s.withStdinSaved(args); err != nil {
 			return err
 		}
 		files, err := catalog.OpenFor(cmd.Context(), s.registry, args, s.config, *q)

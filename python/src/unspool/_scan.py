@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pyarrow as pa
 
-from ._api import read, schema
+from ._api import read
 from ._errors import UnspoolError
-from ._flags import Selection, Sources, paths
+from ._flags import Selection, Sources, paths, query
+from ._host import Host
 from ._pushdown import Column, translate
+from ._stream import Reader
 from ._times import instant
 
 if TYPE_CHECKING:
@@ -19,6 +21,8 @@ _MARKED = ("_row", "_index")
 _CLOCKS = ("._index", "_log_time", "_publish_time")
 # With these keywords, a narrower read is not just a part of the wider one.
 _OPAQUE = ("select", "limit", "tail", "every", "points", "image")
+# With these, and with a union, no sample of the files shows the columns.
+_UNSAMPLED = frozenset(("where", "start", "end", "with_", "pose", "points"))
 # More than this might not fit on a command line.
 _MAX_SELECTED = 1000
 # Polars has a fixed cost for each frame, and a fleet's batches are small.
@@ -53,15 +57,25 @@ class _Source:
             for name, value in selection.items()
             if value is not None
         }
-        self._opaque = any(self._selection.get(name, False) is not False for name in _OPAQUE)
-        nested = schema(sources, topic, **self._selection)
+        nested = self._describe(flat=False)
+        # Fields named `_row` or `_index` take those names from the columns that the host's flags mean by them.
+        renamed = tuple(nested.names[:2]) != _MARKED
+        self._opaque = renamed or any(self._selection.get(name, False) is not False for name in _OPAQUE)
         leaves = [leaf for field in nested for leaf in _leaves(field, field.name, _quoted(field.name))]
         self._columns = {leaf.field.name: leaf for leaf in leaves}
         flat = pa.schema(leaf.field for leaf in leaves)
         if len(self._columns) < len(leaves) or not all(_is_plain(leaf) for leaf in leaves):
             # Only the host knows what these columns become, so they have no paths here.
-            self._columns, flat = {}, schema(sources, topic, flat=True, **self._selection)
+            self._columns, flat = {}, self._describe(flat=True)
         self.schema = _frame(flat.empty_table()).schema
+
+    def _describe(self, flat: bool) -> pa.Schema:
+        """Return the schema of the first files, so that a fleet's are described only by the queries that read them."""
+        given = self._selection
+        sampled = [] if given.keys() & _UNSAMPLED or given.get("schema_mode") == "union" else ["--sampled-schema"]
+        arguments = query(self._sources, self._topic, given | {"flat": flat, "limit": 0})
+        with Reader(Host("read", ["--to=arrow", *sampled, *arguments])) as reader:
+            return reader.read_all().schema
 
     def frames(
         self, names: list[str] | None, predicate: "pl.Expr | None", limit: int | None, _batch_size: int | None
@@ -78,14 +92,15 @@ class _Source:
         if aliases is not None:
             # `--select` gives `_row` and `_index` anyway, but cannot be empty.
             selection["select"] = [f"{self._columns[n].path} as {a}" for n, a in aliases.items()] or "_row as c"
-        stored = [(aliases or {}).get(name, name) for name in needed]
-        with self._open(selection, stored, [self.schema[name] for name in needed]) as reader:
+        reader, places = self._open(selection, needed, aliases or {})
+        with reader:
             for table in _tables(reader):
-                frame = _frame(table.select(stored).rename_columns(needed))
+                frame = _frame(table.select(places).rename_columns(needed))
                 if limit is not None:
                     frame = frame.head(limit)
                     limit -= frame.height
-                yield (frame if predicate is None else frame.filter(predicate)).select(wanted)
+                # By place, since `select` takes a name such as `^a$` for a pattern.
+                yield (frame if predicate is None else frame.filter(predicate))[:, : len(wanted)]
 
     def _aliases(self, needed: list[str]) -> dict[str, str] | None:
         """Name the columns to select, or return None to read them all."""
@@ -116,17 +131,27 @@ class _Source:
             keywords["where"] = " and ".join([f"({given['where']})", *terms] if given.get("where") else terms)
         return keywords
 
-    def _open(self, selection: dict[str, Any], names: list[str], types: list["pl.DataType"]) -> pa.RecordBatchReader:
-        """Start a read whose columns are as `scan` has promised."""
+    def _open(
+        self, selection: dict[str, Any], needed: list[str], aliases: dict[str, str]
+    ) -> tuple[pa.RecordBatchReader, list[int]]:
+        """Start a read whose columns are as `scan` has promised, and return the places of the needed ones."""
+        names = {alias: name for name, alias in aliases.items()}
         # A `key=value` column may be lost, or change its type, with the folders that a filter rules out.
         for where in dict.fromkeys([selection.get("where"), self._selection.get("where")]):
-            selection["where"] = where
-            reader = read(self._sources, self._topic, **selection)
-            found = _frame(reader.schema.empty_table()).schema
-            if [found.get(name) for name in names] == types:
-                return reader
+            reader = read(self._sources, self._topic, **selection | {"where": where})
+            found = {names.get(name, name): kind for name, kind in _frame(reader.schema.empty_table()).schema.items()}
+            # A query of every column must not drop one that only these files have.
+            checked = [*needed, *found] if len(needed) == len(self.schema) else needed
+            if not (differing := [name for name in checked if found.get(name) != self.schema.get(name)]):
+                places = {name: place for place, name in enumerate(found)}
+                return reader, [places[name] for name in needed]
             reader.close()
-        raise UnspoolError("partition-schema-mismatch", "the fields have changed since `scan`; call it again")
+        now, before = (columns.get(differing[0], "missing") for columns in (found, self.schema))
+        raise UnspoolError(
+            "partition-schema-mismatch",
+            f"{differing[0]} is {now} in the files of this query, and was {before} in those that `scan` saw; "
+            "call it again, with schema_mode='union' if the files differ",
+        )
 
 
 def _leaves(field: pa.Field, name: str, path: str) -> Iterator[Column]:
