@@ -68,6 +68,8 @@ func pixelsOf(picture image.Image) Pixels {
 	}
 	// The decoders give the premultiplied types only to pictures without alpha.
 	switch p := picture.(type) {
+	case *image.YCbCr:
+		return pixelsOfYCbCr(p)
 	case *image.Gray:
 		return take(p.Pix, p.Stride, 1, 1, uint8Sample)
 	case *image.Gray16:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -35,9 +34,9 @@ type converter struct {
 	out   *column.Table
 
 	messages op.Batch
-	// ready has the results for the messages from next on.
+	// ahead has the conversions of the messages from next on. They go on while a batch is written.
 	next  int
-	ready []result
+	ahead []chan result
 	// err waits for the rows before it to leave.
 	err error
 }
@@ -86,11 +85,9 @@ func (c *converter) fill() error {
 		if err := c.ctx.Err(); err != nil {
 			return err
 		}
-		if len(c.ready) == 0 {
-			c.convertAhead()
-		}
-		r := c.ready[0]
-		if c.ready = c.ready[1:]; r.err == nil {
+		c.convertAhead()
+		r := <-c.ahead[0]
+		if c.ahead = c.ahead[1:]; r.err == nil {
 			c.add(r)
 			size += len(r.Data)
 			continue
@@ -107,22 +104,23 @@ func (c *converter) fill() error {
 }
 
 func (c *converter) convertAhead() {
-	c.ready = make([]result, min(int(c.messages.Rows.NumRows())-c.next, runtime.GOMAXPROCS(0), maxAtOnce))
-	var group sync.WaitGroup
-	for i := range c.ready {
-		r, image := &c.ready[i], c.imageAt(c.next+i)
-		if r.absent = c.isAbsent(c.next + i); r.absent {
+	end := min(int(c.messages.Rows.NumRows()), c.next+min(2*runtime.GOMAXPROCS(0), maxAtOnce))
+	for i := c.next + len(c.ahead); i < end; i++ {
+		converted, image := make(chan result, 1), c.imageAt(i)
+		if c.ahead = append(c.ahead, converted); c.isAbsent(i) {
+			converted <- result{absent: true}
 			continue
 		}
-		group.Go(func() {
+		go func() {
+			var r result
 			if c.As == AsFile {
 				r.Data, r.extension, r.err = image.File()
 			} else {
 				r.Pixels, r.err = image.Pixels()
 			}
-		})
+			converted <- r
+		}()
 	}
-	group.Wait()
 }
 
 func (c *converter) isAbsent(i int) bool {
@@ -173,6 +171,10 @@ func (c *converter) add(r result) {
 }
 
 func (c *converter) releaseMessages() {
+	for _, converting := range c.ahead {
+		<-converting
+	}
+	c.ahead = nil
 	if c.messages.Rows != nil {
 		c.messages.Rows.Release()
 		c.messages.Rows = nil
