@@ -40,6 +40,16 @@ func Load(path, cacheDir string) (decoder sdk.Decoder, sha256 string, _ error) {
 	return decoder, sha256, nil
 }
 
+// Files returns the paths of the files that a manifest names, or nil if it cannot be read.
+func Files(path string) (paths []string) {
+	if m, err := read(path); err == nil {
+		for _, name := range m.files() {
+			paths = append(paths, m.resolve(name))
+		}
+	}
+	return paths
+}
+
 // manifestVersion is the one version of the format so far.
 const manifestVersion = 1
 

@@ -61,6 +61,15 @@ const maxWorkers = 1024
 
 // openRegistry returns a registry that is closed at exit.
 func (h *host) openRegistry() (*registry.Registry, error) {
+	h.options.OnWarning = h.log.warn
+	r, err := h.newRegistry()
+	if err == nil {
+		h.atExit(func() { _ = r.Close() }) // What is left of a temporary folder harms no result.
+	}
+	return r, err
+}
+
+func (h *host) newRegistry() (*registry.Registry, error) {
 	config := h.config
 	for _, dir := range config.Dirs {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
@@ -82,12 +91,7 @@ func (h *host) openRegistry() (*registry.Registry, error) {
 	if h.verbose {
 		config.OnLog = h.log.pluginLine
 	}
-	h.options.OnWarning = h.log.warn
-	r, err := registry.New(config)
-	if err == nil {
-		h.atExit(func() { _ = r.Close() }) // What is left of a temporary folder harms no result.
-	}
-	return r, err
+	return registry.New(config)
 }
 
 // cacheDir returns "" for no cache.

@@ -20,6 +20,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/unspool/unspool/plugins/manifest"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -33,7 +34,7 @@ func TestMain(m *testing.M) {
 		serve()
 		return
 	}
-	registry.Bundle(withTrap()...)
+	registry.Bundle(withTrap()...).WithManifests(manifest.Load)
 	if strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe") != "unspool" {
 		_ = os.Setenv("UNSPOOL_CACHE_DIR", "off") // Scripts have a home of their own.
 	}

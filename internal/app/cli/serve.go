@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -65,9 +66,11 @@ func (s *serveCall) configure() (err error) {
 	if s.service.Access, err = s.access.load(); err != nil {
 		return err
 	}
-	if s.service.Registry, err = s.openRegistry(); err != nil {
+	dirs := slices.Concat(s.pluginDirs())
+	if s.service.Registries, err = serve.OpenRegistries(s.newRegistry, func() string { return pluginStamp(dirs) }); err != nil {
 		return err
 	}
+	s.atExit(s.service.Registries.Close)
 	s.service.Root, s.service.Options = s.config.Root, s.options
 	s.service.Options.Memory = cmp.Or(s.options.Memory, 512<<20)
 	if s.service.Log = slog.New(slog.NewTextHandler(s.log.out, nil)); s.log.json {

@@ -29,6 +29,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/plugins"
 	"github.com/unspool/unspool/plugins/csv"
+	"github.com/unspool/unspool/plugins/manifest"
 	"github.com/unspool/unspool/registry"
 	"github.com/unspool/unspool/sdk"
 )
@@ -141,7 +142,7 @@ func noError(t *testing.T, err error) {
 func startServing(t *testing.T, root string, flags ...string) *served {
 	t.Helper()
 	s := &served{t: t}
-	h := &host{bundled: registry.Bundle(withTrap()...), log: newLog(&s.log, nil)}
+	h := &host{bundled: registry.Bundle(withTrap()...).WithManifests(manifest.Load), log: newLog(&s.log, nil)}
 	stdout, w := io.Pipe()
 	cmd := h.rootCommand()
 	cmd.SetOut(w)

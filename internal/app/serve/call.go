@@ -16,6 +16,7 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/registry"
 )
 
 // A call is one request, from its arrival to its line in the log.
@@ -26,6 +27,8 @@ type call struct {
 	began    time.Time
 	turn     turn
 	warnings warnings
+	// registry is set while the call has its turn.
+	registry *registry.Registry
 	// These are for the log.
 	topic       string
 	rows, bytes int64
@@ -64,6 +67,10 @@ func (c *call) inTurn(work func() error) (err error) {
 	if err := c.turn.enter(c.ctx); err != nil {
 		return err
 	}
+	if c.registry, err = c.server.config.Registries.acquire(); err != nil {
+		return err
+	}
+	defer c.server.config.Registries.release(c.registry)
 	return work()
 }
 
@@ -77,7 +84,7 @@ func (c *call) plan(r *Request) (plan *core.Plan, err error) {
 		c.topic = r.Query.Topic
 		config := r.Catalog
 		config.OnlyQueried = true
-		files, err := catalog.OpenFor(c.ctx, c.server.config.Registry, r.sources, config, r.Query)
+		files, err := catalog.OpenFor(c.ctx, c.registry, r.sources, config, r.Query)
 		if err != nil {
 			return nil, err
 		}

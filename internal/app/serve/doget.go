@@ -22,7 +22,7 @@ func (s *Server) DoGet(ticket *flight.Ticket, stream flight.FlightService_DoGetS
 		if err != nil {
 			return err
 		}
-		result, err := core.Execute(c.ctx, plan, s.config.Registry, c.options(r))
+		result, err := core.Execute(c.ctx, plan, c.registry, c.options(r))
 		if err != nil {
 			return err
 		}

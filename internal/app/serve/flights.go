@@ -67,7 +67,7 @@ func (c *call) slice(r *Request) (*arrow.Schema, []*core.Plan, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return core.Slice(c.ctx, plan, c.server.config.Registry, c.options(r), c.server.config.SliceBytes)
+	return core.Slice(c.ctx, plan, c.registry, c.options(r), c.server.config.SliceBytes)
 }
 
 func serialize(schema *arrow.Schema) []byte {
@@ -97,7 +97,7 @@ func (c *call) topics(r *Request) (*catalog.Catalog, []catalog.Topic, error) {
 	if err := r.allowOnly("the criteria", listingKeys...); err != nil {
 		return nil, nil, err
 	}
-	files, err := catalog.Open(c.ctx, c.server.config.Registry, r.sources, r.Catalog)
+	files, err := catalog.Open(c.ctx, c.registry, r.sources, r.Catalog)
 	if len(r.given) == 0 && (errors.Is(err, fault.SourceNotFound) || errors.Is(err, fault.UnsupportedFormat)) {
 		c.warnings.add(fault.New(fault.SkippedFiles, "no topic is listed: %v", err))
 		return nil, nil, nil
@@ -150,7 +150,7 @@ func (c *call) schemaOf(r *Request, files *catalog.Catalog, t catalog.Topic) (*a
 	}
 	// Planning has checked that the files agree, so the first gives the schema.
 	plan.Partitions = plan.Partitions[:min(1, len(plan.Partitions))]
-	schema, _, err := core.Slice(c.ctx, plan, c.server.config.Registry, c.options(r), c.server.config.SliceBytes)
+	schema, _, err := core.Slice(c.ctx, plan, c.registry, c.options(r), c.server.config.SliceBytes)
 	if err != nil {
 		return none, err
 	}

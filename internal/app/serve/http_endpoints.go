@@ -120,9 +120,9 @@ func (x *exchange) read(r *Request) error {
 	if err != nil {
 		return err
 	}
-	registry, style := x.server.config.Registry, x.output.style
-	style.Name, style.Topic, style.ColumnOrder = "the response", lake.TopicOf(x.ctx, plan, registry), describe.ColumnOrder(r.Query, plan)
-	result, err := core.Execute(x.ctx, plan, registry, x.options(r))
+	style := x.output.style
+	style.Name, style.Topic, style.ColumnOrder = "the response", lake.TopicOf(x.ctx, plan, x.registry), describe.ColumnOrder(r.Query, plan)
+	result, err := core.Execute(x.ctx, plan, x.registry, x.options(r))
 	if err != nil {
 		return err
 	}

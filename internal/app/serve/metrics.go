@@ -100,13 +100,13 @@ func (m *metrics) expose(e *exposition) {
 func (s *Server) expose() string {
 	var e exposition
 	s.metrics.expose(&e)
-	e.single("unspool_read_bytes_total", "counter", "Bytes that plugins have read of their files.", s.config.Registry.BytesRead())
+	bytesRead, restarts := s.config.Registries.totals()
+	e.single("unspool_read_bytes_total", "counter", "Bytes that plugins have read of their files.", bytesRead)
 	e.single("unspool_requests_running", "gauge", "Requests that hold a slot.", s.gate.running.Load())
 	e.single("unspool_requests_queued", "gauge", "Requests that wait for their first slot.", s.gate.waiting.Load())
 	e.single("unspool_requests_stalled", "gauge", "Requests that have given up their slot for a slow client.", s.gate.stalled.Load())
 	e.single("unspool_budget_used_bytes", "gauge", "Memory that is queued for clients or promised to decoders.", s.budget.Used())
 	e.family("unspool_plugin_restarts_total", "counter", "Plugin processes started after the first.")
-	restarts := s.config.Registry.Restarts()
 	for _, format := range slices.Sorted(maps.Keys(restarts)) {
 		e.line("unspool_plugin_restarts_total{format=%q} %d", format, restarts[format])
 	}

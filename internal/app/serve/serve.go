@@ -24,14 +24,13 @@ import (
 	"google.golang.org/grpc/keepalive"
 
 	"github.com/unspool/unspool/core"
-	"github.com/unspool/unspool/registry"
 )
 
 // Config configures a server. The command line supplies the defaults.
 type Config struct {
-	// Registry must be confined to Root, which is here only to be kept out of messages.
-	Registry *registry.Registry
-	Root     string
+	// Registries must be confined to Root, which is here only to be kept out of messages.
+	Registries *Registries
+	Root       string
 	// Options apply to every read, but their Memory is for all together.
 	Options core.Options
 	// Reads is how many requests run at once, and Queue how many more may wait.
