@@ -12,7 +12,7 @@ import (
 
 const (
 	maxDigits   = 19 // any number of so many digits fits 64 bits
-	maxExponent = 64
+	maxExponent = 80
 )
 
 var smallPowers = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
@@ -21,8 +21,10 @@ var smallPowers = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 // that is no digit. After the first of those, both are arbitrary.
 func digitsAt(data []byte, at int) (digits, others uint64) {
 	digits = word(data, at) ^ '0'*eachByte
-	return digits, (digits + 0x76*eachByte | digits) & highBits
+	return digits, notDigits(digits)
 }
+
+func notDigits(digits uint64) uint64 { return (digits + 0x76*eachByte | digits) & highBits }
 
 // joinDigits returns the number that eight digits spell.
 func joinDigits(w uint64) uint64 {
@@ -60,18 +62,60 @@ func scanInt(data []byte, at int) (v int64, end int, ok bool) {
 	return int64(m ^ -negative + negative), end, end > at && end-at <= maxDigits && m <= math.MaxInt64
 }
 
+// digitBytes returns a mask of the bytes before the first that is no digit.
+func digitBytes(others uint64) uint64 { return (others&-others)>>7 - 1 }
+
+// countBytes adds up bytes that are small enough not to carry.
+func countBytes(ones uint64) int { return int(ones * eachByte >> 56) }
+
 // scanFloat declines integers that a float64 may not hold.
+//
+// It reads the usual float, whose mark is among its first eight bytes, without a shift or a branch that
+// depends on its length: the mark is dropped, and zeros fill the digits up to 8 or to maxDigits.
 func (p *powers) scanFloat(data []byte, at int, mark byte) (v float64, end int, ok bool) {
 	negative := minus(data[at])
 	at += int(negative)
-	m := uint64(data[at] - '0')
-	if m > 9 {
-		return 0, at, false
+	text := data[at : at+slack]
+	first, others := digitsAt(text, 0)
+	whole := digitBytes(others)
+	wholeDigits := countBytes(whole&eachByte) & 7
+	if wholeDigits == 0 || text[wholeDigits] != mark {
+		return p.scanAnyFloat(data, at, mark, negative)
 	}
-	if end = at + 1; isDigit(data[end]) {
-		m, end = scanDigits(data, at, 0)
+	shifted, _ := digitsAt(text, 1)
+	first = first&whole | shifted&^whole
+	others = notDigits(first)
+	var m uint64
+	var exponent int
+	if others != 0 {
+		keep := digitBytes(others)
+		m, exponent, end = joinDigits(first&keep), wholeDigits-8, at+1+countBytes(keep&eachByte)
+	} else {
+		second, others := digitsAt(text, 9)
+		third, more := digitsAt(text, 17)
+		keep := digitBytes(others)
+		keepMore := digitBytes(more) & uint64(int64(keep)>>63)
+		if keepMore>>24 != 0 {
+			return p.scanAnyFloat(data, at, mark, negative)
+		}
+		third &= keepMore
+		m = joinDigits(first)*1e11 + joinDigits(second&keep)*1e3 + third*(10<<8+1)>>8&0xff*10 + third>>16
+		exponent, end = wholeDigits-maxDigits, at+9+countBytes(keep&eachByte+keepMore&eachByte)
 	}
+	if data[end]|0x20 == 'e' {
+		return p.scale(data, end, m, exponent, negative)
+	}
+	magnitude, ok := p[exponent+maxExponent].times(m)
+	return math.Float64frombits(magnitude | negative<<63), end, ok
+}
+
+// scanAnyFloat starts after the sign.
+func (p *powers) scanAnyFloat(data []byte, at int, mark byte, negative uint64) (v float64, end int, ok bool) {
+	m, end := scanDigits(data, at, 0)
 	digits, exponent := end-at, 0
+	if digits == 0 || data[end] != mark && m > 1<<53 {
+		return 0, end, false
+	}
 	if data[end] == mark {
 		if m == 0 && digits == 1 {
 			digits = 0
@@ -79,15 +123,21 @@ func (p *powers) scanFloat(data []byte, at int, mark byte) (v float64, end int, 
 		at = end + 1
 		m, end = scanDigits(data, at, m)
 		digits, exponent = digits+end-at, at-end
-	} else if m > 1<<53 {
+	}
+	if digits > maxDigits {
 		return 0, end, false
 	}
+	return p.scale(data, end, m, exponent, negative)
+}
+
+// scale returns m times ten to the exponent, and to the one at data[end] if there is one.
+func (p *powers) scale(data []byte, end int, m uint64, exponent int, negative uint64) (float64, int, bool) {
 	if data[end]|0x20 == 'e' {
 		var power int
 		power, end = scanExponent(data, end)
 		exponent += power
 	}
-	if digits > maxDigits || exponent < -maxExponent || exponent > maxExponent {
+	if exponent < -maxExponent || exponent > maxExponent {
 		return 0, end, false
 	}
 	magnitude, ok := p[exponent+maxExponent].times(m)
@@ -125,7 +175,7 @@ var (
 
 func powersOfTen() *powers {
 	powersOnce.Do(func() {
-		const scale = 320 // bits enough to leave 64 of the smallest power
+		const scale = 384 // bits enough to leave 64 of the smallest power
 		var first big.Int
 		ten := big.NewInt(10)
 		up, down := new(big.Int).Lsh(big.NewInt(1), scale), new(big.Int).Lsh(big.NewInt(1), scale)

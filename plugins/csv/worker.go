@@ -19,9 +19,9 @@ import (
 // A worker decodes one block after another, for one read.
 type worker struct {
 	*table
-	parser  parser
-	targets []target
-	odd     [256]bool
+	parser      parser
+	targets     []target
+	odd, inWord [256]bool
 	// keepsEmptyText is set where "" is known to differ from an empty cell.
 	keepsEmptyText bool
 
@@ -46,20 +46,25 @@ type target struct {
 	*field
 	// builder is nil if the column is not wanted.
 	builder *column.Builder
-	// inPlace is the column's kind if its numbers are read before the cell is cut.
+	// inPlace is the column's kind if its usual values are read before the cell is cut.
 	inPlace kind
 	// terminator is the byte after a cell of a sound row.
 	terminator byte
 	isClock    bool
 }
 
+const notInPlace kind = math.MaxUint8
+
 func newWorker(t *table, req *sdk.Request, schema *arrow.Schema) *worker {
 	w := &worker{table: t, parser: newParser(t.nulls), odd: t.oddStarts(), keepsEmptyText: t.isOwnOutput(), values: column.NewTable(schema)}
+	for c := byte('!'); c <= '~'; c++ {
+		w.inWord[c] = c != t.separator && c != t.quote
+	}
 	builders := map[string]*column.Builder{}
 	w.collect(w.values.Root(), "", builders)
 	for i := range t.fields {
 		f := &t.fields[i]
-		c := target{field: f, builder: builders[f.name], terminator: t.separator}
+		c := target{field: f, builder: builders[f.name], inPlace: notInPlace, terminator: t.separator}
 		if i == len(t.fields)-1 {
 			c.terminator = t.newline
 		}
@@ -132,12 +137,9 @@ func (w *worker) appendRow(data []byte, at int, r *rowNotes) int {
 				at = end + 1
 				continue
 			}
-		} else if t.inPlace == intKind {
-			if v, end, ok := scanInt(data, at); ok && data[end] == t.terminator {
-				column.Append(t.builder, v)
-				at = end + 1
-				continue
-			}
+		} else if next, ok := w.appendInPlace(t, data, at); ok {
+			at = next
+			continue
 		}
 		var c cell
 		c, at = w.cell(data, at)
@@ -154,6 +156,42 @@ func (w *worker) appendRow(data []byte, at int, r *rowNotes) int {
 		}
 	}
 	return at
+}
+
+// appendInPlace takes a cell that is just an integer or a word, as its column has, and returns where the next starts.
+func (w *worker) appendInPlace(t *target, data []byte, at int) (next int, ok bool) {
+	switch t.inPlace {
+	case intKind:
+		if v, end, ok := scanInt(data, at); ok && data[end] == t.terminator {
+			column.Append(t.builder, v)
+			return end + 1, true
+		}
+	case textKind:
+		if text, end := w.scanWord(data, at); len(text) > 0 && data[end] == t.terminator {
+			t.builder.AppendBytes(text)
+			return end + 1, true
+		}
+	}
+	return at, false
+}
+
+// scanWord reads a short run of visible ASCII, which may be in quotes.
+func (w *worker) scanWord(data []byte, at int) (text []byte, end int) {
+	quotes := 0
+	if data[at] == w.quote && w.quote != noQuote {
+		quotes = 1
+	}
+	text = data[at+quotes : at+slack]
+	for n, c := range text {
+		if w.inWord[c] {
+			continue
+		}
+		if quotes == 1 && c != w.quote {
+			break
+		}
+		return text[:n], at + n + 2*quotes
+	}
+	return nil, at
 }
 
 func (w *worker) skipExtraCells(data []byte, at int, r *rowNotes) int {
