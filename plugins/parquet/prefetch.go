@@ -17,11 +17,15 @@ func (q *pageQueue) next() (pg page) {
 		pg = q.pager.next()
 	}
 	if q.parallel && len(pg.data) >= readStep/2 {
-		coming := make(chan page, 1)
-		go func() { coming <- q.pager.next() }()
-		q.coming = coming
+		q.prefetch()
 	}
 	return pg
+}
+
+func (q *pageQueue) prefetch() {
+	coming := make(chan page, 1)
+	go func() { coming <- q.pager.next() }()
+	q.coming = coming
 }
 
 func (q *pageQueue) close() {

@@ -28,6 +28,7 @@ type plan struct {
 	// stored and schema are root's two forms.
 	stored, schema *arrow.Schema
 	batchSize      int
+	workers        int
 	// rowSize is the least that a row takes.
 	rowSize int
 }
@@ -38,6 +39,7 @@ func (f *file) Read(ctx context.Context, req *sdk.Request, out sdk.Sink) error {
 	p := &plan{
 		file: f, root: root, leaves: root.appendLeaves(nil), stored: root.schema(stored), schema: root.schema(restored),
 		batchSize: min(req.BatchSize(), largestBatch), rowSize: int(max(root.nullSize(), rowNumberSize)),
+		workers: cmp.Or(max(req.Workers, 0), runtime.GOMAXPROCS(0)),
 	}
 	var groups []*rowGroup
 	for i := range f.footer.RowGroups {
@@ -48,11 +50,10 @@ func (f *file) Read(ctx context.Context, req *sdk.Request, out sdk.Sink) error {
 	if err := checkRowSize(int64(p.rowSize), f.src.Size(), f.limits); err != nil && len(groups) > 0 {
 		return err
 	}
-	workers := cmp.Or(max(req.Workers, 0), runtime.GOMAXPROCS(0))
 	return sdk.InOrder(ctx, req, out, func(yield func(sdk.Job) bool) {
 		for _, group := range groups {
 			size := p.sizeOf(group)
-			parallel := workers > 1 && (len(groups) < workers || size > hugeGroup)
+			parallel := p.workers > 1 && (len(groups) < p.workers || size > hugeGroup)
 			job := func(ctx context.Context, out sdk.Sink) error {
 				gap := smallGap / max(size/group.rows.Len(), uint64(p.rowSize))
 				return newGroupReader(p, group, parallel, out).run(ctx, bridge(req.Rows.Intersect(scan.MaskOf(group.rows)), gap))
