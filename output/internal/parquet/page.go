@@ -81,12 +81,12 @@ func (l *leaf) encode(p *page, raw rawPage, indexes []byte) {
 	} else {
 		body, p.encoding = appendValues(body, raw.values, l.column.PhysicalType())
 	}
-	var doubles []byte
+	c := content{oneBlob: raw.entries == 1 && l.column.PhysicalType() == parquet.Types.ByteArray}
 	if l.column.PhysicalType() == parquet.Types.Double {
-		doubles = raw.values
+		c.doubles = raw.values
 	}
 	const dataPage = 0
-	header := p.compress(dataPage, body, doubles)
+	header := p.compress(dataPage, body, c)
 	recycle(raw.reps)
 	recycle(raw.defs)
 	recycle(raw.values)
@@ -115,9 +115,9 @@ func appendValues(dst, values []byte, physical parquet.Type) (body []byte, encod
 }
 
 // compress sets the body, and returns the start of the header.
-func (p *page) compress(pageType int, body, doubles []byte) record {
+func (p *page) compress(pageType int, body []byte, c content) record {
 	p.rawSize = len(body)
-	p.body = compressBody(body, doubles)
+	p.body = compressBody(body, c)
 	if roomy := p.body; len(roomy) < cap(roomy)*3/4 { // it is held until the row group ends
 		p.body = append(newBuffer(len(roomy)), roomy...)
 		recycle(roomy)
@@ -132,7 +132,7 @@ func (p *page) compress(pageType int, body, doubles []byte) record {
 func (d *dictionary) page() *page {
 	const dictionaryPage = 2
 	p := &page{}
-	header := p.compress(dictionaryPage, d.plain, nil)
+	header := p.compress(dictionaryPage, d.plain, content{})
 	header.nested(7, func() {
 		header.i32(1, d.size)
 		header.i32(2, encodingPlain)
