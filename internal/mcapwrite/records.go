@@ -49,6 +49,15 @@ type Message struct {
 	Data                 []byte
 }
 
+// SecondsToZero returns the fewest whole seconds that lift a time to zero, below which MCAP has none.
+func SecondsToZero(nanos int64) int64 {
+	seconds := -(nanos / 1e9)
+	if nanos%1e9 < 0 {
+		seconds++
+	}
+	return seconds
+}
+
 // An Attachment is a file within the file. Data must yield exactly Size bytes.
 type Attachment struct {
 	Name, MediaType     string

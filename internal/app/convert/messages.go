@@ -2,6 +2,7 @@ package convert
 
 import (
 	"context"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -79,12 +80,8 @@ func (t *track) columnsOf(batch arrow.RecordBatch) columns {
 }
 
 func (c *conversion) writeRow(b *columns, row int) error {
-	time := b.times[row]
-	if time < 0 {
-		return fault.New(fault.InvalidTimestamp,
-			"%s has the time %d, and MCAP has none below 0; shift the times with --time-offset, or cut with --start 0", b.Name, time).InFile(b.file())
-	}
-	m := mcapwrite.Message{LogTime: uint64(time), PublishTime: uint64(time)}
+	logTime := b.times[row]
+	m := mcapwrite.Message{LogTime: uint64(logTime), PublishTime: uint64(logTime)}
 	if b.publishTimes != nil {
 		m.PublishTime = shifted(uint64(b.publishTimes[row]), b.Partition.TimeOffset)
 	}
@@ -99,15 +96,19 @@ func (c *conversion) writeRow(b *columns, row int) error {
 	if to == nil {
 		return fault.New(fault.PluginProtocol, "the decoder sent a message of %s on channel %d, which it does not list", b.Name, id).InFile(b.file())
 	}
+	if logTime < 0 { // It is the first message, and so the earliest.
+		return fault.New(fault.InvalidTimestamp, "%s begins at %v, and MCAP has no time below zero; --time-offset %ds shifts all messages alike",
+			to.Topic, time.Duration(logTime), mcapwrite.SecondsToZero(logTime-b.Partition.TimeOffset)).InFile(b.file())
+	}
 	m.ChannelID = to.id
 	c.messages++
 	return c.writer.WriteMessage(m)
 }
 
 // shifted adds an offset to a publish time. Zero is a time that was never set, and stays.
-func shifted(time uint64, offset int64) uint64 {
-	if time == 0 || offset < 0 && uint64(-offset) > time {
+func shifted(nanos uint64, offset int64) uint64 {
+	if nanos == 0 || offset < 0 && uint64(-offset) > nanos {
 		return 0
 	}
-	return time + uint64(offset)
+	return nanos + uint64(offset)
 }

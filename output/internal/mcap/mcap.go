@@ -4,7 +4,9 @@ package mcap
 import (
 	"cmp"
 	"io"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -20,6 +22,9 @@ type encoder struct {
 	message mcapwrite.Message
 	// The positions of _index, which is the log time, and of _row, the sequence. There may be no _row.
 	index, row int
+	// earliest is below zero once a row was. The rest is then only searched, so that the
+	// error can name an offset that is enough.
+	earliest int64
 }
 
 // New returns an encoder of rows with that schema.
@@ -67,14 +72,17 @@ func (e *encoder) Write(batch arrow.RecordBatch) error {
 		numbers = batch.Column(e.row).(*array.Uint64).Values()
 	}
 	payload, m := e.rows.Bind(batch), &e.message
-	for i, time := range arrow.GetValues[int64](index.Data(), 1) {
-		if time < 0 {
-			return fault.New(fault.OutputError, "a row has the time %d, and MCAP has none below zero; shift the times with --time-offset, or add --start 0", time)
+	for i, ticks := range arrow.GetValues[int64](index.Data(), 1) {
+		if ticks < 0 {
+			e.earliest = min(e.earliest, max(ticks, math.MinInt64/int64(tick))*int64(tick))
+		}
+		if e.earliest < 0 {
+			continue
 		}
 		if numbers != nil {
 			m.Sequence = uint32(numbers[i])
 		}
-		m.LogTime, m.PublishTime, m.Data = uint64(time)*tick, uint64(time)*tick, payload(m.Data[:0], i)
+		m.LogTime, m.PublishTime, m.Data = uint64(ticks)*tick, uint64(ticks)*tick, payload(m.Data[:0], i)
 		if err := e.file.WriteMessage(*m); err != nil {
 			return err
 		}
@@ -82,6 +90,13 @@ func (e *encoder) Write(batch arrow.RecordBatch) error {
 	return nil
 }
 
-func (e *encoder) Finish() error { return e.file.Close() }
+func (e *encoder) Finish() error {
+	if e.earliest < 0 {
+		e.file.Abort()
+		return fault.New(fault.OutputError, "the rows begin at %v, and MCAP has no time below zero; add %ds to all times with --time-offset",
+			time.Duration(e.earliest), mcapwrite.SecondsToZero(e.earliest))
+	}
+	return e.file.Close()
+}
 
 func (e *encoder) Abort() { e.file.Abort() }
