@@ -216,7 +216,7 @@ func TestTable(t *testing.T) {
 	}
 	f.config.Options = nil
 	table = must(must(f.open("drive.mcap drive.bag")).Table("/imu", catalog.Union))
-	if got, want := describe(table), "/imu; ; _file utf8, _partition utf8, _log_time int64; [exact-spans index log-time resume splits traffic]"; got != want {
+	if got, want := describe(table), "/imu; ; _file utf8, _partition utf8, _log_time int64; [exact-spans index log-time mixed-payloads resume splits traffic]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if err := table.Require(catalog.HasPublishTime); !errors.Is(err, fault.UnsupportedCapability) || !strings.Contains(err.Error(), "drive.bag") {

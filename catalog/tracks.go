@@ -19,6 +19,8 @@ type Track struct {
 	sdk.Topic
 	// Partition reads the track on its clock.
 	Partition core.Partition
+	// Mixable is set if [sdk.MixedTopic] holds exactly the messages of this file's tracks.
+	Mixable bool
 }
 
 // Tracks returns each file's topics that the patterns match, as in [Catalog.PlanTopics] but
@@ -41,12 +43,13 @@ func (c *Catalog) Tracks(ctx context.Context, patterns []string, q Query) ([]Tra
 	}
 	wanted := func(name string) bool { return chosen[name] || chosen[slash.With(name)] && !c.hasBoth(name) }
 	var all []*topicFile
+	mixable := map[*file]bool{}
 	for _, f := range c.files {
 		own, err := c.tracksOf(ctx, f, wanted, q)
 		if err != nil {
 			return nil, scan.Window{}, f.fault(err)
 		}
-		all = append(all, own...)
+		all, mixable[f] = append(all, own...), f.isMixable(own)
 	}
 	window, err := c.window(ctx, all, c.files, q)
 	if err != nil {
@@ -57,7 +60,7 @@ func (c *Catalog) Tracks(ctx context.Context, patterns []string, q Query) ([]Tra
 		if p.assumed != nil {
 			c.config.OnWarning(p.assumed.InFile(p.Name))
 		}
-		tracks[i] = Track{p.topic, p.partition(q.TimeOffset)}
+		tracks[i] = Track{p.topic, p.partition(q.TimeOffset), mixable[p.file]}
 		tracks[i].Name = p.nameOf(p.topic)
 	}
 	return tracks, *window, nil
@@ -100,4 +103,14 @@ func (c *Catalog) tracksOf(ctx context.Context, f *file, wanted func(string) boo
 		own, taken[t.Name] = append(own, p), true
 	}
 	return own, nil
+}
+
+// isMixable reports whether the tracks are all of the file's topics, on the log time.
+func (f *file) isMixable(tracks []*topicFile) bool {
+	covered := map[string]bool{}
+	for _, p := range tracks {
+		covered[p.topic.Name] = p.timestamp.Kind == scan.LogTime
+	}
+	return slices.Contains(f.decoder.Capabilities, sdk.CanMixPayloads) &&
+		!slices.ContainsFunc(f.Topics, func(t sdk.Topic) bool { return !covered[t.Name] || t.Name == sdk.MixedTopic })
 }

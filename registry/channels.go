@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"slices"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/sdk"
@@ -24,8 +25,31 @@ func (f *openFile) topic(name string) (sdk.Topic, error) {
 	case len(t.Channels) > 0:
 		t.Schema, t.Err = sdk.PayloadSchema(), nil
 		return t, nil
+	case err != nil && name == sdk.MixedTopic && slices.Contains(f.descriptor.Capabilities, sdk.CanMixPayloads):
+		return mixedTopic(f.description.Topics), nil
 	case err != nil:
 		return t, err
 	}
 	return t, fault.New(fault.UnsupportedCapability, "the %s decoder offers no payloads of %s", f.descriptor.Name, t.Name)
+}
+
+// mixedTopic describes [sdk.MixedTopic], given the topics that are listed.
+func mixedTopic(topics []sdk.Topic) sdk.Topic {
+	mixed := sdk.Topic{Name: sdk.MixedTopic, Schema: sdk.PayloadSchema(), HasLogTime: true, HasPublishTime: true}
+	bounded := true
+	for _, t := range topics {
+		mixed.HasLogTime, mixed.HasPublishTime = mixed.HasLogTime && t.HasLogTime, mixed.HasPublishTime && t.HasPublishTime
+		switch {
+		case t.LogSpan == nil:
+			bounded = bounded && t.Rows != nil && *t.Rows == 0
+		case mixed.LogSpan == nil:
+			mixed.LogSpan = t.LogSpan
+		default:
+			mixed.LogSpan = new(mixed.LogSpan.Hull(*t.LogSpan))
+		}
+	}
+	if !bounded {
+		mixed.LogSpan = nil
+	}
+	return mixed
 }

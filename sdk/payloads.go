@@ -24,6 +24,15 @@ type Channel struct {
 	Metadata map[string]string
 }
 
+// CanMixPayloads declares that reads of payloads, and splits, may name [MixedTopic]. Every topic
+// must then have channels, whose IDs are unique in the file. It makes `unspool convert` faster
+// on a log of many topics.
+const CanMixPayloads Capability = "mixed-payloads"
+
+// MixedTopic stands for the payloads of all channels in stored order, numbered from 0.
+// [File.Topics] does not list it.
+const MixedTopic = "all topics"
+
 // PayloadSchema returns the columns of a read with [Request.Payloads]: each payload byte for
 // byte, its [Channel.ID], and its writer's counter, which is zero if the log has none.
 // A [MessageWriter] fills them.

@@ -2,10 +2,12 @@ package convert
 
 import (
 	"context"
+	"maps"
 	"math"
+	"path"
 	"regexp"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -25,40 +27,69 @@ type piece struct {
 	rows []uint64
 }
 
-// pieces returns what to write of a topic: what a player needs from before the window, and the rest.
-func (c *conversion) pieces(ctx context.Context, tracks []*track, window scan.Window) (leadIn, rest []piece, err error) {
-	start := window.Start
-	switch name := tracks[0].Name; {
-	case name == "tf_static" || strings.HasSuffix(name, "/tf_static"):
-		window = scan.Window{Start: math.MinInt64, End: math.MaxInt64}
-	case start == math.MinInt64:
-	case slices.ContainsFunc(tracks, (*track).mayBeVideo):
-		if window.Start, err = c.keyframeFor(ctx, tracks, window); err != nil {
-			return nil, nil, err
-		}
-	}
-	if window.Start == start && start > math.MinInt64 {
-		leadIn, err = c.latchedBefore(ctx, tracks, start)
-	}
+// piecesWithin returns a piece for each track that may have rows in the window.
+func piecesWithin(tracks []*track, window scan.Window) (pieces []piece) {
 	for _, t := range tracks {
-		if window.Start < start && t.overlaps(scan.Window{Start: window.Start, End: start - 1}) {
-			leadIn = append(leadIn, piece{track: t, window: scan.Window{Start: window.Start, End: start - 1}})
-		}
-		if own := (scan.Window{Start: start, End: window.End}); t.overlaps(own) {
-			rest = append(rest, piece{track: t, window: own})
+		if t.overlaps(window) {
+			pieces = append(pieces, piece{track: t, window: window})
 		}
 	}
-	return leadIn, rest, err
+	return pieces
 }
 
-// isLatched reports whether a publisher offers its last message to late subscribers. ROS 2
-// writes the durability as a name, or as its number in the middleware's interface.
+func (t *track) isStaticTransforms() bool { return path.Base(t.Name) == "tf_static" }
+
+// leadIn returns what a player needs from before the window.
+func (c *conversion) leadIn(ctx context.Context, tracks []*track, window scan.Window) (pieces []piece, _ error) {
+	if window.Start == math.MinInt64 {
+		return nil, nil
+	}
+	topics := map[string][]*track{}
+	for _, t := range tracks {
+		topics[t.Name] = append(topics[t.Name], t)
+	}
+	for _, name := range slices.Sorted(maps.Keys(topics)) {
+		own, err := c.leadInOfTopic(ctx, topics[name], window)
+		if err != nil {
+			return nil, err
+		}
+		pieces = append(pieces, own...)
+	}
+	return pieces, nil
+}
+
+func (c *conversion) leadInOfTopic(ctx context.Context, tracks []*track, window scan.Window) (_ []piece, err error) {
+	from := window.Start
+	if tracks[0].isStaticTransforms() {
+		from = math.MinInt64
+	} else if from, err = c.keyframeFor(ctx, tracks, window); err != nil {
+		return nil, err
+	}
+	if from < window.Start {
+		return piecesWithin(tracks, scan.Window{Start: from, End: window.Start - 1}), nil
+	}
+	return c.latchedBefore(ctx, tracks, window.Start)
+}
+
+// leadOut returns the static transforms that follow the window, since they hold for all time.
+func leadOut(tracks []*track, window scan.Window) []piece {
+	if window.End == math.MaxInt64 {
+		return nil
+	}
+	static := slices.DeleteFunc(slices.Clone(tracks), func(t *track) bool { return !t.isStaticTransforms() })
+	return piecesWithin(static, scan.Window{Start: window.End + 1, End: math.MaxInt64})
+}
+
+// transientLocal is the durability as ROS 2 writes it: a name, or its number in the middleware's interface.
+var transientLocal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`durability:\s*"?(1|transient_local)\b`) })
+
+// isLatched reports whether a publisher offers its last message to late subscribers.
 func isLatched(channel sdk.Channel) bool {
 	profiles := channel.Metadata["offered_qos_profiles"]
 	if profiles == "" {
 		return channel.Metadata["latching"] == "1"
 	}
-	return regexp.MustCompile(`durability:\s*"?(1|transient_local)\b`).MatchString(profiles)
+	return transientLocal().MatchString(profiles)
 }
 
 // latchedBefore finds the last message before start on each latched channel of a topic.

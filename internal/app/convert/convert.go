@@ -7,13 +7,10 @@ package convert
 import (
 	"context"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/mcapwrite"
 	"github.com/unspool/unspool/registry"
 )
@@ -54,7 +51,7 @@ func Write(ctx context.Context, out io.Writer, req Request) (messages int64, _ e
 		}
 	}
 	channels := assignChannels(tracks)
-	leadIn, rest, err := c.allPieces(ctx, tracks, window)
+	leadIn, err := c.leadIn(ctx, tracks, window)
 	if err != nil {
 		return 0, err
 	}
@@ -74,28 +71,15 @@ func Write(ctx context.Context, out io.Writer, req Request) (messages int64, _ e
 		return 0, err
 	}
 	before := c.messages
-	if err := c.writePieces(ctx, rest); err != nil {
+	if err := c.writePieces(ctx, piecesWithin(mix(tracks, window), window)); err != nil {
 		return 0, err
 	}
 	if c.messages == before && (req.Query.Start != nil || req.Query.End != nil) {
 		req.Options.OnWarning(fault.New(fault.EmptyWindow,
 			"the window from %d to %d nanoseconds holds no message; +1.5s counts from the start of the recording", window.Start, window.End))
 	}
+	if err := c.writePieces(ctx, leadOut(tracks, window)); err != nil {
+		return 0, err
+	}
 	return c.messages, c.writer.Close()
-}
-
-// allPieces returns the pieces before the window's start, and those from there on.
-func (c *conversion) allPieces(ctx context.Context, tracks []*track, window scan.Window) (leadIn, rest []piece, _ error) {
-	topics := map[string][]*track{}
-	for _, t := range tracks {
-		topics[t.Name] = append(topics[t.Name], t)
-	}
-	for _, name := range slices.Sorted(maps.Keys(topics)) {
-		before, within, err := c.pieces(ctx, topics[name], window)
-		if err != nil {
-			return nil, nil, err
-		}
-		leadIn, rest = append(leadIn, before...), append(rest, within...)
-	}
-	return leadIn, rest, nil
 }

@@ -155,6 +155,12 @@ func TestMergeKeepsWhatCannotBeDecoded(t *testing.T) {
 	}
 }
 
+func TestAWholeLogKeepsItsOrderAtEqualTimes(t *testing.T) {
+	log := writeLog(t, number("/z", nil, 1, 2), number("/a", nil, 1, 2))
+	run(t, catalog.Query{}, log).want(t, "/z@1 /a@1 /z@2 /a@2")
+	run(t, between(2, 2), log).want(t, "/z@2 /a@2")
+}
+
 func TestAClipKeepsLatchedMessages(t *testing.T) {
 	latched := func(node string) map[string]string { return map[string]string{"latching": "1", "callerid": node} }
 	qos := func(durability string) map[string]string {
@@ -179,8 +185,8 @@ func TestVideoReachesBackToAKeyframe(t *testing.T) {
 }
 
 func TestAnEmptyWindowKeepsTheChannels(t *testing.T) {
-	got := run(t, between(8, 9), writeLog(t, number("/a", nil, 1)))
-	if got.want(t, "", fault.EmptyWindow); len(got.topics) != 1 {
+	got := run(t, between(8, 9), writeLog(t, number("/a", nil, 1), number("/tf_static", nil, 20)))
+	if got.want(t, "/tf_static@20", fault.EmptyWindow); len(got.topics) != 2 {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -54,6 +55,7 @@ func standsAlone(c sdk.Channel) bool {
 }
 
 func (t *track) file() string { return t.Partition.ID }
+func (t *track) uri() string  { return t.Partition.ScanTasks[0].Object.URI }
 
 // overlaps reports whether the track may have rows in the window.
 func (t *track) overlaps(window scan.Window) bool {
@@ -77,6 +79,38 @@ func (t *track) plan(window scan.Window, fields ...string) *core.Plan {
 		Version: core.PlanVersion, TopicID: t.Name, Window: &window,
 		Projection: core.Projection{Fields: refs}, Partitions: []core.Partition{t.Partition},
 	}
+}
+
+// mix replaces the tracks of a file by one, where its decoder can give all payloads in stored
+// order. That spares a small batch for each topic of each chunk.
+func mix(tracks []*track, window scan.Window) (mixed []*track) {
+	for len(tracks) > 0 {
+		end := slices.IndexFunc(tracks, func(t *track) bool { return t.uri() != tracks[0].uri() })
+		if end < 0 {
+			end = len(tracks)
+		}
+		own := tracks[:end]
+		mixable := !slices.ContainsFunc(own, func(t *track) bool { return !t.Mixable || !t.copied })
+		if mixable && len(piecesWithin(own, window)) > 1 {
+			own = []*track{mixedTrack(own)}
+		}
+		mixed, tracks = append(mixed, own...), tracks[end:]
+	}
+	return mixed
+}
+
+func mixedTrack(tracks []*track) *track {
+	first := tracks[0]
+	mixed := &track{copied: true, fields: first.fields, channels: map[uint32]*channel{}}
+	mixed.Name, mixed.HasPublishTime, mixed.Partition = sdk.MixedTopic, true, first.Partition
+	task := first.Partition.ScanTasks[0]
+	task.TopicName = sdk.MixedTopic
+	mixed.Partition.ScanTasks = []core.ScanTask{task}
+	for _, t := range tracks {
+		mixed.HasPublishTime = mixed.HasPublishTime && t.HasPublishTime
+		maps.Copy(mixed.channels, t.channels)
+	}
+	return mixed
 }
 
 // A payloadOpener opens topics for their stored messages.

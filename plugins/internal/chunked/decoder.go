@@ -31,7 +31,7 @@ type Format struct {
 
 // New returns the decoder of a format.
 func New(format Format) sdk.Decoder {
-	format.Descriptor.Capabilities = []sdk.Capability{sdk.CanSplit, sdk.CanMeasureTraffic}
+	format.Descriptor.Capabilities = []sdk.Capability{sdk.CanSplit, sdk.CanMeasureTraffic, sdk.CanMixPayloads}
 	if _, ok := format.NewReader(container.File{}).(sdk.ExtrasLister); ok {
 		format.Descriptor.Capabilities = append(format.Descriptor.Capabilities, sdk.CanListExtras)
 	}
@@ -165,6 +165,9 @@ func (f *file) readable(ctx context.Context, name string, payloads bool) (*topic
 		} else if t.Name == name {
 			return t, t.Err
 		}
+	}
+	if payloads && name == sdk.MixedTopic {
+		return mixed(topics), nil
 	}
 	return nil, fault.New(fault.TopicNotInFile, "there is no topic %s", name)
 }

@@ -66,6 +66,20 @@ func (f *file) storedChannels(t *topic) (channels []sdk.Channel) {
 	return channels
 }
 
+// mixed returns [sdk.MixedTopic]. A topic and its parts, such as /imu#1, share their variants.
+func mixed(topics []*topic) *topic {
+	var variants []*variant
+	seen := map[*variant]bool{}
+	for _, t := range topics {
+		for _, v := range t.variants {
+			if !seen[v] {
+				seen[v], variants = true, append(variants, v)
+			}
+		}
+	}
+	return &topic{Topic: sdk.Topic{Name: sdk.MixedTopic}, variants: variants, channels: channelsOf(variants...)}
+}
+
 // checkDisjoint refuses a pass over both /imu and /imu#1, which only reads of payloads can ask for.
 func checkDisjoint(topics []*topic) error {
 	channels := 0

@@ -59,6 +59,7 @@ type topicWorker struct {
 	*file
 	name     string
 	req      *sdk.Request
+	variants []*variant
 	programs []codec.Program
 	sieves   []*sdk.Sieve // by variant, as the programs are; a read of payloads uses neither
 	// current is the writer's program, which changes with the variant.
@@ -70,7 +71,7 @@ type topicWorker struct {
 
 func newTopicWorker(r *read, i int) *topicWorker {
 	t := r.topics[i]
-	w := &topicWorker{file: r.file, name: t.Name, req: r.reqs[i], unwraps: t.Encoding == "cdr" && !r.file.raw}
+	w := &topicWorker{file: r.file, name: t.Name, req: r.reqs[i], variants: t.variants}
 	if w.req.Payloads {
 		w.programs = make([]codec.Program, len(t.variants))
 	} else {
@@ -97,7 +98,7 @@ func (w *topicWorker) decode(out sdk.Sink, found *topicBuffer) error {
 		if i+1 < len(found.runs) {
 			end = found.runs[i+1].start
 		}
-		w.current.Program = w.programs[r.variant]
+		w.current.Program, w.unwraps = w.programs[r.variant], w.variants[r.variant].MessageEncoding == "cdr" && !w.raw
 		messages := found.messages[r.start:end]
 		if !found.unusual && !w.req.Payloads {
 			messages = w.sieves[r.variant].Keep(messages)
