@@ -24,3 +24,11 @@ func TestOnlyEnoughGarbageIsCollected(t *testing.T) {
 	}
 	runtime.KeepAlive(buffers)
 }
+
+func TestOnlyASmallHeapGetsHeadroom(t *testing.T) {
+	for live, want := range map[uint64]int{0: 400, 3 << 20: 400, 7 << 20: 200, 16 << 20: 100, 1 << 40: 100} {
+		if got := growthPercent(live); got != want {
+			t.Errorf("%d live bytes may grow by %d%%, want %d%%", live, got, want)
+		}
+	}
+}

@@ -79,12 +79,13 @@ func (p *process) live() {
 	close(p.ready)
 
 	<-p.ctx.Done()
+	// go-plugin's Kill would dial the dead process, and wait for an fsync of the host's stderr.
+	if p.conn != nil {
+		_ = p.conn.Close()
+	}
 	// An attached process is the user's, and stays.
 	if p.child != nil {
 		<-p.child.Exited()
-		client.Kill()
-	} else if p.conn != nil {
-		_ = p.conn.Close()
 	}
 	if folder != "" {
 		_ = os.RemoveAll(folder)
