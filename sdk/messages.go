@@ -34,6 +34,7 @@ type MessageWriter struct {
 
 	values                     *column.Table
 	rows, logTime, publishTime *column.Builder
+	sized                      bool
 
 	// The wanted messages that are about to be decoded, and their payloads.
 	wanted   []Message
@@ -78,10 +79,25 @@ func (w *MessageWriter) Write(out Sink, messages []Message) error {
 			if err := w.Flush(out); err != nil {
 				return err
 			}
+		} else if !w.sized && w.rows.Len() > 0 && !w.skipsRows() {
+			w.sizeFirstBatch(len(messages))
 		}
 	}
 	return nil
 }
+
+// sizeFirstBatch makes room for the messages to come, which saves doubling every buffer several
+// times. Later batches start at the size of the one before.
+func (w *MessageWriter) sizeFirstBatch(messages int) {
+	rowBytes := w.values.Root().Size()/w.rows.Len() + 16
+	more := min(messages, w.req.BatchSize()/rowBytes-w.rows.Len())
+	for _, b := range []*column.Builder{w.values.Root(), w.rows, w.logTime, w.publishTime} {
+		b.Grow(more)
+	}
+	w.sized = true
+}
+
+func (w *MessageWriter) skipsRows() bool { return w.req.Window != nil || !w.req.Rows.IsAll() }
 
 // Flush sends what Write has held back. Call it before warning out of anything
 // else, and at the end.
@@ -94,7 +110,7 @@ func (w *MessageWriter) Flush(out Sink) error {
 
 // takeStep returns the first wanted messages, whose payloads it collects, and the rest.
 func (w *MessageWriter) takeStep(messages []Message) (step, rest []Message) {
-	if w.req.Window != nil || !w.req.Rows.IsAll() {
+	if w.skipsRows() {
 		return w.takeWanted(messages)
 	}
 	n, room := min(len(messages), messagesPerStep), w.req.BatchSize()/4

@@ -10,10 +10,14 @@ package column
 
 import (
 	"fmt"
+	"math"
+	"runtime"
 	"unicode/utf8"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/unspool/unspool/internal/util/arena"
 )
 
 type layout uint8
@@ -44,6 +48,7 @@ type Builder struct {
 
 	// The sizes that the last array needed, so that the next one starts there.
 	dataHint, offsetsHint int
+	hasFinalizer          bool
 }
 
 // NewBuilder returns a builder for a type that [Plain] leaves in its layout. It
@@ -95,6 +100,25 @@ func (b *Builder) Size() int {
 		size += child.Size()
 	}
 	return size
+}
+
+// Grow makes room for n more values that are as large as those so far, on average.
+func (b *Builder) Grow(n int) {
+	if b.length > 0 {
+		b.scale(float64(b.length+n) / float64(b.length))
+	}
+}
+
+func (b *Builder) scale(factor float64) {
+	if size := int(math.Ceil(factor * float64(len(b.data)))); size > cap(b.data) {
+		b.data = b.regrow(b.data, size)
+	}
+	if size := int(math.Ceil(factor * float64(len(b.offsets)))); size > cap(b.offsets) {
+		b.offsets = b.regrow(b.offsets, size)
+	}
+	for _, child := range b.children {
+		child.scale(factor)
+	}
 }
 
 // Value is a Go type with the memory layout of a fixed-width Arrow value.
@@ -222,8 +246,7 @@ func (b *Builder) Truncate(n int) {
 // Release drops the values and returns their buffers to the pool. The builder
 // can be used again.
 func (b *Builder) Release() {
-	Free(b.data)
-	Free(b.offsets)
+	b.freeBuffers()
 	b.reset()
 	for _, child := range b.children {
 		child.Release()
@@ -244,7 +267,26 @@ func (b *Builder) extendData(n int) []byte {
 	return b.data[at:]
 }
 
-func (b *Builder) growData(n int) { b.data = regrow(b.data, max(n, 2*cap(b.data), b.dataHint)) }
+func (b *Builder) growData(n int) { b.data = b.regrow(b.data, max(n, 2*cap(b.data), b.dataHint)) }
+
+// regrow moves one of the builder's buffers to one with room for at least n bytes. In a plugin
+// that is in the arena, where the host reads it without a copy. The collector does not free the
+// arena's memory, so a finalizer does, for the builders that a canceled read leaves behind.
+func (b *Builder) regrow(buffer []byte, n int) []byte {
+	grown := arena.Columns.Load().Alloc(n)
+	if grown == nil {
+		grown = Alloc(n)
+	} else if !b.hasFinalizer {
+		b.hasFinalizer = true
+		runtime.SetFinalizer(b, (*Builder).freeBuffers)
+	}
+	return move(grown, buffer)
+}
+
+func (b *Builder) freeBuffers() {
+	Free(b.data)
+	Free(b.offsets)
+}
 
 func (b *Builder) appendOffset(end int) {
 	if len(b.offsets)+4 > cap(b.offsets) {
@@ -257,7 +299,7 @@ func (b *Builder) appendOffset(end int) {
 }
 
 func (b *Builder) growOffsets() {
-	b.offsets = regrow(b.offsets, max(8, 2*cap(b.offsets), b.offsetsHint))
+	b.offsets = b.regrow(b.offsets, max(8, 2*cap(b.offsets), b.offsetsHint))
 	if len(b.offsets) == 0 {
 		b.offsets = append(b.offsets, 0, 0, 0, 0)
 	}

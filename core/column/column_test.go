@@ -126,3 +126,25 @@ func TestPoolNeverLendsOneBufferTwice(t *testing.T) {
 		buffer.Release()
 	}
 }
+
+func TestGrowKeepsTheValuesAndMakesRoomForMore(t *testing.T) {
+	b := column.NewBuilder(arrow.ListOf(arrow.PrimitiveTypes.Uint8))
+	add := func() *byte {
+		items := b.Child(0).Extend(100)
+		copy(items, bytes.Repeat([]byte{7}, 100))
+		b.EndList()
+		return &items[0]
+	}
+	add()
+	b.Grow(99)
+	second := add()
+	for range 98 {
+		add()
+	}
+	lists := b.Finish().(*array.List)
+	defer lists.Release()
+	items := lists.ListValues().(*array.Uint8).Uint8Values()
+	if lists.Len() != 100 || !bytes.Equal(items, bytes.Repeat([]byte{7}, 100*100)) || &items[100] != second {
+		t.Error("the values have changed, or have moved after Grow")
+	}
+}

@@ -1,10 +1,6 @@
 package column
 
-import (
-	"unsafe"
-
-	"github.com/apache/arrow-go/v18/arrow"
-)
+import "unsafe"
 
 // Gather copies one column out of records that share a layout: size bytes from the same
 // offset of each, end to end into out, which comes from [Builder.Extend].
@@ -19,6 +15,8 @@ func Gather(out []byte, records [][]byte, offset, size int) {
 		gatherAs[uint16](out, records, offset)
 	case 1:
 		gatherAs[uint8](out, records, offset)
+	case 9 * 8: // The covariances of ROS messages.
+		gatherAs[[9]uint64](out, records, offset)
 	default:
 		for i, record := range records {
 			copy(out[size*i:], record[offset:offset+size])
@@ -26,11 +24,12 @@ func Gather(out []byte, records [][]byte, offset, size int) {
 	}
 }
 
-func gatherAs[T uint8 | uint16 | uint32 | uint64](out []byte, records [][]byte, offset int) {
+func gatherAs[T uint8 | uint16 | uint32 | uint64 | [9]uint64](out []byte, records [][]byte, offset int) {
 	if offset < 0 {
 		panic("column: negative offset")
 	}
-	values, last := arrow.GetData[T](out)[:len(records)], int(unsafe.Sizeof(T(0)))-1
+	size := int(unsafe.Sizeof(*new(T)))
+	values, last := unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(out))), len(out)/size)[:len(records)], size-1
 	for i, record := range records {
 		// Indexing a value's last byte checks the bounds of all of it.
 		values[i] = *(*T)(unsafe.Add(unsafe.Pointer(&record[offset+last]), -last))

@@ -64,19 +64,12 @@ func (pooled) Reallocate(n int, b []byte) []byte {
 	if n <= cap(b) {
 		return b[:n]
 	}
-	return regrow(b, n)[:n]
+	return move(Alloc(n), b)[:n]
 }
 
-// regrow moves b to a buffer with room for at least n bytes. In a plugin that is in the arena,
-// where the host reads it without a copy. [Alloc] stays out of there: the collector cannot free
-// the arena's memory, and most of what it gives is never sent.
-func regrow(b []byte, n int) []byte {
-	grown := arena.Columns.Load().Alloc(n)
-	if grown == nil {
-		grown = Alloc(n)
-	}
-	grown = grown[:len(b)]
-	copy(grown, b)
-	Free(b)
-	return grown
+// move returns the bytes of from in the larger buffer to, and frees from.
+func move(to, from []byte) []byte {
+	to = to[:copy(to, from)]
+	Free(from)
+	return to
 }
