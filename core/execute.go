@@ -8,6 +8,7 @@ import (
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/filter"
+	"github.com/unspool/unspool/internal/util/each"
 )
 
 // Execute starts a read, and returns once the first partition's files are open
@@ -86,6 +87,8 @@ const batchesInFlight = 2
 func (e *execution) start(ctx context.Context) {
 	e.queues = newQueues(ctx, e.options)
 	e.goroutines.Go(func() {
+		crew := each.NewCrew(e.options.Partitions)
+		defer crew.Wait()
 		defer e.queues.close()
 		for i := range e.plan.Partitions {
 			queue, err := e.queues.admit(int64(len(e.plan.Partitions[i].ScanTasks)) * batchesInFlight * int64(e.options.BatchBytes))
@@ -93,7 +96,7 @@ func (e *execution) start(ctx context.Context) {
 				return
 			}
 			p := &partition{e, i, queue}
-			e.goroutines.Go(func() { p.run(ctx) })
+			crew.Go(func() { p.run(ctx) })
 		}
 	})
 }

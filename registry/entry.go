@@ -95,7 +95,11 @@ func (r *Registry) loadAll(ctx context.Context, since time.Time) []*loaded {
 		}
 		l := &loaded{entry: e}
 		all = append(all, l)
-		loading.Go(func() { l.Descriptor, l.err = e.load(ctx, since) })
+		if load := func() { l.Descriptor, l.err = e.load(ctx, since) }; e.lock == nil {
+			load() // It has nothing to wait for.
+		} else {
+			loading.Go(load)
+		}
 	}
 	loading.Wait()
 	return all

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -13,18 +14,30 @@ import (
 
 	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/util/memo"
 )
 
 // A BatchReader rebuilds one topic's batches from the Arrow messages behind its
 // frames. It checks their framing, and leaves the arrays to be validated.
 type BatchReader struct {
-	queue  messageQueue
+	queue messageQueue
+	// parsedStream is nil until the schema has come.
+	*parsedStream
+}
+
+// A parsedStream is all that follows from a stream's schema message.
+type parsedStream struct {
 	stream *ipc.Reader
 	// roles has one for each column of the stream, empty for the values.
 	roles  []string
 	values *arrow.Schema
 	views  int
+	// idle takes it after the read, unless it is nil.
+	idle *sync.Pool
 }
+
+// idleStreams spares the reads of a fleet's files from parsing one schema message again and again.
+var idleStreams = memo.Recent[string, *sync.Pool]{Limit: keptSchemaBytes}
 
 const (
 	// Arrow's 32-bit offsets make a larger batch useless.
@@ -59,16 +72,19 @@ func (r *BatchReader) read(conn io.Reader, size uint64, lent *memory.Buffer, clo
 			b, err = scan.Batch{}, Malformed("an Arrow message is invalid: "+err.Error())
 		}
 	}()
+	if r.parsedStream == nil && lent == nil {
+		return b, r.start(buffer)
+	} else if r.parsedStream == nil {
+		return b, errNotLendable
+	}
 	message, err := splitMessage(buffer, lent, r.views)
 	if err != nil {
 		return b, err
 	}
 	r.queue.waiting = append(r.queue.waiting, message)
 	switch kind := message.Type(); {
-	case lent != nil && (r.stream == nil || kind != ipc.MessageRecordBatch):
-		return b, Malformed("only a record batch can be lent")
-	case r.stream == nil:
-		return b, r.readSchema()
+	case lent != nil && kind != ipc.MessageRecordBatch:
+		return b, errNotLendable
 	case kind == ipc.MessageSchema:
 		return b, Malformed("the schema changed between two batches of one read")
 	case kind == ipc.MessageDictionaryBatch && len(r.queue.waiting) > maxDictionaries:
@@ -77,26 +93,70 @@ func (r *BatchReader) read(conn io.Reader, size uint64, lent *memory.Buffer, clo
 		return b, nil
 	case !r.stream.Next():
 		return b, fmt.Errorf("no batch: %w", r.stream.Err())
-	case lent != nil:
-		whole := r.secure(r.stream.RecordBatch(), clock)
-		defer whole.Release()
-		return r.unpack(whole), nil
 	}
-	return r.unpack(r.stream.RecordBatch()), nil
+	defer r.detach(&r.queue)
+	whole := r.stream.RecordBatch()
+	if lent != nil {
+		whole = r.secure(whole, clock)
+		defer whole.Release()
+	}
+	return r.unpack(whole), nil
 }
 
-// Release frees the last message.
+const errNotLendable = Malformed("only a record batch can be lent")
+
+// detach makes Arrow's reader let go of its batch, whose memory it would hold until the next
+// one, and go on with that queue. It reports false for a reader that has failed.
+func (r *BatchReader) detach(next *messageQueue) bool {
+	r.queue.drop()
+	return r.stream.ContinueFromMessageReader(next) == nil
+}
+
+// Release ends the use of the reader.
 func (r *BatchReader) Release() {
-	if r.stream != nil {
+	switch {
+	case r.parsedStream == nil:
+	case r.idle != nil && r.detach(new(messageQueue)):
+		r.idle.Put(r.parsedStream)
+	default:
 		r.stream.Release()
 	}
 	r.queue.drop()
+	r.parsedStream = nil
 }
 
-func (r *BatchReader) readSchema() (err error) {
-	if r.stream, err = ipc.NewReaderFromMessageReader(&r.queue); err != nil {
+// start takes the stream's first message.
+func (r *BatchReader) start(buffer *memory.Buffer) error {
+	key := string(buffer.Bytes())
+	idle, known := idleStreams.Get(key)
+	if !known {
+		idle = new(sync.Pool)
+	}
+	if r.parsedStream, _ = idle.Get().(*parsedStream); r.parsedStream != nil {
+		return r.stream.ContinueFromMessageReader(&r.queue)
+	}
+	message, err := splitMessage(buffer, nil, 0)
+	if err != nil {
 		return err
 	}
+	r.queue.waiting = append(r.queue.waiting, message)
+	stream, err := ipc.NewReaderFromMessageReader(&r.queue)
+	if err != nil {
+		return err
+	}
+	r.parsedStream = &parsedStream{stream: stream}
+	if err := r.readSchema(); err != nil {
+		return err
+	}
+	// Arrow's reader keeps dictionaries, which belong to one read.
+	if !slices.ContainsFunc(stream.Schema().Fields(), hasDictionary) {
+		r.idle = idle
+		idleStreams.Put(key, idle, len(key))
+	}
+	return nil
+}
+
+func (r *parsedStream) readSchema() (err error) {
 	var values []arrow.Field
 	for _, f := range r.stream.Schema().Fields() {
 		role, _ := f.Metadata.GetValue(roleKey)

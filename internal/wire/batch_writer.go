@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/internal/util/memo"
 )
 
 // A column of a topic's stream that is not a value has its role under this key of
@@ -66,10 +68,10 @@ func roleColumns(b scan.Batch) (roles []string, columns []arrow.Array) {
 // A BatchWriter sends one topic's batches on a data connection.
 type BatchWriter struct {
 	framer payloadFramer
-	stream *ipc.Writer
-	// schema is that of the stream; values and roles are those of its first batch.
-	schema, values *arrow.Schema
-	roles          []string
+	// layout is that of the first batch.
+	layout *streamLayout
+	// withDictionaries is set if the stream has any. Arrow's writer then keeps track of them.
+	withDictionaries *ipc.Writer
 }
 
 // NewBatchWriter returns a writer for the topic with that index in the request.
@@ -86,27 +88,108 @@ func (l *Lender) NewBatchWriter(conn io.Writer, topic int) *BatchWriter {
 func (w *BatchWriter) Write(b scan.Batch, bytesRead int64) error {
 	w.framer.bytesRead += bytesRead
 	roles, columns := roleColumns(b)
-	if w.stream == nil {
-		fields := make([]arrow.Field, len(roles))
-		for i, role := range roles {
-			metadata := arrow.NewMetadata([]string{roleKey}, []string{role})
-			fields[i] = arrow.Field{Name: role, Type: columns[i].DataType(), Nullable: true, Metadata: metadata}
+	if w.layout == nil {
+		if err := w.start(b); err != nil {
+			return err
 		}
-		w.values, w.roles = b.Values.Schema(), roles
-		for _, f := range w.values.Fields() {
-			// A file's own field metadata must not be mistaken for a role.
-			if f.Metadata.FindKey(roleKey) >= 0 {
-				f.Metadata = arrow.Metadata{}
-			}
-			fields = append(fields, f)
-		}
-		w.schema = arrow.NewSchema(fields, nil)
-		w.stream = ipc.NewWriterWithPayloadWriter(&w.framer, ipc.WithSchema(w.schema))
 	}
-	if !slices.Equal(roles, w.roles) || !column.EqualSchemas(w.values, b.Values.Schema()) {
+	if !slices.Equal(roles, w.layout.roles) || !column.EqualSchemas(w.layout.values, b.Values.Schema()) {
 		return fault.New(fault.PluginProtocol, "the columns changed between two batches of one read")
 	}
-	whole := array.NewRecordBatch(w.schema, append(columns, b.Values.Columns()...), b.Values.NumRows())
+	whole := array.NewRecordBatch(w.layout.schema, append(columns, b.Values.Columns()...), b.Values.NumRows())
 	defer whole.Release()
-	return w.stream.Write(whole)
+	if w.withDictionaries != nil {
+		return w.withDictionaries.Write(whole)
+	}
+	payload, err := encodeBatch(whole)
+	if err != nil {
+		return err
+	}
+	defer payload.Release()
+	return w.framer.WritePayload(payload)
+}
+
+func (w *BatchWriter) start(b scan.Batch) (err error) {
+	if w.layout, err = layoutOf(b); err != nil {
+		return err
+	}
+	if w.layout.hasDictionaries {
+		w.withDictionaries = ipc.NewWriterWithPayloadWriter(&w.framer, ipc.WithSchema(w.layout.schema))
+		return nil
+	}
+	return w.framer.sendFirst(w.layout.message)
+}
+
+func encodeBatch(batch arrow.RecordBatch) (_ ipc.Payload, err error) {
+	// Arrow panics on arrays that do not fit their buffers.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a batch cannot be encoded: %v", cause)
+		}
+	}()
+	return ipc.GetRecordBatchPayload(batch)
+}
+
+// A streamLayout is the columns of a topic's stream. It is shared, and must not be changed.
+type streamLayout struct {
+	roles []string
+	// schema has a field for each role, and then those of values. message is its encoding.
+	values, schema  *arrow.Schema
+	message         []byte
+	hasDictionaries bool
+}
+
+type layoutKey struct {
+	values               *arrow.Schema
+	logTime, publishTime bool
+	exactClock           arrow.DataType
+}
+
+// The reads of a fleet's files have the same layout.
+var layouts = memo.Recent[layoutKey, *streamLayout]{Limit: keptSchemaBytes}
+
+const keptSchemaBytes = 512 << 10
+
+func layoutOf(b scan.Batch) (*streamLayout, error) {
+	key := layoutKey{values: b.Values.Schema(), logTime: b.LogTime != nil, publishTime: b.PublishTime != nil}
+	if b.ExactClock != nil {
+		key.exactClock = b.ExactClock.DataType()
+	}
+	if l, ok := layouts.Get(key); ok {
+		return l, nil
+	}
+	roles, columns := roleColumns(b)
+	fields := make([]arrow.Field, len(roles))
+	for i, role := range roles {
+		metadata := arrow.NewMetadata([]string{roleKey}, []string{role})
+		fields[i] = arrow.Field{Name: role, Type: columns[i].DataType(), Nullable: true, Metadata: metadata}
+	}
+	for _, f := range key.values.Fields() {
+		// A file's own field metadata must not be mistaken for a role.
+		if f.Metadata.FindKey(roleKey) >= 0 {
+			f.Metadata = arrow.Metadata{}
+		}
+		fields = append(fields, f)
+	}
+	l := &streamLayout{roles: roles, values: key.values, schema: arrow.NewSchema(fields, nil), hasDictionaries: slices.ContainsFunc(fields, hasDictionary)}
+	stream, err := MarshalSchema(l.schema)
+	if err != nil {
+		return nil, err
+	}
+	const endMarkerBytes = 8
+	l.message = stream[:len(stream)-endMarkerBytes]
+	layouts.Put(key, l, len(stream))
+	return l, nil
+}
+
+func hasDictionary(f arrow.Field) bool {
+	switch t := f.Type.(type) {
+	case *arrow.DictionaryType:
+		return true
+	case arrow.ExtensionType:
+		return hasDictionary(arrow.Field{Type: t.StorageType()})
+	case arrow.NestedType:
+		return slices.ContainsFunc(t.Fields(), hasDictionary)
+	}
+	return false
 }

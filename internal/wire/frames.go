@@ -108,6 +108,8 @@ type payloadFramer struct {
 	lender *Lender
 	// bytesRead goes with the next frame.
 	bytesRead int64
+	// first is a frame and its message that go before the next.
+	first []byte
 
 	parts net.Buffers
 	// small collects writes that are cheaper to copy than to send as buffers of their own.
@@ -120,6 +122,13 @@ type payloadFramer struct {
 func (*payloadFramer) Start() error { return nil }
 func (*payloadFramer) Close() error { return nil }
 
+// sendFirst queues an encapsulated message, which saves waking the host for it alone.
+func (f *payloadFramer) sendFirst(message []byte) error {
+	frame, err := appendMessage(nil, &Frame{Topic: f.topic, Content: &Frame_ArrowBytes{uint64(len(message))}})
+	f.first = append(frame, message...)
+	return err
+}
+
 func (f *payloadFramer) WritePayload(p ipc.Payload) error {
 	// The frame goes first, but its content is known last.
 	f.parts, f.small, f.listed, f.size = append(f.parts[:0], nil), f.small[:0], 0, 0
@@ -129,11 +138,11 @@ func (f *payloadFramer) WritePayload(p ipc.Payload) error {
 	} else if _, err := p.WritePayload(f); err != nil {
 		return err
 	}
-	frame, err := appendMessage(nil, &Frame{Topic: f.topic, BytesRead: f.bytesRead, Ticket: ticket, Content: &Frame_ArrowBytes{uint64(f.size)}})
+	frame, err := appendMessage(f.first, &Frame{Topic: f.topic, BytesRead: f.bytesRead, Ticket: ticket, Content: &Frame_ArrowBytes{uint64(f.size)}})
 	if err != nil {
 		return err
 	}
-	f.parts[0], f.bytesRead = frame, 0
+	f.parts[0], f.first, f.bytesRead = frame, nil, 0
 	f.parts = append(f.parts, f.small[f.listed:])
 	unsent := f.parts
 	if _, err = unsent.WriteTo(f.conn); err == nil && ticket != 0 {

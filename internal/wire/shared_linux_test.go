@@ -263,3 +263,24 @@ func TestALenderWaitsForTheHostToTakeAndNeverToRelease(t *testing.T) {
 		}
 	})
 }
+
+func TestAReaderKeepsNoLoanOfAReleasedBatch(t *testing.T) {
+	a := get(arena.New())
+	arena.Columns.Store(get(arena.Open(int(a.File().Fd()))))
+	defer arena.Columns.Store(nil)
+	var conn bytes.Buffer
+	sendMixed(&conn, 4, 1)
+	var r BatchReader
+	defer r.Release()
+	for frame := new(Frame); ReadMessage(&conn, frame) == nil; {
+		if frame.Ticket == 0 {
+			get(r.Read(&conn, frame.GetArrowBytes()))
+		} else {
+			get(r.ReadLent(&conn, frame.GetArrowBytes(), a, frame.Ticket, scan.Clock{})).Release()
+		}
+	}
+	a.Close()
+	if _, err := a.File().Stat(); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("the arena is still in use: %v", err)
+	}
+}

@@ -1,4 +1,4 @@
-// Package each holds the one slice helper that the standard library lacks.
+// Package each does something for each of many elements or tasks, in ways that the standard library lacks.
 package each
 
 // Map converts each element. It returns nil for no elements.

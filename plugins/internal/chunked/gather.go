@@ -2,6 +2,7 @@ package chunked
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/plugins/internal/container"
@@ -31,7 +32,12 @@ type gatherer struct {
 	at      chunkRead
 	records container.Buffer
 	buffers []topicBuffer
+	// borrowed is from messageLists.
+	borrowed *[]sdk.Message
 }
+
+// messageLists serves the reads of one topic, so that each small file need not allocate its own.
+var messageLists = sync.Pool{New: func() any { return new([]sdk.Message) }}
 
 // A topicBuffer holds one topic's messages from a chunk.
 type topicBuffer struct {
@@ -60,6 +66,10 @@ func (g *gatherer) gather(s chunkRead, load loader) error {
 		return err
 	}
 	g.at, g.records = s, records
+	if len(g.buffers) == 1 {
+		g.borrowed = messageLists.Get().(*[]sdk.Message)
+		g.buffers[0].messages = *g.borrowed
+	}
 	const minRecordBytes = 31 // Against an index that promises more than can be there.
 	room := uint64(len(records.Data) / minRecordBytes)
 	for _, selected := range s.selections {
@@ -100,10 +110,12 @@ func (g *gatherer) walk() error {
 		if logTime|publishTime < 0 || int64(len(data)) > g.bytes.Limits.RecordBytes || container.IsZstd(data) {
 			p.unusual = true
 		}
-		p.messages = append(p.messages, sdk.Message{
-			Row: p.rows.Start + uint64(len(p.messages)), LogTime: logTime, PublishTime: publishTime, Offset: offset, Data: data,
-			Channel: channel, Sequence: sequence,
-		})
+		// Appending a literal would build it on the stack first, which takes twice as long.
+		n := len(p.messages)
+		p.messages = slices.Grow(p.messages, 1)[:n+1]
+		m := &p.messages[n]
+		m.Row, m.LogTime, m.PublishTime, m.Offset = p.rows.Start+uint64(n), logTime, publishTime, offset
+		m.Data, m.Channel, m.Sequence = data, channel, sequence
 	})
 }
 
@@ -138,6 +150,11 @@ func (g *gatherer) release() {
 			p.messages = nil
 		}
 		*p = topicBuffer{messages: p.messages[:0], runs: p.runs[:0]}
+	}
+	if g.borrowed != nil {
+		*g.borrowed, g.buffers[0].messages = g.buffers[0].messages, nil
+		messageLists.Put(g.borrowed)
+		g.borrowed = nil
 	}
 	g.at, g.records = chunkRead{}, container.Buffer{}
 }

@@ -3,9 +3,11 @@ package chunked
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/plugins/internal/container"
 	"github.com/unspool/unspool/sdk/codec"
@@ -49,12 +51,44 @@ func (f *file) parse(ctx context.Context, name string, v *variant) error {
 		v.parsed = parsed{err: readErr}
 	}
 	if !sampled {
+		if v.err == nil {
+			v.codec = &sharedType{Type: v.codec}
+		}
 		f.types.put(key, v.parsed)
 	}
 	if errors.Is(readErr, fault.LimitExceeded) || errors.Is(readErr, fault.UnsupportedEncoding) {
 		return nil
 	}
 	return readErr
+}
+
+// A sharedType compiles a selection once for all the files that have the type.
+type sharedType struct {
+	codec.Type
+
+	mu sync.Mutex
+	// recent has the latest first.
+	recent []compiled
+}
+
+type compiled struct {
+	paths   []fieldpath.Path
+	program codec.Program
+}
+
+func (t *sharedType) Compile(fields fieldpath.Selection) codec.Program {
+	const maxKept = 4
+	paths := fields.Paths()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, c := range t.recent {
+		if slices.EqualFunc(c.paths, paths, slices.Equal) {
+			return c.program
+		}
+	}
+	program := t.Type.Compile(fields)
+	t.recent = slices.Insert(t.recent[:min(len(t.recent), maxKept-1)], 0, compiled{paths, program})
+	return program
 }
 
 // A typeCache spares the files of a fleet from parsing the same schemas again. It

@@ -57,8 +57,8 @@ func (r *read) receive(c *call, conn io.ReadWriter, moved func() bool) error {
 			batches[i].Release()
 		}
 	}()
-	// Reads larger than this buffer go straight to their destination.
-	in := bufio.NewReaderSize(listening{conn, c}, 512)
+	// The buffer holds the frames of a small file. Larger reads go straight to their destination.
+	in := bufio.NewReader(listening{conn, c})
 	for rows := uint64(0); ; {
 		var frame wire.Frame
 		if err := wire.ReadMessage(in, &frame); err != nil {
