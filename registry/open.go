@@ -90,7 +90,9 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 		f.release()
 		return nil, err
 	}
-	f.watch = f.object.Watch()
+	if f.watch = f.object.Watch(); slices.Contains(f.descriptor.Capabilities, sdk.CanOutlastUpdates) {
+		f.watch.AllowUpdates()
+	}
 	f.object.Identity = r.withSideFiles(ctx, f.object.Identity, uri, f.descriptor, options)
 	f.traceSiblings(ctx)
 	if f.object.Damage != nil {

@@ -105,6 +105,11 @@ const CanSplit Capability = "splits"
 // CanFindSpans declares that the decoder makes use of [Config.SpanReads].
 const CanFindSpans Capability = "exact-spans"
 
+// CanOutlastUpdates declares that the format's writer rewrites a few places of a file as it
+// appends, as SQLite does, and that the decoder still gives the rows that it found at first.
+// The host then fails a read only if the file shrinks or much of it changes.
+const CanOutlastUpdates Capability = "in-place-updates"
+
 // Config holds the settings for one open file.
 type Config struct {
 	// Options has only keys that the descriptor declares.

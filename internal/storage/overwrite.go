@@ -35,6 +35,8 @@ type Watch struct {
 	file   *sdk.FileSource
 	opened fs.FileInfo
 	inner  sync.Once
+	// allowsUpdates is set if some of the samples may change.
+	allowsUpdates bool
 
 	mu      sync.Mutex
 	samples []sample
@@ -76,8 +78,20 @@ func (w *Watch) SampleThroughout() {
 	if w == nil || w.file.Size() <= wholeSampleBytes {
 		return
 	}
+	w.sampleInner(min(max(w.file.Size()/sampleSpacing, minInnerSamples), maxInnerSamples))
+}
+
+// AllowUpdates lets a writer change a few places of the file, as a database does when it
+// appends. It must come before any other call. In a small file, a few places are most of it.
+func (w *Watch) AllowUpdates() {
+	if w != nil && w.file.Size() > wholeSampleBytes {
+		w.allowsUpdates = true
+		w.sampleInner(maxInnerSamples)
+	}
+}
+
+func (w *Watch) sampleInner(count int64) {
 	w.inner.Do(func() {
-		count := min(max(w.file.Size()/sampleSpacing, minInnerSamples), maxInnerSamples)
 		for i := range count {
 			w.take(w.file.Size()/(count+1)*(i+1), innerSampleBytes)
 		}
@@ -137,7 +151,7 @@ func (w *Watch) compare(mayWait bool) error {
 	// If neither growth nor a patch explains the write, it may have hit bytes between the samples.
 	unexplained := now.Size() == w.file.Size() && patched == 0 && !now.ModTime().Equal(w.opened.ModTime())
 	switch {
-	case !unexplained || w.file.Size() <= wholeSampleBytes:
+	case !unexplained || w.allowsUpdates || w.file.Size() <= wholeSampleBytes:
 	case mayWait:
 		time.Sleep(appendLag)
 		return w.compare(false)
@@ -150,8 +164,13 @@ func (w *Watch) compare(mayWait bool) error {
 	return nil
 }
 
-// compareSamples allows only for patches: a few bytes that a writer had left all zeros or all ones.
+// compareSamples allows for patches: a few bytes that a writer had left all zeros or all ones.
+// Updates, where they are allowed, may hit a third of the samples.
 func (w *Watch) compareSamples() (patched int, _ error) {
+	updatesLeft := 0
+	if w.allowsUpdates {
+		updatesLeft = len(w.samples) / 3
+	}
 	for _, s := range w.samples {
 		now := make([]byte, len(s.data))
 		if _, err := w.file.ReadAt(now, s.offset); err != nil {
@@ -161,6 +180,9 @@ func (w *Watch) compareSamples() (patched int, _ error) {
 			return 0, err
 		}
 		if string(now) == string(s.data) {
+			continue
+		}
+		if updatesLeft--; updatesLeft >= 0 {
 			continue
 		}
 		for i, before := range s.data {

@@ -66,6 +66,22 @@ func TestAWatchTellsGrowthFromOverwriting(t *testing.T) {
 	}
 }
 
+func TestAWatchMayAllowUpdates(t *testing.T) {
+	const size = 1 << 20
+	f := newFixture(t, scan.Limits{})
+	path := f.write("a", noise(size))
+	o := get(f.Open(t.Context(), path))
+	watch := o.Watch()
+	watch.AllowUpdates()
+	writeAt(path, make([]byte, size/8), 0)
+	must(watch.Check())
+	writeAt(path, make([]byte, size/2), 0)
+	if err := watch.Check(); !errors.Is(err, fault.SourceChanged) {
+		t.Errorf("with half of it overwritten: got %v", err)
+	}
+	must(o.Close())
+}
+
 func TestAReplacedFileKeepsItsBytes(t *testing.T) {
 	f := newFixture(t, scan.Limits{})
 	path := f.write("a", lines(1))

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/ncruces/go-sqlite3"
@@ -16,72 +14,6 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/plugins/internal/container"
 )
-
-// A pool lends connections to one database, one to each goroutine.
-type pool struct {
-	db *database
-
-	mu   sync.Mutex
-	idle []*connection
-}
-
-func newPool(db *database) *pool { return &pool{db: db} }
-
-// use runs work on a connection, which is kept for another only if all went well.
-func (p *pool) use(ctx context.Context, work func(*connection) error) (err error) {
-	c := p.take()
-	defer func() {
-		// The driver panics when a database asks for more memory than it may have.
-		if cause := recover(); cause != nil {
-			err = container.Damaged("SQLite gives up on it: %v", cause)
-		}
-		if err = cmp.Or(context.Cause(ctx), p.db.checkWAL(ctx), err); err != nil || c.isBloated || !p.keep(c) {
-			c.close()
-		}
-	}()
-	c.file.start(ctx)
-	c.wal.start(ctx)
-	defer c.file.stop()
-	defer c.wal.stop()
-	if c.conn == nil {
-		if err := c.open(); err != nil {
-			return c.explain(err)
-		}
-	}
-	c.conn.SetInterrupt(ctx)
-	return work(c)
-}
-
-func (p *pool) take() *connection {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if last := len(p.idle) - 1; last >= 0 {
-		c := p.idle[last]
-		p.idle = p.idle[:last]
-		return c
-	}
-	return &connection{db: p.db, file: pages{File: p.db.main}, wal: pages{File: p.db.wal}}
-}
-
-func (p *pool) keep(c *connection) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.idle) >= runtime.GOMAXPROCS(0) {
-		return false
-	}
-	p.idle = append(p.idle, c)
-	return true
-}
-
-func (p *pool) Close() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, c := range p.idle {
-		c.close()
-	}
-	p.idle = nil
-	return nil
-}
 
 // A connection is an instance of SQLite, with a file system that holds only its database.
 type connection struct {

@@ -26,8 +26,8 @@ const (
 // A database is the files that SQLite gets to see.
 type database struct {
 	// main ends with its last whole page. wal has no size if there is none.
-	main, wal container.File
-	walHeader []byte
+	main, wal         container.File
+	header, walHeader []byte
 	// isCut is set if the header counts more pages than there are.
 	isCut bool
 }
@@ -56,7 +56,7 @@ func openDatabase(ctx context.Context, file container.File) (*database, error) {
 	case file.Size < pageBytes:
 		return nil, errCut
 	}
-	db := &database{main: file}
+	db := &database{main: file, header: header}
 	db.main.Size -= file.Size % pageBytes
 	withWAL, err := file.Options.Bool(WALOption, true)
 	if isInWALMode := header[19] == 2; withWAL && isInWALMode {
@@ -95,9 +95,29 @@ func (db *database) checkWAL(ctx context.Context) error {
 	}
 	header, err := head(ctx, db.wal, walHeaderBytes)
 	if container.IsDamage(err) || err == nil && !bytes.Equal(header, db.walHeader) {
-		return fault.New(fault.StorageError, "the bag changed while it was being read; read it again once it is closed")
+		return errChanged
 	}
 	return err
+}
+
+var errChanged = fault.New(fault.StorageError, "the bag changed while it was being read; read it again once it is closed")
+
+// reopen returns the database as it is now, or nil if nothing shows a write since it was opened.
+func (db *database) reopen(ctx context.Context) *database {
+	source, ok := db.main.Source.(sdk.Source)
+	if !ok {
+		return nil
+	}
+	file := db.main
+	var err error
+	if file.Size, err = source.CurrentSize(ctx); err != nil {
+		return nil
+	}
+	now, err := openDatabase(ctx, file)
+	if err != nil || now.size() == db.size() && bytes.Equal(now.header, db.header) && bytes.Equal(now.walHeader, db.walHeader) {
+		return nil
+	}
+	return now
 }
 
 // head returns a file's first n bytes, or as many as it has.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/unspool/unspool/core/fault"
@@ -25,7 +26,7 @@ func (r *reader) Index(ctx context.Context) (_ *container.Index, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r.pool = newPool(db)
+	r.pool = &pool{db: db}
 	defer func() {
 		if err != nil {
 			_ = r.Close() // It was only read.
@@ -33,13 +34,15 @@ func (r *reader) Index(ctx context.Context) (_ *container.Index, err error) {
 	}()
 	var index container.Builder
 	var stripes []*stripe
-	err = r.use(ctx, func(c *connection) error {
+	err = r.use(ctx, func(c *connection) (err error) {
+		// A recorder lists a topic before its messages, so these stripes have no later topic's.
+		if stripes, err = r.stripes(ctx, c); err != nil {
+			return err
+		}
 		channels, err := c.channels()
+		index = container.Builder{}
 		for _, channel := range channels {
 			index.AddChannel(channel)
-		}
-		if err == nil {
-			stripes, err = c.stripes()
 		}
 		return err
 	})
@@ -56,7 +59,7 @@ func (r *reader) Index(ctx context.Context) (_ *container.Index, err error) {
 			index.AddChunk(chunk)
 		}
 	}
-	if db.isCut {
+	if slices.ContainsFunc(stripes, func(s *stripe) bool { return s.isCut }) {
 		index.Warn(fault.New(fault.TruncatedFile, "the file is cut short; its messages are read as far as they can be reached").AtOffset(r.Size))
 	}
 	return index.Finish(), nil
@@ -77,19 +80,25 @@ func (r *reader) RecordsOf(chunk *container.Chunk, isWanted func(channel uint32)
 		}
 	}
 	records := container.NewBuffer(chunk.Size)
-	records.Data = records.Data[:0]
+	query, rows := selectMessages(chunk, isWanted)
 	err := r.use(context.Background(), func(c *connection) error {
-		c.isBloated = chunk.Size > 8*maxChunkBytes
-		return c.each(selectMessages(chunk, isWanted), func(row row) error {
-			data := row.ColumnRawBlob(2)
-			if int64(len(records.Data)+frameBytes+len(data)) > chunk.Size {
-				return container.Damaged("it holds more than it did when the file was opened")
+		c.isBloated, records.Data = chunk.Size > 8*maxChunkBytes, records.Data[:0]
+		next, left := chunk.FirstID, rows
+		err := c.each(query, func(row row) error {
+			id, data := row.ColumnInt64(3), row.ColumnRawBlob(2)
+			if id < next || int64(len(records.Data)+frameBytes+len(data)) > chunk.Size {
+				return errOtherMessages()
 			}
+			next, left = id+1, left-1
 			b := binary.LittleEndian.AppendUint32(records.Data, channelOf(row.ColumnInt64(0)))
 			b = binary.LittleEndian.AppendUint64(b, uint64(row.ColumnInt64(1)))
 			records.Data = append(binary.LittleEndian.AppendUint32(b, uint32(len(data))), data...)
 			return nil
 		})
+		if err == nil && left > 0 {
+			return errOtherMessages()
+		}
+		return err
 	})
 	if err != nil {
 		records.Free()
@@ -98,10 +107,13 @@ func (r *reader) RecordsOf(chunk *container.Chunk, isWanted func(channel uint32)
 	return records, nil
 }
 
+func errOtherMessages() error {
+	return container.Damaged("it holds other messages than it did when the file was opened")
+}
+
 // selectMessages leaves other topics to SQLite, which then never loads their payloads.
-func selectMessages(chunk *container.Chunk, isWanted func(uint32) bool) string {
+func selectMessages(chunk *container.Chunk, isWanted func(uint32) bool) (query string, rows uint64) {
 	var wanted []string
-	var rows uint64
 	for _, count := range chunk.Counts {
 		if isWanted(count.Channel) {
 			wanted, rows = append(wanted, fmt.Sprint(count.Channel)), rows+count.Messages
@@ -112,7 +124,7 @@ func selectMessages(chunk *container.Chunk, isWanted func(uint32) bool) string {
 		condition += " AND topic_id IN (" + strings.Join(wanted, ",") + ")"
 	}
 	// The limit keeps it from looking at the row after the last, which may be broken.
-	return fmt.Sprintf("SELECT topic_id, timestamp, data FROM messages NOT INDEXED WHERE %s ORDER BY id LIMIT %d", condition, rows)
+	return fmt.Sprintf("SELECT topic_id, timestamp, data, id FROM messages NOT INDEXED WHERE %s ORDER BY id LIMIT %d", condition, rows), rows
 }
 
 func (*reader) Walk(records []byte, visit func(channel, sequence uint32, logTime, publishTime int64, data []byte)) error {

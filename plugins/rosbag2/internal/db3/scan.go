@@ -21,30 +21,45 @@ const (
 // A stripe is a range of row ids that one goroutine cuts into chunks.
 type stripe struct {
 	first, last int64
+	// least and most are the ids at the ends of the whole table.
+	least, most int64
+	findings
+}
+
+// findings are what one scan of a stripe has seen.
+type findings struct {
 	container.Builder
+	rows, lastID     int64
+	isCut, isDamaged bool
+}
+
+// isUnbroken reports whether a scan has found every id that it expected, and no other.
+func (s *stripe) isUnbroken() bool {
+	from, to := max(s.first, s.least), min(s.last, s.most)
+	return s.rows == to-from+1 && (s.rows == 0 || s.lastID == to)
 }
 
 // stripes covers every possible id, so that a wrong minimum or maximum loses no row.
-func (c *connection) stripes() ([]*stripe, error) {
-	var least, most int64
-	err := c.each("SELECT (SELECT min(id) FROM messages), (SELECT max(id) FROM messages)", func(row row) error {
+func (r *reader) stripes(ctx context.Context, c *connection) ([]*stripe, error) {
+	least, most := int64(0), int64(-1)
+	err := c.each("SELECT (SELECT min(id) FROM messages), ifnull((SELECT max(id) FROM messages), -1)", func(row row) error {
 		least, most = row.ColumnInt64(0), row.ColumnInt64(1)
 		return nil
 	})
-	if err != nil && !container.IsDamage(err) {
-		return nil, err
+	if container.IsDamage(err) && !r.catchUp(ctx) {
+		err = nil // The scan finds out what is lost.
 	}
-	stripes := []*stripe{{first: math.MinInt64, last: math.MaxInt64}}
+	stripes := []*stripe{{first: math.MinInt64, last: math.MaxInt64, least: least, most: most}}
 	if c.db.isCut || least < 0 || most < least {
-		return stripes, nil
+		return stripes, err
 	}
 	step := max(minStripeIDs, (most-least)/maxStripes)
 	for next := least; most-next > step; {
 		next += step
 		stripes[len(stripes)-1].last = next - 1
-		stripes = append(stripes, &stripe{first: next, last: math.MaxInt64})
+		stripes = append(stripes, &stripe{first: next, last: math.MaxInt64, least: least, most: most})
 	}
-	return stripes, nil
+	return stripes, err
 }
 
 // scan counts the messages, since a bag has no index by topic. It loads no large payload.
@@ -52,9 +67,20 @@ func (r *reader) scan(ctx context.Context, stripes []*stripe) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, s := range stripes {
-		group.Go(func() error { return r.use(ctx, s.scan) })
+		group.Go(func() error { return r.use(ctx, func(c *connection) error { return r.scanStripe(ctx, c, s) }) })
 	}
 	return group.Wait()
+}
+
+// scanStripe asks for another try if a commit may have added or hidden rows. A recorder
+// numbers its messages without gaps.
+func (r *reader) scanStripe(ctx context.Context, c *connection, s *stripe) error {
+	s.findings = findings{isCut: c.db.isCut}
+	if err := s.scan(c); err != nil || s.isUnbroken() && !s.isDamaged || !r.catchUp(ctx) {
+		return err
+	}
+	s.last = min(s.last, s.most)
+	return errChanged
 }
 
 // scan goes on after a broken page, by trying ids ever further past it.
@@ -71,6 +97,7 @@ func (s *stripe) scan(c *connection) error {
 			leap, tries = 1, 0
 		}
 		if tries++; tries == 1 {
+			s.isDamaged = true
 			s.AddChunk(container.Chunk{Offset: container.Nowhere, Damage: err})
 		}
 		if next = max(next, 0); leap <= 0 || s.last-next < leap {
@@ -102,6 +129,7 @@ func (s *stripe) scanFrom(c *connection, from int64) (next int64, _ error) {
 			chunk = s.AddChunk(container.Chunk{Offset: container.Nowhere, FirstID: id})
 		}
 		chunk.LastID, chunk.Size, next = id, chunk.Size+size, max(id, id+1)
+		s.rows, s.lastID = s.rows+1, id
 		s.AddMessage(channelOf(row.ColumnInt64(1)), row.ColumnInt64(2))
 		return nil
 	})
