@@ -73,7 +73,7 @@ const (
 	EmptyPartition Kind = "empty-partition"
 	// AssumedClock: the time column or its unit is a guess.
 	AssumedClock Kind = "assumed-clock"
-	// AssumedTypes: the type of a column of text is a guess that may be wrong.
+	// AssumedTypes: a column's type is a guess that may be wrong, or is too narrow for a value.
 	AssumedTypes Kind = "assumed-types"
 	// AssumedDefinition: the log lacks a type's definition, and the one in use is in doubt.
 	AssumedDefinition Kind = "assumed-definition"

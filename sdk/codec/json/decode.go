@@ -24,6 +24,11 @@ type decoder struct {
 		object *node
 		key    []byte
 	}
+	// rounded is the current payload's first integer that its float column has changed, if field is set.
+	rounded struct {
+		field *node
+		text  []byte
+	}
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
@@ -64,12 +69,15 @@ func (t *messageType) Decode(dst *column.Table, payloads [][]byte) (int, error) 
 		if d.unread.object != nil && dst.Warning() == nil {
 			dst.Warn(d.unreadKey())
 		}
+		if d.rounded.field != nil && dst.Warning() == nil {
+			dst.Warn(d.roundedInteger())
+		}
 	}
 	return len(payloads), nil
 }
 
 func (d *decoder) release() {
-	d.data, d.messageType, d.unread.object = nil, nil, nil
+	d.data, d.messageType, d.unread.object, d.rounded.field, d.rounded.text = nil, nil, nil, nil, nil
 	if cap(d.scratch)+cap(d.binary)+cap(d.unread.key)+cap(d.transcoded.text) <= maxPooledBytes {
 		decoders.Put(d)
 	}
@@ -77,7 +85,7 @@ func (d *decoder) release() {
 
 func (d *decoder) message(rows *column.Builder, payload []byte) (err error) {
 	d.start(payload)
-	d.unread.object = nil
+	d.unread.object, d.rounded.field = nil, nil
 	if d.wrapped {
 		only := &d.row.fields[0]
 		err = within(only.name, d.value(only.node, only.builder(rows), d.limits.Nesting))
@@ -109,7 +117,7 @@ func (d *decoder) value(n *node, b *column.Builder, levels int) error {
 	}
 	switch n.kind {
 	case floatKind, intKind, uintKind:
-		if d.numeric(n.kind, b) || d.quotedFloat(n.kind, b) {
+		if d.numeric(n, b) || d.quotedFloat(n.kind, b) {
 			return nil
 		}
 	case stringKind, base64Kind, timeKind:
@@ -157,14 +165,14 @@ func (d *decoder) null(n *node, b *column.Builder) {
 	}
 }
 
-func (d *decoder) numeric(k kind, b *column.Builder) bool {
+func (d *decoder) numeric(field *node, b *column.Builder) bool {
 	var n number
 	if !d.number(&n) {
 		return false
 	}
 	var value uint64
 	var ok bool
-	switch {
+	switch k := field.kind; {
 	case k == intKind:
 		var signed int64
 		signed, ok = n.int64()
@@ -179,6 +187,9 @@ func (d *decoder) numeric(k kind, b *column.Builder) bool {
 		var float float64
 		float, ok = n.float64()
 		value = math.Float64bits(float)
+		if n.isLargeInteger() && d.rounded.field == nil && !n.isSpellingOf(float) {
+			d.rounded.field, d.rounded.text = field, n.text
+		}
 	}
 	if ok && b != nil {
 		column.Append(b, value)

@@ -32,7 +32,8 @@ const (
 // limit-exceeded. An empty one is [ErrNoFields].
 //
 // Decoding passes over keys that the schema lacks, and leaves an unread-fields warning
-// in the table. An integer beyond int64 is invalid-request: the payload is not damaged.
+// in the table, or an assumed-types one if a field of the type number rounds an integer.
+// An integer beyond int64 is invalid-request: the payload is not damaged.
 func Parse(jsonSchema []byte, limits scan.Limits) (codec.Type, error) {
 	limits = limits.OrDefault()
 	if int64(len(jsonSchema)) > limits.RecordBytes {

@@ -102,3 +102,10 @@ func (d *decoder) unreadKey() error {
 	return fault.New(fault.UnreadFields,
 		"keys that the schema lacks, such as %s, are not read; %s", strings.Join(path, "."), inferRemedy)
 }
+
+// roundedInteger returns the warning for an integer that a field of the type number has changed.
+func (d *decoder) roundedInteger() error {
+	path, _ := d.row.pathTo(d.rounded.field)
+	return fault.New(fault.AssumedTypes, "the schema makes %s a float64, which rounds integers such as %s; %s",
+		strings.Join(path, "."), excerpt(d.rounded.text), inferRemedy)
+}

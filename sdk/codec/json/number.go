@@ -172,6 +172,14 @@ func (n *number) isLargeInteger() bool {
 	return n.plain && (n.digits > exactDigits || n.mantissa > exactInFloat)
 }
 
+// isSpellingOf reports whether an integer is a float's exact value, or its shortest digits
+// padded with zeros, which is how JavaScript and Go write a large float.
+func (n *number) isSpellingOf(float float64) bool {
+	var digits [32]byte
+	return string(strconv.AppendFloat(digits[:0], float, 'f', -1, 64)) == string(n.text) ||
+		string(strconv.AppendFloat(digits[:0], float, 'f', 0, 64)) == string(n.text)
+}
+
 // estimate returns the value to within a few units in a float's last place, and whether it
 // is sure to be exact.
 func (n *number) estimate() (value float64, exact bool) {

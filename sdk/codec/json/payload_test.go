@@ -74,6 +74,21 @@ func TestIntegerBeyondInt64IsNoDamage(t *testing.T) {
 	}
 }
 
+func TestAnIntegerThatANumberRoundsIsPointedOut(t *testing.T) {
+	program := parse(t, inObject(`{"type":"array","items":{"type":"number"}}`)).Compile(fieldpath.Selection{})
+	for value, isRounded := range map[string]bool{
+		"9007199254740993": true, "-1700000000123456789": true, "123456789012345678901234567890123456789": true,
+		"9007199254740994": false, "1700000000123456768": false, "1700000000123456800": false, "9007199254740993.0": false,
+	} {
+		table := column.NewTable(program.Schema())
+		_, err := program.Decode(table, bytesOf(`{"v":[1,`+value+`]}`, `{}`))
+		got := table.Warning()
+		if err != nil || errors.Is(got, fault.AssumedTypes) != isRounded || isRounded && !strings.Contains(got.Error(), "makes v a float64") {
+			t.Errorf("%s: got %v and %v", value, got, err)
+		}
+	}
+}
+
 func TestKeysThatTheSchemaLacks(t *testing.T) {
 	typ := parse(t, `{"properties":{"n":{"type":"integer"},"any":{},
 		"pose":{"properties":{"points":{"items":{"properties":{"x":{"type":"number"}}}}}}}}`)

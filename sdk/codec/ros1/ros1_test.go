@@ -69,6 +69,17 @@ func TestSecondsAreUnsignedInATimeOnly(t *testing.T) {
 	}
 }
 
+func TestATimeAfter2038IsPointedOut(t *testing.T) {
+	program := parse(t, "duration d\ntime[] stamps").Compile(fieldpath.Selection{})
+	for top, isLate := range map[byte]bool{0x7f: false, 0x80: true} {
+		table := column.NewTable(program.Schema())
+		_, err := program.Decode(table, [][]byte{{0, 0, 0, 0xff, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, top, 0, 0, 0, 0}})
+		if got := table.Warning(); err != nil || (got != nil) != isLate || isLate && !strings.Contains(got.Error(), "stamps.sec is an int32") {
+			t.Errorf("%#x: got %v and %v", top, got, err)
+		}
+	}
+}
+
 func TestBareHeaderIsThatOfStdMsgs(t *testing.T) {
 	parsed := parse(t, "Header h\ndemo/Header own"+rule+"MSG: demo/Header\nuint8 n"+rule+"MSG: std_msgs/Header\nuint32 seq")
 	rostest.WantRows(t, parsed, []string{"01000000 02"}, `{"h":{"seq":1},"own":{"n":2}}`)

@@ -187,7 +187,11 @@ func (c *compiler) scalars(b *block, t *rostype.Type, count int, at place) {
 		if run.note == none {
 			run.note = c.note(at)
 		}
-		run.leaves = append(run.leaves, leaf{at.column, offset, t.Width, count})
+		l := leaf{column: at.column, offset: offset, width: t.Width, count: count}
+		if t.HoldsUnsigned {
+			l.unsigned = at.name
+		}
+		run.leaves = append(run.leaves, l)
 	}
 }
 

@@ -29,6 +29,8 @@ type decoder struct {
 	zeros []byte
 	// text holds one wstring as UTF-8.
 	text []byte
+	// negative is a field of unsigned seconds that has come out negative, or nil.
+	negative *fieldName
 }
 
 // A note is what the walk found for one step, in all payloads.
@@ -85,7 +87,7 @@ func (d *decoder) forget() (room int) {
 
 func (d *decoder) release() {
 	clear(d.builders)
-	d.zeros = nil
+	d.zeros, d.negative = nil, nil
 	if d.forget()+cap(d.text) <= maxPooledSpans {
 		d.plan.decoders.Put(d)
 	}

@@ -2,6 +2,7 @@ package packed
 
 import (
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -74,6 +75,9 @@ func (d *decoder) fillLeaf(l leaf, spans [][]byte, n, stride int) {
 	}
 	if d.bigEndian {
 		swapBytes(out, l.width)
+	}
+	if l.unsigned != nil && slices.ContainsFunc(arrow.GetData[int32](out), func(sec int32) bool { return sec < 0 }) {
+		d.negative = l.unsigned
 	}
 }
 

@@ -74,7 +74,7 @@ func (p *program) Decode(dst *column.Table, payloads [][]byte) (int, error) {
 		if err != nil {
 			return done, err
 		}
-		n, err := plan.decodeVersions(dst.Root(), alike)
+		n, err := plan.decodeVersions(dst, alike)
 		if done += n; err != nil {
 			return done, err
 		}
@@ -84,8 +84,8 @@ func (p *program) Decode(dst *column.Table, payloads [][]byte) (int, error) {
 
 // decodeVersions is [codec.Program.Decode] for payloads of the plan's dialect. From
 // the first that does not fit, it goes on with the plan for shorter samples.
-func (p *plan) decodeVersions(root *column.Builder, payloads [][]byte) (int, error) {
-	n, err := p.decode(root, payloads)
+func (p *plan) decodeVersions(dst *column.Table, payloads [][]byte) (int, error) {
+	n, err := p.decode(dst, payloads)
 	if err == nil || p.shorter == nil {
 		return n, err
 	}
@@ -93,12 +93,12 @@ func (p *plan) decodeVersions(root *column.Builder, payloads [][]byte) (int, err
 	if err != nil {
 		return n, err
 	}
-	more, err := shorter.decode(root, payloads[n:])
+	more, err := shorter.decode(dst, payloads[n:])
 	return n + more, err
 }
 
 // decode is decodeVersions with this plan alone.
-func (p *plan) decode(root *column.Builder, payloads [][]byte) (int, error) {
+func (p *plan) decode(dst *column.Table, payloads [][]byte) (int, error) {
 	d := p.decoders.Get().(*decoder)
 	defer d.release()
 
@@ -111,25 +111,31 @@ func (p *plan) decode(root *column.Builder, payloads [][]byte) (int, error) {
 	if n == 0 {
 		return 0, err
 	}
+	root := dst.Root()
 	before := root.Len()
 	d.bind(root)
 	d.fill(&p.root, n, 0)
 	if d.overflowed() {
 		root.Truncate(before)
-		return p.decodeSingly(root, payloads[:n], err)
+		return p.decodeSingly(dst, payloads[:n], err)
+	}
+	if d.negative != nil {
+		dst.Warn(fault.New(fault.AssumedTypes,
+			"%s is an int32, as in ROS 2, so its times after January 2038 are negative; add 4294967296 to those, or use --time %s, which reads them right",
+			d.negative, d.negative.parent))
 	}
 	return n, err
 }
 
 // decodeSingly finds the payload at which a column outgrows Arrow's offsets. If
 // there is none, it returns next.
-func (p *plan) decodeSingly(root *column.Builder, payloads [][]byte, next error) (int, error) {
+func (p *plan) decodeSingly(dst *column.Table, payloads [][]byte, next error) (int, error) {
 	if len(payloads) == 1 {
 		return 0, fault.New(fault.LimitExceeded,
 			"a column of one batch would hold more than %d bytes or items; leave it out with --exclude", math.MaxInt32)
 	}
 	for i := range payloads {
-		if _, err := p.decode(root, payloads[i:i+1]); err != nil {
+		if _, err := p.decode(dst, payloads[i:i+1]); err != nil {
 			return i, err
 		}
 	}

@@ -95,6 +95,8 @@ type leaf struct {
 	column       int
 	offset       int
 	width, count int
+	// unsigned is set for the seconds of a ROS 1 time, whose column is too narrow after 2038.
+	unsigned *fieldName
 }
 
 // A fieldName is a path for error messages, linked so that paths share their heads.

@@ -17,6 +17,7 @@ func Time() *Type {
 // has the Arrow type of [Time], so that logs of both versions append, and a marker.
 func UnsignedTime() *Type {
 	t := Time()
+	t.Fields[0].Type.HoldsUnsigned = true
 	columns := t.Arrow.(*arrow.StructType).Fields()
 	columns[0].Metadata = arrow.NewMetadata([]string{column.UnsignedMarker}, []string{"true"})
 	t.Arrow = arrow.StructOf(columns...)

@@ -47,6 +47,8 @@ type Type struct {
 	Width int
 	// Enumerated marks a scalar that IDL declares as an enum or a bitmask.
 	Enumerated bool
+	// HoldsUnsigned marks an int32 that has the bits of a uint32.
+	HoldsUnsigned bool
 	// Members is the metadata of a field of such a type.
 	Members arrow.Metadata
 
