@@ -109,20 +109,40 @@ func usualStep(sample []float64) float64 {
 }
 
 // mayBeUptime reports whether dates in a unit could as well be the time since boot in a finer
-// one: 21 minutes in microseconds are 2009 in seconds. Rows that are milliseconds apart would
-// then seem to be hours apart, and at no round interval.
+// one: 21 minutes in microseconds are 2009 in seconds. Rows at 8 kHz would then seem to be
+// 125 s apart, an interval that no one chooses.
 func mayBeUptime(sample []float64, u unit) bool {
 	if u.name == "ns" || !allWhole(sample) {
 		return false
 	}
-	step := usualStep(sample) / u.perSecond
-	if step == 0 {
-		const year2015, year2040 = 1_420_070_400, 2_208_988_800
-		return sample[0]/u.perSecond < year2015 || sample[0]/u.perSecond > year2040
+	const year2015, year2040, minute, hour = 1_420_070_400, 2_208_988_800, 60, 3600
+	first, step := sample[0]/u.perSecond, usualStep(sample)/u.perSecond
+	isOneOf := func(intervals ...float64) bool {
+		return slices.ContainsFunc(intervals, func(interval float64) bool { return math.Abs(step/interval-1) < 0.01 })
 	}
-	const minute, hour = 60, 3600
-	intervals := []float64{5 * minute, 10 * minute, 15 * minute, 30 * minute, hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour, 24 * hour, 7 * 24 * hour}
-	return step >= 200 && !slices.ContainsFunc(intervals, func(interval float64) bool { return math.Abs(step/interval-1) < 0.01 })
+	switch {
+	case step >= 200:
+		return !isOneOf(5*minute, 10*minute, 15*minute, 30*minute, hour, 2*hour, 3*hour, 6*hour, 12*hour, 24*hour, 7*24*hour)
+	case first > year2040:
+		return true
+	case step > 0 && step < 2, isOneOf(minute, 2*minute, 3*minute):
+		return false
+	case first < year2015:
+		return true
+	}
+	// Events come at any interval, and only a sensor keeps an odd one up.
+	return step > 15 && !isOneOf(20, 30, 90) && isSteady(sample, step*u.perSecond)
+}
+
+// isSteady reports whether at least two steps, and three in four, are within a fifth of the usual one.
+func isSteady(sample []float64, usual float64) bool {
+	near := 0
+	for i := 1; i < len(sample); i++ {
+		if math.Abs((sample[i]-sample[i-1])/usual-1) <= 0.2 {
+			near++
+		}
+	}
+	return near >= 2 && 4*near >= 3*(len(sample)-1)
 }
 
 func allWhole(sample []float64) bool {
