@@ -82,6 +82,8 @@ type file struct {
 	// recorded is the topic that a table was exported from, and selects it as its own name does.
 	// If a log among the sources has that topic, copyOf is set instead.
 	recorded, copyOf string
+	// lakePath is set for an output whose topic only its folder may tell.
+	lakePath string
 	// anySpelling is set if a topic can be named with or without a leading slash. respelled has
 	// the topics that this file stores without a slash and the catalog lists with one.
 	anySpelling bool

@@ -31,6 +31,7 @@ func (c *Catalog) findRecordedTopics(ctx context.Context) error {
 			f.copyOf, f.recorded = f.recorded, ""
 		}
 	}
+	setLakePaths(tables)
 	return nil
 }
 
@@ -72,7 +73,11 @@ func (c *Catalog) otherTables(name string) (answers func(*file) bool, names []st
 	if slices.Sort(names); name == "" && len(ofLogs) > 0 {
 		names = ofLogs
 	}
+	byFolder := len(ofLogs) == 0 && slices.ContainsFunc(c.files, func(f *file) bool { return f.isInFolderOf(name) })
 	return func(f *file) bool {
+		if byFolder && f.lakePath != "" {
+			return f.isInFolderOf(name)
+		}
 		return anyName || found && !f.Listed && (inLog || oneTopic || f.origin() == "")
 	}, slices.Compact(names)
 }
@@ -96,6 +101,7 @@ func checkOneOrigin(topicFiles []*topicFile, name string) error {
 // warnOfTables warns of tables that are read but may hold another topic, and of tables that
 // are skipped but may hold this one.
 func (c *Catalog) warnOfTables(topicFiles []*topicFile, name string) {
+	c.warnOfMergedFolders(topicFiles, name)
 	if i := slices.IndexFunc(topicFiles, func(p *topicFile) bool { return !p.Table || p.origin() != "" }); name == "" && i >= 0 {
 		name = topicFiles[i].topic.Name
 	}
@@ -106,7 +112,7 @@ func (c *Catalog) warnOfTables(topicFiles []*topicFile, name string) {
 	var appended, copies, unknown []string
 	read := map[string]bool{}
 	for _, p := range topicFiles {
-		if read[p.URI] = true; !p.has(name) {
+		if read[p.URI] = true; !p.has(name) && !p.isInFolderOf(name) {
 			appended = append(appended, p.Name)
 		}
 	}

@@ -23,12 +23,19 @@ func IsNamedAfter(topic, file string) bool {
 // Recorded returns the topic that a table was written from: the one that its schema names, or
 // else the one that the journal of its lake does. It is empty if neither knows.
 func (f *Finder) Recorded(ctx context.Context, uri string, schema *arrow.Schema) (string, error) {
-	topic, says := schema.Metadata().GetValue(sdk.TopicKey)
-	if says || !slices.ContainsFunc(schema.Fields(), func(field arrow.Field) bool { return core.Marked(field, core.RowNumberMarker) }) {
+	if !IsUnlabeled(schema) {
+		topic, _ := schema.Metadata().GetValue(sdk.TopicKey)
 		return topic, nil
 	}
 	topic, _, err := f.Topic(ctx, uri)
 	return topic, err
+}
+
+// IsUnlabeled reports whether a table is an output that does not name its topic, as those of
+// the first release do not.
+func IsUnlabeled(schema *arrow.Schema) bool {
+	return schema.Metadata().FindKey(sdk.TopicKey) < 0 &&
+		slices.ContainsFunc(schema.Fields(), func(field arrow.Field) bool { return core.Marked(field, core.RowNumberMarker) })
 }
 
 // TopicOf returns the topic that a plan reads, for its output to record. It is empty if the

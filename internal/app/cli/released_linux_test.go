@@ -125,6 +125,14 @@ func TestReleasedLake(t *testing.T) {
 	r.wantRows(r.run("read", "lake/a"), "lake.jsonl")
 }
 
+func TestReleasedLakeWithoutItsJournal(t *testing.T) {
+	r := copyReleased(t)
+	noError(t, os.RemoveAll(r.path("lake/.unspool-sync")))
+	r.wantRows(r.run("read", "lake", "-t", "/a"), "lake.jsonl")
+	r.wantRows(r.run("read", "lake", "-t", "a"), "lake.jsonl")
+	r.wantRows(r.run("read", "lake/a", "-t", "/any"), "lake.jsonl")
+}
+
 // grow gives a follower the whole of its log, and returns its checkpoint with that log's inode.
 func (r released) grow(extension, checkpoint string) string {
 	r.Helper()
