@@ -75,6 +75,9 @@ func (v *survey) currentDecoding(ctx context.Context, f *file, uri string) (_ *d
 // checkDecoding returns a file's offset for its side files and decoder as they are. Those of a
 // file at rest are looked at as often as the sources are listed.
 func (v *survey) checkDecoding(ctx context.Context, id int, f *file, seen *fileStat) *file {
+	if v.mayHaveMissedTopic(ctx, f) {
+		return f.unread()
+	}
 	if f.Decoding == nil || f.Format == "" || !v.relisted && f.Seen.Equal(seen.fingerprint) {
 		return f
 	}
@@ -86,12 +89,27 @@ func (v *survey) checkDecoding(ctx context.Context, id int, f *file, seen *fileS
 		v.outdated[changed] = append(v.outdated[changed], seen.name)
 	}
 	if f.Row == 0 || v.config.OnChange == RereadOnChange {
-		return &file{URI: f.URI, Name: f.Name, identity: identity{Inode: f.Inode}}
+		return f.unread()
 	}
 	f = new(*f)
 	f.Decoding = now
 	v.epoch.set(id, f)
 	return f
+}
+
+// unread returns the offset from which the file is read as if it were new.
+func (f *file) unread() *file {
+	return &file{URI: f.URI, Name: f.Name, identity: identity{Inode: f.Inode}}
+}
+
+// mayHaveMissedTopic reports whether the first release took no row from a file in which it
+// looked for the topic under one spelling only, such as /tf and not tf.
+func (v *survey) mayHaveMissedTopic(ctx context.Context, f *file) bool {
+	if f.Decoding != nil || f.Format == "" || f.Row > 0 || f.Partition != nil || f.isBlank() {
+		return false
+	}
+	decoder, err := v.registry.Decoder(ctx, f.Format)
+	return err == nil && decoder.Descriptor().OptionalSlash
 }
 
 // warnOfOutdated warns once for each change, however many files it concerns.

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -52,6 +53,19 @@ func TestLogsGrowInPieces(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestABagThatTheReleasePassedOverIsRead(t *testing.T) {
+	path := "../plugins/rosbag/testdata/none.bag"
+	r := newRig(t, catalog.Query{Topic: "/absent"})
+	r.append("run.bag", contents(path))
+	r.want("")
+	// The release left such an offset for the topic's other spelling.
+	r.config.Query.Topic = strings.TrimPrefix(firstTopic(r, path), "/")
+	released := regexp.MustCompile(`"decoding":\{[^}]*\},`).ReplaceAllString(string(r.offset), "")
+	r.offset = []byte(strings.ReplaceAll(released, "/absent", r.config.Query.Topic))
+	r.want(r.batch())
+	r.want("")
 }
 
 func TestAULogGrowsInPieces(t *testing.T) {
