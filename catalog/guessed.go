@@ -41,7 +41,7 @@ func (c *Catalog) topicFilesIn(mode SchemaMode, topic string) ([]*topicFile, err
 // values fit that. With orText, any values fit text.
 func alignGuesses(topicFiles []*topicFile, orText bool) {
 	// shown has the types for which some file has evidence. assumed has the weaker guesses:
-	// for empty columns, and for identifiers such as 007 that may be numbers in other files.
+	// for empty columns, and for floats that are all whole.
 	shown, assumed := map[string]string{}, map[string]string{}
 	for _, p := range topicFiles {
 		for _, f := range p.fields() {
@@ -59,7 +59,7 @@ func alignGuesses(topicFiles []*topicFile, orText bool) {
 		for i, f := range fields {
 			fits, guessed := f.Metadata.GetValue(sdk.AlsoFitsKey)
 			want := cmp.Or(shown[f.Name], assumed[f.Name])
-			if want != "" && want != guessedTypeName(f.Type) && (fitsType(fits, want) || orText && guessed && want == "utf8") {
+			if want != "" && want != guessedTypeName(f.Type) && (fits == sdk.FitsAny || fits == want || orText && guessed && want == "utf8") {
 				fields[i].Type, widened = sdk.GuessedType(want), append(widened, f.Name+":"+want)
 			}
 		}
@@ -79,11 +79,6 @@ func alignGuesses(topicFiles []*topicFile, orText bool) {
 // hasOption reports whether the file's decoder declares the option.
 func (f *file) hasOption(name string) bool {
 	return f.decoder != nil && slices.ContainsFunc(f.decoder.Options, func(o sdk.Option) bool { return o.Name == name })
-}
-
-// fitsType reports whether a field with that value of sdk.AlsoFitsKey can be widened to want.
-func fitsType(fits, want string) bool {
-	return fits == sdk.FitsAny || fits == want || fits == "int64" && want == "float64"
 }
 
 // suggestTypes adds the remedy for a mismatch between types that were guessed.

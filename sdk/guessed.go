@@ -16,7 +16,7 @@ import (
 const (
 	// AlsoFitsKey is the field metadata that marks a guessed type. Its value is the name of
 	// another [GuessedType] that the values fit, FitsAny, or "" if they fit no other.
-	// Values that fit "int64" fit "float64" too, and all values fit "utf8".
+	// All values fit "utf8".
 	AlsoFitsKey = "unspool.also_fits"
 	// FitsAny marks a field in which the decoder saw no value.
 	FitsAny = "any"

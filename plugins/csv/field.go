@@ -32,8 +32,8 @@ type field struct {
 	kind kind
 	// chosen is set if the user gave the type, and so accepts rounding to it.
 	chosen bool
-	// alsoFits is the value of [sdk.AlsoFitsKey]: "any" for an empty column, "float64" for
-	// integers that a float holds exactly, and "int64" for identifiers such as 007.
+	// alsoFits is the value of [sdk.AlsoFitsKey]: "any" for an empty column, and "float64" for
+	// integers that a float holds exactly.
 	alsoFits string
 	// mark is the decimal mark, and grouped allows marks between thousands.
 	mark    byte

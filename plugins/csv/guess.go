@@ -186,7 +186,7 @@ func (c convention) settle(f *field, g *guess) {
 	switch {
 	case f.kind == intKind || f.kind == floatKind:
 		g.digits.keepIdentifiers(f)
-	case f.kind == textKind && !g.digits.areIdentifiers(f.name):
+	case f.kind == textKind && !g.digits.areIdentifiers(f.name) && !g.digits.isPaddedIdentifier(f.name):
 		f.doubt = g.tally.doubt(f)
 	case f.kind == timeKind && f.order == dayFirst && c.order == unknownOrder && !g.notYearFirst:
 		f.doubt = fmt.Sprintf("the dates of column %q are taken as day, month and year, but may start with the year; "+

@@ -39,10 +39,9 @@ func (d *digitShapes) observe(text []byte) {
 }
 
 // areIdentifiers reports whether numbers would surely misread the column. Zeros alone do not
-// show that, since hours, headings and counters are padded too.
+// show that, since hours, headings and the numbers of sensors are padded too.
 func (d *digitShapes) areIdentifiers(name string) bool {
-	hasBareE := d.hasBareE && !d.hasOther
-	return hasBareE && d.padded > 0 || (hasBareE || d.padded > 0) && namesIdentifier(name)
+	return d.hasBareE && !d.hasOther && (d.padded > 0 || namesIdentifier(name))
 }
 
 // keepIdentifiers makes text of a column of numbers that are identifiers, and warns if it is unsure.
@@ -50,9 +49,6 @@ func (d *digitShapes) keepIdentifiers(f *field) {
 	const longerThanAHeading = 4
 	switch {
 	case d.areIdentifiers(f.name):
-		if f.alsoFits == floatKind.String() {
-			f.alsoFits = intKind.String()
-		}
 		f.kind = textKind
 	case d.hasOther:
 	case d.hasBareE && d.hasDigitsOnly && d.narrowest == d.widest:
@@ -61,14 +57,14 @@ func (d *digitShapes) keepIdentifiers(f *field) {
 	case d.hasBareE:
 		f.doubt = fmt.Sprintf("column %q is taken as numbers, but a cell such as 1E2 may be hexadecimal; %s keeps the text, and %s silences this",
 			f.name, f.retype(textKind), f.retype(floatKind))
-	case d.padded >= longerThanAHeading && !hasWord(f.name, countWords) || d.padded > d.narrowest:
-		f.doubt = lostZeros(f)
+	case d.padded >= longerThanAHeading && !hasWord(f.name, countWords) || d.padded > d.narrowest || d.isPaddedIdentifier(f.name):
+		f.doubt = fmt.Sprintf("column %q is taken as numbers, which drops its leading zeros; %s keeps them, and %s silences this",
+			f.name, f.retype(textKind), f.retype(intKind))
 	}
 }
 
-func lostZeros(f *field) string {
-	return fmt.Sprintf("column %q is taken as numbers, which drops its leading zeros; %s keeps them, and %s silences this",
-		f.name, f.retype(textKind), f.retype(intKind))
+func (d *digitShapes) isPaddedIdentifier(name string) bool {
+	return d.padded > 0 && namesIdentifier(name)
 }
 
 var (

@@ -112,8 +112,6 @@ func (t *table) widen(types map[string]kind) {
 		k, named := types[f.name]
 		switch {
 		case !named:
-		case f.alsoFits == intKind.String() && (k == intKind || k == floatKind):
-			f.kind, f.doubt = k, lostZeros(f)
 		case f.alsoFits == sdk.FitsAny || f.alsoFits == k.String():
 			f.kind = k
 		case k == textKind && !f.chosen && f.kind != textKind:

@@ -57,7 +57,7 @@ func TestUnsureTypesAreKeptOrDoubted(t *testing.T) {
 	for _, c := range []struct{ name, cells, options, want, warning string }{
 		{"v", "00000100 000001E2", "", "utf8 00000100 000001E2", ""},
 		{"canID", "100 1E2 20E10", "", "utf8 100 1E2 20E10", ""},
-		{"serial_no", "007 120", "", "utf8 007 120", ""},
+		{"serial_no", "007 120", "", "int64 7 120", "leading zeros"},
 		{"id", "0100 0200 01A0", "", "utf8 0100 0200 01A0", ""},
 		{"id", "7 120", "", "int64 7 120", ""},
 		{"hour", "08 10", "", "int64 8 10", ""},
@@ -67,7 +67,7 @@ func TestUnsureTypesAreKeptOrDoubted(t *testing.T) {
 		{"v", "5 1E2", "", "float64 5 100", "types=v:utf8"},
 		{"v", "0100 0200", "", "int64 100 200", "leading zeros"},
 		{"v", "007 7", "", "int64 7 7", "leading zeros"},
-		{"id", "007 120", "widen=id:int64", "int64 7 120", "leading zeros"},
+		{"id", "007 120", "widen=id:utf8", "utf8 007 120", ""},
 		{"id", "007 120", "types=id:int64", "int64 7 120", ""},
 
 		{"v", "1.5 (0.75) 3.5", "", "utf8 1.5 (0.75) 3.5", `line 3 has "(0.75)" in column "v"`},

@@ -54,7 +54,7 @@ func (c *checker) checkWidening(ctx context.Context, t *topic, to arrow.DataType
 	var entries []string
 	for i, f := range t.Schema.Fields() {
 		fits, guessed := f.Metadata.GetValue(sdk.AlsoFitsKey)
-		if guessed && (fits == sdk.FitsAny || fits == name || fits == "int64" && name == "float64" || name == "utf8") {
+		if guessed && (fits == sdk.FitsAny || fits == name || name == "utf8") {
 			want.fields[i].Type, entries = to, append(entries, f.Name+":"+name)
 		}
 	}
