@@ -100,6 +100,31 @@ func TestConformanceWithADatabase(t *testing.T) {
 	decodertest.RunWith(t, New(), decodertest.Config{Options: car}, "testdata/car.log")
 }
 
+func TestJ1939MatchesByParameterGroup(t *testing.T) {
+	const signal = " SG_ v : 0|8@1+ (1,0) [0|0] \"\" X\n"
+	messages := fmt.Sprintf("BO_ %d Engine: 8 X\n%[5]sBO_ %[2]d Retarder: 8 X\n%[5]sBO_ %[3]d Request: 8 X\n%[5]sBO_ %[4]d Plain: 8 X\n%[5]s",
+		uint32(0x8CF004FE), uint32(0x8CF0040F), uint32(0x8C00FEFE), uint32(0x98FF00FE), signal)
+	plain := fmt.Sprintf("BA_ \"VFrameFormat\" BO_ %d 1;\n", uint32(0x98FF00FE))
+	frames := []byte("(1.0) can0 0CF00400#01\n(1.0) can0 18F00401#02\n(1.0) can0 18F0040F#03\n(1.0) can0 0C000321#04\n" +
+		"(1.0) can0 0CF00500#05\n(1.0) can0 18FF0000#06\n(1.0) can0 18FF00FE#07\n")
+	for _, mark := range []string{`BA_DEF_DEF_ "VFrameFormat" "J1939PG";`, `BA_ "ProtocolType" "J1939";`} {
+		log := open(frames, writeDBC(t, messages+plain+mark))
+		for topic, want := range map[string]string{
+			"Engine":   "[map[source_address:0 v:1] map[source_address:1 v:2]]",
+			"Retarder": "[map[v:3]]",
+			"Request":  "[map[destination_address:3 source_address:33 v:4]]",
+			"Plain":    "[map[v:7]]",
+		} {
+			if got := fmt.Sprint(readTable(t, log, topic).rows); got != want {
+				t.Errorf("with %s, %s is %s, want %s", mark, topic, got, want)
+			}
+		}
+	}
+	if topics := open(frames, writeDBC(t, messages)).Topics; len(topics) != 2 {
+		t.Errorf("a DBC that is not marked gives %d topics, want frames and Plain", len(topics))
+	}
+}
+
 func TestKindsOfLines(t *testing.T) {
 	for line, want := range map[string]string{
 		"\ufeff(1.5) can0 123#00ff\r":          "291 2 AP8= []",

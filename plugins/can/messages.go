@@ -58,7 +58,12 @@ func (m *messageTopics) add(f *bus.Frame) {
 	if m.log.Listing() {
 		m.check(t, f)
 	}
-	t.rows.Add(f.Time, func(row record.Value) { setSignals(row, t.Signals, m.pad(f.Data)) })
+	t.rows.Add(f.Time, func(row record.Value) {
+		setSignals(row, t.Signals, m.pad(f.Data))
+		for i, address := range t.Addresses {
+			row.Field(len(t.Signals) + i).SetUint(uint64(address.In(f.ID)))
+		}
+	})
 }
 
 func (m *messageTopics) pad(data []byte) []byte { return m.padded[:copy(m.padded[:bus.MaxData], data)] }
@@ -71,6 +76,9 @@ func (m *messageTopics) declare(message *dbc.Message, channel string) *messageTo
 		for _, label := range s.Labels {
 			columns[i].Constants = append(columns[i].Constants, column.Constant{Name: label.Name, Value: label.Value})
 		}
+	}
+	for _, address := range message.Addresses {
+		columns = append(columns, record.Column{Name: address.Name, Type: record.Uint8})
 	}
 	rows := m.log.Columns(message.Name, columns...)
 	rows.Describe(fmt.Sprintf("0x%03X", uint32(message.Key&^dbc.ExtendedBit)), "dbc")

@@ -1,7 +1,9 @@
 // Package dbc reads CAN databases in Vector's DBC format, and decodes their signals.
 //
 // Real databases have small faults, so one costs no more than the signal or the
-// message that has it, and is noted there.
+// message that has it, and is noted there. That is why the parser is our own:
+// go.einride.tech/can (v0.17.0) refuses a whole file for Windows-1252 text, nested
+// multiplexers or an unmarked long identifier, and so a fifth of cantools' and opendbc's.
 package dbc
 
 import (
@@ -25,8 +27,12 @@ type Message struct {
 	Size int
 	// Doubts are the faults of its definition, as sentences for the user.
 	Doubts []string
+	// Addresses are those that a J1939 message leaves open.
+	Addresses []Address
 
 	file string
+	// frameFormat is the attribute VFrameFormat, or else the file's default.
+	frameFormat string
 }
 
 // A Kind is the type that holds all physical values of a signal.

@@ -33,10 +33,19 @@ type Database struct {
 	// These hold places in Messages, plus one.
 	standard [maxStandardID + 1]int32
 	extended map[Key]int32
+	// groups has the J1939 messages by their keys without a priority.
+	groups map[Key]int32
 }
 
-// Find returns the place in Messages of the one with that key, or -1.
+// Find returns the place in Messages of the one that describes a frame, or -1.
 func (d *Database) Find(key Key) int {
+	if i := d.findExactly(key); i >= 0 || key&ExtendedBit == 0 || len(d.groups) == 0 {
+		return i
+	}
+	return int(d.findGroup(key)) - 1
+}
+
+func (d *Database) findExactly(key Key) int {
 	if key <= maxStandardID {
 		return int(d.standard[key]) - 1
 	}
@@ -120,7 +129,7 @@ func decodeText(content string) string {
 }
 
 func merge(files []file) *Database {
-	d := &Database{extended: map[Key]int32{}}
+	d := &Database{extended: map[Key]int32{}, groups: map[Key]int32{}}
 	for _, f := range files {
 		messages, doubts := parse(f.name, decodeText(f.content))
 		d.Doubts = append(d.Doubts, doubts...)
@@ -129,7 +138,10 @@ func merge(files []file) *Database {
 		}
 	}
 	names := map[string]int{FramesTopic: 1}
-	for _, m := range d.Messages {
+	for i, m := range d.Messages {
+		if m.isJ1939() {
+			d.groups[m.Key&^priorityBits] = int32(i + 1)
+		}
 		if name := unique(names, m.Name); name != m.Name {
 			m.doubt("has the name of another topic, so its own is %s", name)
 			m.Name = name
@@ -140,7 +152,7 @@ func merge(files []file) *Database {
 
 // add lets the last definition of an identifier count.
 func (d *Database) add(m *Message) {
-	if i := d.Find(m.Key); i >= 0 {
+	if i := d.findExactly(m.Key); i >= 0 {
 		old := d.Messages[i]
 		if old.Name != m.Name || !reflect.DeepEqual(old.Signals, m.Signals) {
 			m.doubt("is used in place of %s in %s, which has the same identifier", old.Name, old.file)

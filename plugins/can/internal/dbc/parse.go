@@ -1,6 +1,7 @@
 package dbc
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -45,6 +46,8 @@ type parser struct {
 	signals  map[signalKey]*Signal
 	tables   map[string][]string
 	doubts   []string
+	// protocol and frameFormat are the file's ProtocolType, and its default for VFrameFormat.
+	protocol, frameFormat string
 }
 
 // parse returns the messages of one file, and the faults that belong to none of them.
@@ -57,7 +60,11 @@ func parse(file, text string) ([]*Message, []string) {
 		p.statement(strings.TrimSpace(strings.Join(lines[i:i+n], "\n")))
 		i += n
 	}
+	if p.frameFormat == "" && p.protocol == "J1939" {
+		p.frameFormat = "J1939PG"
+	}
 	for _, m := range p.messages {
+		m.frameFormat = cmp.Or(m.frameFormat, p.frameFormat)
 		m.resolve()
 	}
 	return p.messages, p.doubts
@@ -110,9 +117,10 @@ func (p *parser) statement(text string) {
 		if t := tokens(text); len(t) > 1 {
 			p.tables[t[1]] = t[2:]
 		}
-	case "BA_":
-		if strings.Contains(text, "LongSymbol") {
-			p.longName(tokens(text))
+	case "BA_", "BA_DEF_DEF_":
+		// Most lines of a large file are other attributes, which are not worth splitting.
+		if strings.Contains(text, "LongSymbol") || strings.Contains(text, "VFrameFormat") || strings.Contains(text, "ProtocolType") {
+			p.attribute(tokens(text))
 		}
 	case "CM_":
 		t := tokens(text)
@@ -251,20 +259,30 @@ func labels(t []string) (all []Label) {
 	return all
 }
 
-// longName reads the attribute in which editors keep a name of over 32 characters.
-func (p *parser) longName(t []string) {
-	if len(t) < 5 || unquote(t[len(t)-1]) == "" {
+// attribute reads the value or the default of one. Editors keep names of over 32 characters there.
+func (p *parser) attribute(t []string) {
+	if len(t) < 3 {
 		return
 	}
-	name := unquote(t[len(t)-1])
-	switch unquote(t[1]) {
-	case "SystemSignalLongSymbol":
-		if s := p.find(t, 3); s != nil {
-			s.longName = name
+	var m *Message
+	if len(t) >= 5 {
+		if key, ok := parseKey(t[3]); ok {
+			m = p.byKey[key]
 		}
-	case "SystemMessageLongSymbol":
-		if key, ok := parseKey(t[3]); ok && p.byKey[key] != nil {
-			p.byKey[key].Name = name
+	}
+	switch name, value := unquote(t[1]), unquote(t[len(t)-1]); {
+	case name == "ProtocolType" && (t[0] == "BA_" || p.protocol == ""):
+		p.protocol = value
+	case name == "VFrameFormat" && t[0] == "BA_DEF_DEF_":
+		p.frameFormat = value
+	case m == nil || value == "":
+	case name == "VFrameFormat":
+		m.frameFormat = value
+	case name == "SystemMessageLongSymbol":
+		m.Name = value
+	case name == "SystemSignalLongSymbol":
+		if s := p.find(t, 3); s != nil {
+			s.longName = value
 		}
 	}
 }

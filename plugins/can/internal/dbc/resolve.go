@@ -32,6 +32,7 @@ func (m *Message) resolve() {
 		}
 		s.scaleLabels()
 	}
+	m.findAddresses(names)
 }
 
 // unique returns name, with a number if it has been taken, and takes it.
