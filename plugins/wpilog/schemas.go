@@ -57,6 +57,8 @@ func (s *schemas) codecOf(typeName string) (codec.Type, error) {
 	switch itemName {
 	case "boolean":
 		return fixedCodec(primitive("bool"), isArray, s.limits), nil
+	case "int": // NetworkTables logged int64 under its own name until 2023, and int64[] until 2024.
+		return fixedCodec(primitive("int64"), isArray, s.limits), nil
 	case "int64", "float", "double":
 		return fixedCodec(primitive(itemName), isArray, s.limits), nil
 	case "string", "json", "structschema":

@@ -178,6 +178,14 @@ func TestBadSchemas(t *testing.T) {
 	}
 }
 
+func TestIntegersUnderTheNameOfNetworkTables(t *testing.T) {
+	for typeName, want := range map[string]string{"int": `{"value":7}`, "int[]": `{"value":[7]}`} {
+		if got, err := decodeOne(t, typeName, []byte{7, 0, 0, 0, 0, 0, 0, 0}); got != want {
+			t.Errorf("%s: got %s and %v", typeName, got, err)
+		}
+	}
+}
+
 func TestProtobuf(t *testing.T) {
 	file := protodesc.ToFileDescriptorProto(durationpb.File_google_protobuf_duration_proto)
 	file.Name, file.Package = new("span.proto"), new("team")
