@@ -1,7 +1,9 @@
 package output
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
+	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/encode"
 )
 
@@ -59,20 +62,35 @@ func TestParquetPagesDoNotDependOnBatches(t *testing.T) {
 	}
 }
 
+func TestParquetRefusesANullThatTheSchemaForbids(t *testing.T) {
+	batch := batchOf(t, `[{"v": 1}, {"v": null}]`, field("v", i64))
+	w, err := New(io.Discard, Parquet, arrow.NewSchema([]arrow.Field{{Name: "v", Type: i64}}, nil))
+	check(t, err)
+	defer w.Abort()
+	if err := w.Write(batch); !errors.Is(err, fault.OutputError) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestParquetBounds(t *testing.T) {
 	f32 := arrow.PrimitiveTypes.Float32
 	for _, c := range []struct {
 		kind         arrow.DataType
 		values, want string // want is the least and the greatest, in hex
 	}{
-		{f32, `"NaN", 0, 2`, "00000080 00000040"},
+		{f32, `0, 2`, "00000080 00000040"},
+		{f32, `0, "NaN", 2`, ""},
 		{f32, `"NaN"`, ""},
-		{arrow.FixedWidthTypes.Float16, `"NaN", -1, -2, 0`, "00c0 0000"},
+		{arrow.FixedWidthTypes.Float16, `-1, -2, 0`, "00c0 0000"},
+		{arrow.FixedWidthTypes.Float16, `-1, "NaN"`, ""},
 		{arrow.PrimitiveTypes.Uint32, `4294967295, 1`, "01000000 ffffffff"},
 		{arrow.PrimitiveTypes.Int8, `-1, null, 1`, "ffffffff 01000000"},
 		{&arrow.Decimal128Type{Precision: 4}, `"-2", "256", "3"`, "fffe 0100"},
 		{str, `"b", "é", "a"`, "61 c3a9"},
-		{str, `"a", "` + strings.Repeat("z", 5000) + `"`, ""},
+		{str, `"a", "` + strings.Repeat("z", 5000) + `"`, "61 " + strings.Repeat("7a", 127) + "7b"},
+		{str, `"a` + strings.Repeat("é", 100) + `"`, "61" + strings.Repeat("c3a9", 63) + " 61" + strings.Repeat("c3a9", 62) + "c3aa"},
+		{str, `"", "a` + strings.Repeat("\U0010ffff", 100) + `"`, " 62"},
+		{str, `"` + strings.Repeat("\U0010ffff", 100) + `"`, ""},
 		{arrow.BinaryTypes.Binary, `"bGVmdA=="`, ""},
 	} {
 		rows := `[{"v": ` + strings.ReplaceAll(c.values, ",", `}, {"v":`) + `}]`

@@ -78,19 +78,18 @@ func TestTextParses(t *testing.T) {
 }
 
 func TestRowsCostNoAllocation(t *testing.T) {
-	if testing.Short() {
-		t.Skip("the short run is the race detector's, under which pools drop what they are given")
-	}
+	// A row has about ten values. The bound allows for the buffers that a pool has dropped.
+	const rows = 500
 	for _, leaf := range leafTypes() {
 		if strings.Contains(leaf.Name(), "interval") {
 			continue
 		}
-		batch := nestedBatch(leaf, 500)
+		batch := nestedBatch(leaf, rows)
 		for _, f := range []Format{CSV, JSONL} {
 			w, err := New(io.Discard, f, batch.Schema())
 			check(t, err)
-			if n := testing.AllocsPerRun(2, func() { check(t, w.Write(batch)) }); n > 100 {
-				t.Errorf("%s of %s: %v allocations for 500 rows", f, leaf, n)
+			if n := testing.AllocsPerRun(2, func() { check(t, w.Write(batch)) }); n > rows/2 {
+				t.Errorf("%s of %s: %v allocations for %d rows", f, leaf, n, rows)
 			}
 		}
 	}

@@ -22,7 +22,9 @@ import (
 
 func randomFloat(rng *rand.Rand) string {
 	v := rng.NormFloat64() * math.Pow10(rng.IntN(8)-4)
-	switch rng.IntN(5) {
+	switch rng.IntN(6) {
+	case 3:
+		return strconv.FormatFloat(v*math.Pow10(rng.IntN(12)), 'f', rng.IntN(14), 64)
 	case 0:
 		return strconv.FormatFloat(v, 'f', 1+rng.IntN(24), 64)
 	case 1:

@@ -6,18 +6,21 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
-// maxBoundBytes is the longest value that statistics hold.
-const maxBoundBytes = 4 << 10
+// maxBoundBytes is where a string's bounds are cut, since those of all pages are held until the file ends.
+const maxBoundBytes = 128
 
-// bounds are the least and greatest of some values, as statistics store them.
-// Both are nil if no value has an order.
+// bounds enclose some values, as statistics store them. Both are nil if there are no values.
 type bounds struct {
 	min, max []byte
-	tooLong  bool // the values have bounds, which are left out
+	inexact  bool
+	// unbounded is set in place of them for floats that include NaN. The format lets bounds
+	// pass over it, but DuckDB and pyarrow then filter as if it were not there.
+	unbounded bool
 }
 
 // An order finds and compares the bounds of one type. Blobs have the zero order.
@@ -28,8 +31,8 @@ type order struct {
 
 func (o order) union(a, b bounds) bounds {
 	switch {
-	case a.tooLong || b.tooLong:
-		return bounds{tooLong: true}
+	case a.unbounded || b.unbounded:
+		return bounds{unbounded: true}
 	case a.min == nil:
 		return b
 	case b.min == nil:
@@ -41,6 +44,7 @@ func (o order) union(a, b bounds) bounds {
 	if o.compare(b.max, a.max) > 0 {
 		a.max = b.max
 	}
+	a.inexact = a.inexact || b.inexact
 	return a
 }
 
@@ -54,19 +58,19 @@ func numberOrder[T number]() order {
 	}}
 }
 
-// numberBounds leaves out NaN, and lets a bound of zero cover both of its signs.
+// numberBounds lets a bound of zero cover both of its signs.
 func numberBounds[T number](plain []byte) bounds {
 	values := arrow.GetData[T](plain)
-	first := slices.IndexFunc(values, func(v T) bool { return v <= 0 || v > 0 })
-	if first < 0 {
-		return bounds{}
-	}
-	low, high := values[first], values[first]
-	for _, v := range values[first:] {
-		if v < low {
+	low, high := values[0], values[0]
+	for _, v := range values {
+		switch {
+		case v >= low && v <= high:
+		case v < low:
 			low = v
-		} else if v > high {
+		case v > high:
 			high = v
+		default:
+			return bounds{unbounded: true}
 		}
 	}
 	var zero T
@@ -79,8 +83,7 @@ func numberBounds[T number](plain []byte) bounds {
 	return bounds{min: arrow.GetBytes([]T{low}), max: arrow.GetBytes([]T{high})}
 }
 
-func boundsOf(values iter.Seq[[]byte], compare func(a, b []byte) int) bounds {
-	var low, high []byte
+func extremes(values iter.Seq[[]byte], compare func(a, b []byte) int) (low, high []byte) {
 	for v := range values {
 		switch {
 		case low == nil:
@@ -91,16 +94,42 @@ func boundsOf(values iter.Seq[[]byte], compare func(a, b []byte) int) bounds {
 			high = v
 		}
 	}
-	if max(len(low), len(high)) > maxBoundBytes {
-		return bounds{tooLong: true}
-	}
-	return bounds{min: bytes.Clone(low), max: bytes.Clone(high)}
+	return low, high
 }
 
-func stringBounds(plain []byte) bounds { return boundsOf(byteArrays(plain), bytes.Compare) }
+func stringBounds(plain []byte) bounds {
+	low, high := extremes(byteArrays(plain), bytes.Compare)
+	b := bounds{min: cutText(low), max: cutText(high), inexact: max(len(low), len(high)) > maxBoundBytes}
+	// A cut maximum has its last character raised, or an earlier one if that cannot be.
+	for kept := b.max; bytes.Compare(b.max, high) < 0; {
+		last, size := utf8.DecodeLastRune(kept)
+		if size == 0 {
+			return bounds{unbounded: true}
+		}
+		if kept = kept[:len(kept)-size]; utf8.ValidRune(last + 1) {
+			b.max = utf8.AppendRune(kept, last+1)
+		}
+	}
+	return b
+}
+
+// cutText copies the whole characters that fit a bound.
+func cutText(text []byte) []byte {
+	end := min(len(text), maxBoundBytes)
+	for end > 0 && end < len(text) && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return bytes.Clone(text[:end])
+}
 
 func fixedOrder(width int, compare func(a, b []byte) int) order {
-	return order{func(plain []byte) bounds { return boundsOf(slices.Chunk(plain, width), compare) }, compare}
+	if width > maxBoundBytes {
+		return order{}
+	}
+	return order{func(plain []byte) bounds {
+		low, high := extremes(slices.Chunk(plain, width), compare)
+		return bounds{min: bytes.Clone(low), max: bytes.Clone(high)}
+	}, compare}
 }
 
 // compareDecimals compares big-endian signed integers of one width.
@@ -121,17 +150,14 @@ func compareHalves(a, b []byte) int {
 func halfBounds(plain []byte) bounds {
 	const infinity = 0x7c00
 	magnitude := func(half []byte) uint16 { return binary.LittleEndian.Uint16(half) & 0x7fff }
-	b := boundsOf(func(yield func([]byte) bool) {
-		for v := range slices.Chunk(plain, 2) {
-			if magnitude(v) <= infinity && !yield(v) {
-				return
-			}
-		}
-	}, compareHalves)
-	if b.min != nil && magnitude(b.min) == 0 {
+	b := fixedOrder(2, compareHalves).bounds(plain)
+	if max(magnitude(b.min), magnitude(b.max)) > infinity {
+		return bounds{unbounded: true}
+	}
+	if magnitude(b.min) == 0 {
 		b.min[1] = 0x80
 	}
-	if b.max != nil && magnitude(b.max) == 0 {
+	if magnitude(b.max) == 0 {
 		b.max[1] = 0
 	}
 	return b

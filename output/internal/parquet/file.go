@@ -118,6 +118,8 @@ func (f *file) writeChunk(l *leaf) (c chunk, rawSize int64) {
 		if all.min != nil {
 			m.binary(5, all.max)
 			m.binary(6, all.min)
+			m.boolean(7, !all.inexact)
+			m.boolean(8, !all.inexact)
 		}
 	})
 	c.metadata = m.end()

@@ -60,7 +60,7 @@ func newNode(f arrow.Field, above []*node, def, rep int, visit func([]*node, arr
 func (n *node) bind(a arrow.Array) {
 	n.array = a
 	n.list, _ = a.(array.ListLike)
-	n.hasNulls = a != nil && n.optional && (a.DataType().ID() == arrow.NULL || a.NullN() > 0)
+	n.hasNulls = a != nil && (a.DataType().ID() == arrow.NULL || a.NullN() > 0)
 	for i, child := range n.children {
 		switch {
 		case a == nil:
@@ -165,6 +165,9 @@ func (l *leaf) shred(path []*node, from, to int, rep byte) {
 		null, end := n.array.IsNull(from), from+1
 		for end < to && n.array.IsNull(end) == null {
 			end++
+		}
+		if null && !n.optional {
+			l.err = fmt.Errorf("field %q has a null, but its schema allows none", l.column.Path())
 		}
 		if null {
 			l.addLevels(end-from, rep, n.rep, n.def-1)

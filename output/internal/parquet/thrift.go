@@ -34,6 +34,8 @@ func (r *record) i64(id byte, v int64) {
 	r.intItem(v)
 }
 
+func (r *record) boolean(id byte, v bool) { r.field(id, thriftBool(v)) }
+
 func (r *record) binary(id byte, v []byte) {
 	r.field(id, thriftBinary)
 	r.binaryItem(v)
@@ -55,12 +57,13 @@ func (r *record) list(id, kind byte, n int) {
 
 func (r *record) intItem(v int64) { r.buf = binary.AppendVarint(r.buf, v) }
 
-func (r *record) boolItem(v bool) {
+func (r *record) boolItem(v bool) { r.buf = append(r.buf, thriftBool(v)) }
+
+func thriftBool(v bool) byte {
 	if v {
-		r.buf = append(r.buf, thriftTrue)
-	} else {
-		r.buf = append(r.buf, thriftFalse)
+		return thriftTrue
 	}
+	return thriftFalse
 }
 
 func (r *record) binaryItem(v []byte) {
