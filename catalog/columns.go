@@ -48,30 +48,30 @@ type columns struct {
 	stored, keys, meta []arrow.Field
 	// marked are the row numbers and times of a file that was written from a read.
 	marked []arrow.Field
-	// needed are the paths that steps read.
-	needed []fieldpath.Path
+	// conflicts are the fields to which no one type suits all files.
+	conflicts []*fault.Error
 }
 
-// choose sets the plan's schema, projection, filter and added columns. It returns the columns
-// that the scan gives.
-func (c columns) choose(plan *core.Plan, q Query) ([]arrow.Field, error) {
+// choose binds the query, and sets the plan's schema, projection, filter and added columns. It
+// also returns the columns that the scan gives.
+func (c columns) choose(plan *core.Plan, q Query, bind binder) (boundQuery, []arrow.Field, error) {
 	if err := c.addMeta(plan, &q); err != nil {
-		return nil, err
+		return boundQuery{}, nil, err
 	}
 	// Files outside the window lend their fields, so that the schema is the same for any
 	// window, unless they are in conflict.
 	lenders := slices.Concat(c.read, c.all)
-	err := c.chooseAmong(lenders, plan, q)
-	if q.SchemaMode == Union && errors.Is(err, fault.PartitionSchemaMismatch) {
-		err = c.chooseAmong(c.read, plan, q)
+	bound, err := c.chooseAmong(lenders, plan, q, bind)
+	if q.SchemaMode == Union && err != nil && c.conflicts != nil {
+		bound, err = c.chooseAmong(c.read, plan, q, bind)
 	}
 	if errors.Is(err, fault.FieldNotInFile) && q.SchemaMode != Union {
 		err = suggestUnion(fault.From(err, fault.FieldNotInFile), lenders)
 	}
 	if err != nil {
-		return nil, err
+		return bound, nil, err
 	}
-	return c.scanned(slices.Concat(projected(plan), c.needed)), nil
+	return bound, c.scanned(slices.Concat(projected(plan), bound.needs().Fields)), nil
 }
 
 // addMeta takes a metadata column that is hidden as the name of a field.
@@ -105,20 +105,35 @@ func hasField(fields []arrow.Field, name string) bool {
 	return fieldpath.Lookup(fields, fieldpath.Path{name}) != nil
 }
 
-func (c *columns) chooseAmong(lenders []*topicFile, plan *core.Plan, q Query) error {
-	first := c.read[0]
-	stored, conflicts := q.SchemaMode.fieldsOf(lenders)
-	if c.stored = stored; stored == nil && conflicts != nil {
-		return conflicts[0]
+// borrow takes the stored fields from some files.
+func (c *columns) borrow(lenders []*topicFile, mode SchemaMode) error {
+	if c.stored, c.conflicts = mode.fieldsOf(lenders); c.stored == nil && c.conflicts != nil {
+		return c.conflicts[0]
 	}
-	if q.SchemaMode != Union {
-		c.marked = slices.DeleteFunc(first.topic.Schema.Fields(), func(f arrow.Field) bool {
+	if mode != Union {
+		c.marked = slices.DeleteFunc(c.read[0].topic.Schema.Fields(), func(f arrow.Field) bool {
 			return !core.Marked(f, core.RowNumberMarker) && !core.Marked(f, core.TimestampMarker)
 		})
 	}
-	s, err := c.selection(q)
+	return nil
+}
+
+func (c *columns) chooseAmong(lenders []*topicFile, plan *core.Plan, q Query, bind binder) (boundQuery, error) {
+	if err := c.borrow(lenders, q.SchemaMode); err != nil {
+		return boundQuery{}, err
+	}
+	bound, err := bind(*c, q)
 	if err != nil {
-		return first.fault(err)
+		return bound, err
+	}
+	return bound, c.project(plan, bound)
+}
+
+func (c *columns) project(plan *core.Plan, q boundQuery) error {
+	first, needs := c.read[0], q.needs()
+	s, err := c.selection(q.Query)
+	if err != nil {
+		return explainAddedName(first.fault(err), needs.Topics)
 	}
 	offered := slices.Concat(c.stored, c.keys)
 	if q.OmitKeys && q.Fields == nil {
@@ -129,10 +144,10 @@ func (c *columns) chooseAmong(lenders []*topicFile, plan *core.Plan, q Query) er
 	if q.Fields != nil || len(s.excluded) > 0 {
 		plan.Projection = core.Projection{Fields: append([]core.FieldRef{}, each.Map(projected, func(p fieldpath.Path) core.FieldRef { return core.FieldRef{Path: p} })...)}
 	}
-	filtered, err := c.setWhere(plan, q.Where)
-	used := slices.Concat(projected, filtered, c.needed)
+	filtered, err := c.setWhere(plan, q.pushed.filter)
+	used := slices.Concat(projected, filtered, needs.Fields)
 	// A conflict may be why the filter does not fit.
-	if conflict := firstWithin(conflicts, used); conflict != nil {
+	if conflict := firstWithin(c.conflicts, used); conflict != nil {
 		return conflict
 	}
 	if err != nil {
@@ -148,7 +163,7 @@ func (c *columns) chooseAmong(lenders []*topicFile, plan *core.Plan, q Query) er
 	if shared := c.sharedAnnotations(fieldpath.Select(used...)); shared != nil {
 		plan.Annotations, c.stored = core.PlanFields(shared), annotation.Fill(c.stored, shared)
 	}
-	return c.checkAlike(s, used)
+	return c.checkAlike(s, used, needs.Fields)
 }
 
 // firstWithin returns the first conflict whose field is in or above one of the paths, or nil.
@@ -195,7 +210,7 @@ func (c columns) setWhere(plan *core.Plan, where string) (_ []fieldpath.Path, er
 		return nil, nil
 	}
 	fields := slices.Concat(c.stored, c.marked, c.keys, c.meta)
-	plan.Where, err = filter.Resolve(where, fields, resolver(fields))
+	plan.Where, err = filter.Resolve(where, fieldindex.New(fields), resolver(fields))
 	if resolved, _ := filter.Parse(plan.Where); resolved != nil {
 		return resolved.Paths(), err
 	}
@@ -204,10 +219,13 @@ func (c columns) setWhere(plan *core.Plan, where string) (_ []fieldpath.Path, er
 
 // checkAlike finds before any row what would differ between the partitions, since each
 // may be executed apart. If no fields are named, none is dropped in silence.
-func (c columns) checkAlike(s selection, used []fieldpath.Path) error {
-	first, want := c.read[0], s.apply(c.stored)
+func (c columns) checkAlike(s selection, used, needed []fieldpath.Path) error {
+	decoded := func(fields []arrow.Field) []arrow.Field {
+		return fieldpath.Select(append(s.paths(fields), needed...)...).Apply(fields)
+	}
+	first, want := c.read[0], decoded(c.stored)
 	for _, p := range c.read[1:] {
-		err := core.CompareFields(first.Name, want, p.Name, s.apply(p.fields()))
+		err := core.CompareFields(first.Name, want, p.Name, decoded(p.fields()))
 		if missing := p.firstMissing(used, c.stored); missing != nil && (err == nil || !s.included.IsAll()) {
 			return p.fault(fault.New(fault.FieldNotInFile, "there is no field %s", missing).AtField(missing))
 		}

@@ -66,6 +66,9 @@ func faultOf(t op.Topic, err error) error {
 
 // withoutInputs returns the catalog without the tables that steps read.
 func (c *Catalog) withoutInputs(topic string, inputs []op.Topic) *Catalog {
+	if len(inputs) == 0 {
+		return c
+	}
 	main := *c
 	main.files = slices.DeleteFunc(slices.Clone(c.files), func(f *file) bool {
 		isMain := f.Table && len(f.Topics) > 0 && f.Topics[0].Name == topic
@@ -77,20 +80,15 @@ func (c *Catalog) withoutInputs(topic string, inputs []op.Topic) *Catalog {
 	return &main
 }
 
-// planTopics plans the main topic, without the tables that steps read, and then each other topic.
-func (c *Catalog) planTopics(ctx context.Context, q Query, needs op.Needs) (_ *topicPlan, inputs []input, _ error) {
-	if len(needs.Topics) == 0 {
-		planned, err := c.planTopic(ctx, q, needs.Fields)
-		return planned, nil, err
+// planInputs plans the other topics that the steps read.
+func (c *Catalog) planInputs(ctx context.Context, main *Catalog, planned *topicPlan, q Query) (inputs []input, _ error) {
+	needed := planned.query.needs().Topics
+	if len(needed) == 0 {
+		return nil, nil
 	}
-	topics, err := c.resolveTopics(needs.Topics)
-	if err != nil && len(c.files) > 0 {
-		return nil, nil, err
-	}
-	main := c.withoutInputs(q.Topic, topics)
-	planned, err := main.planTopic(ctx, main.mainQuery(q, topics, c.files), needs.Fields)
-	if err != nil || len(planned.topicFiles) == 0 {
-		return planned, nil, explainAddedName(err, needs.Topics)
+	topics, err := c.resolveTopics(needed)
+	if err != nil {
+		return nil, err
 	}
 	for i, p := range planned.topicFiles {
 		planned.Partitions[i].Recording = p.Recording
@@ -98,11 +96,11 @@ func (c *Catalog) planTopics(ctx context.Context, q Query, needs op.Needs) (_ *t
 	for _, t := range topics {
 		in, err := main.planInput(ctx, t, c.files, planned.topicFiles, q)
 		if err != nil {
-			return nil, nil, faultOf(t, err)
+			return nil, faultOf(t, err)
 		}
 		inputs = append(inputs, in)
 	}
-	return planned, inputs, nil
+	return inputs, nil
 }
 
 // explainAddedName gives the remedy if the field that was not found is a column that a step adds.
@@ -171,5 +169,6 @@ func topicFilesOf(topic string, files []*file) (topicFiles []*topicFile, _ error
 }
 
 func inputFields(t op.Topic, read, all []*topicFile, mode SchemaMode) ([]arrow.Field, error) {
-	return columns{read: read, all: all}.choose(new(core.Plan), Query{Fields: t.Fields, SchemaMode: mode})
+	_, fields, err := columns{read: read, all: all}.choose(new(core.Plan), Query{Fields: t.Fields, SchemaMode: mode}, boundQuery{}.rebind)
+	return fields, err
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"path"
 	"path/filepath"
@@ -13,7 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core"
-	"github.com/unspool/unspool/internal/filter"
+	"github.com/unspool/unspool/internal/expr"
 	"github.com/unspool/unspool/internal/storage"
 	"github.com/unspool/unspool/internal/util/each"
 )
@@ -66,8 +67,36 @@ func isInteger(text string) bool {
 	return err == nil && strconv.FormatInt(n, 10) == text
 }
 
+// A folderFilter is a query's condition, as far as key=value folders can decide it.
+type folderFilter struct {
+	*expr.Expr
+	screen expr.Screen
+	// hidden has the keys whose names are those of other columns.
+	hidden map[string]bool
+}
+
+// folderFilter returns nil if there is no condition, or planning says what is wrong with the query.
+func (q Query) folderFilter() *folderFilter {
+	condition, err := expr.ParseCondition(q.Where)
+	if err != nil {
+		return nil
+	}
+	f := &folderFilter{condition, condition.Screen(), map[string]bool{}}
+	operators, _ := q.operators()
+	for _, t := range needsOf(operators).Topics {
+		f.hidden[t.Column] = true
+	}
+	return f
+}
+
+// mayHold takes the values of some keys, and removes the hidden ones.
+func (f *folderFilter) mayHold(values map[string]string) bool {
+	maps.DeleteFunc(values, func(name, _ string) bool { return f.hidden[name] })
+	return len(values) == 0 || f.screen(values)
+}
+
 // keyFields returns the keys of the files that no stored field hides. where may be nil.
-func (c *Catalog) keyFields(topicFiles []*topicFile, where *filter.Filter) (fields []arrow.Field) {
+func (c *Catalog) keyFields(topicFiles []*topicFile, where *folderFilter) (fields []arrow.Field) {
 	isText := map[string]bool{}
 	note := func(k key) { isText[k.name] = isText[k.name] || k.value != "" && !isInteger(k.value) }
 	// Every value that was seen counts, so that topic and window do not change a type.

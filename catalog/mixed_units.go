@@ -9,15 +9,15 @@ import (
 	"github.com/unspool/unspool/internal/util/each"
 )
 
-// warnOfMixedUnits warns once of each selected or filtered field whose files give different units.
-func (c *Catalog) warnOfMixedUnits(topicFiles []*topicFile, plan *core.Plan) {
+// warnOfMixedUnits warns once of each field that is used and whose files give different units.
+func (c *Catalog) warnOfMixedUnits(topicFiles []*topicFile, plan *core.Plan, needed []fieldpath.Path) {
 	var used fieldpath.Selection
 	if !plan.Projection.All {
 		paths := each.Map(plan.Projection.Fields, func(f core.FieldRef) fieldpath.Path { return f.Path })
 		if where, _ := filter.Parse(plan.Where); where != nil {
 			paths = append(paths, where.Paths()...)
 		}
-		used = fieldpath.Select(paths...)
+		used = fieldpath.Select(append(paths, needed...)...)
 	}
 	type origin struct{ unit, file string }
 	first, warned := map[string]origin{}, map[string]bool{}

@@ -15,7 +15,6 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
-	"github.com/unspool/unspool/internal/filter"
 )
 
 // Plan returns the read plan for a query, with a partition for each file, in the
@@ -26,41 +25,53 @@ func (c *Catalog) Plan(ctx context.Context, q Query) (*core.Plan, error) {
 	if c.skipped.where != "" && c.skipped.where != q.Where {
 		return nil, fault.New(fault.InvalidRequest, "the catalog has only the folders for the filter %q; open one for this query", c.skipped.where)
 	}
-	bound, err := c.bind(ctx, q)
+	planned, err := c.planQuery(ctx, q)
+	if err != nil {
+		return nil, err
+	} else if q.Tail == nil {
+		return planned.Plan, nil
+	}
+	return c.tailOf(ctx, planned.Plan, planned.query)
+}
+
+// planQuery plans the main topic, without the tables that steps read, and then the steps.
+func (c *Catalog) planQuery(ctx context.Context, q Query) (*topicPlan, error) {
+	operators, err := q.operators()
 	if err != nil {
 		return nil, err
 	}
-	plan, err := c.planBound(ctx, bound)
-	if err != nil || q.Tail == nil {
-		return plan, err
+	topics, err := c.resolveTopics(needsOf(operators).Topics)
+	if err != nil && len(c.files) > 0 {
+		return nil, err
 	}
-	return c.tailOf(ctx, plan, bound)
-}
-
-func (c *Catalog) planBound(ctx context.Context, q boundQuery) (*core.Plan, error) {
-	planned, inputs, err := c.planTopics(ctx, q.Query, q.needs())
+	main := c.withoutInputs(q.Topic, topics)
+	planned, err := main.planTopic(ctx, main.mainQuery(q, topics, c.files), c.binder(ctx, main, operators))
+	if err != nil || len(planned.topicFiles) == 0 { // Then every file was skipped as damaged.
+		return planned, err
+	}
+	inputs, err := c.planInputs(ctx, main, planned, q)
 	if err != nil {
 		return nil, err
 	}
-	if len(planned.topicFiles) > 0 { // Otherwise every file was skipped as damaged.
-		if err := setSteps(planned.Plan, q, planned.scanned, inputs); err != nil {
-			return nil, err
-		}
-		planned.Requires = planned.Requirements()
+	if err := setSteps(planned.Plan, planned.query, planned.scanned, inputs); err != nil {
+		return nil, err
 	}
-	return planned.Plan, nil
+	planned.Requires = planned.Requirements()
+	return planned, nil
 }
 
-// A topicPlan is the plan of a query without its steps.
+// A topicPlan is a plan, with what its steps are made from.
 type topicPlan struct {
 	*core.Plan
+	query boundQuery
 	// topicFiles has one for each partition, and scanned the columns that they give.
 	topicFiles []*topicFile
 	scanned    []arrow.Field
 }
 
-// planTopic plans the main topic. The steps need the given fields, selected or not.
-func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Path) (*topicPlan, error) {
+// planTopic plans the main topic without its steps. It binds them once it knows which files
+// are read, since those decide the columns.
+func (c *Catalog) planTopic(ctx context.Context, q Query, bind binder) (*topicPlan, error) {
 	if err := q.checkUnit(); err != nil {
 		return nil, err
 	}
@@ -70,13 +81,12 @@ func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Pat
 	}
 	plan := &core.Plan{Version: core.PlanVersion, TopicID: q.Topic, Projection: core.Projection{All: true}, Partitions: []core.Partition{}}
 	if len(all) == 0 {
-		return &topicPlan{Plan: plan}, q.Validate()
+		return &topicPlan{Plan: plan, query: boundQuery{Query: q}}, q.Validate()
 	}
 	c.warnOfTables(all, q.Topic)
-	// A fault in the filter is reported once its names are resolved.
-	where, _ := filter.Parse(q.Where)
+	where := q.folderFilter()
 	keys := c.keyFields(all, where)
-	ruledOut := func(f *file) bool { return where != nil && keys != nil && !where.MayHold(f.keyValues(keys)) }
+	ruledOut := func(f *file) bool { return where != nil && keys != nil && !where.mayHold(f.keyValues(keys)) }
 	topicFiles := slices.DeleteFunc(slices.Clone(all), func(p *topicFile) bool { return ruledOut(p.file) })
 	if len(topicFiles) == 0 {
 		topicFiles = append(topicFiles, all[0]) // It gives the read its schema.
@@ -92,12 +102,13 @@ func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Pat
 	if topicFiles, err = c.arrangeFor(ctx, topicFiles, *plan.Window, q); err != nil {
 		return nil, err
 	}
-	scanned, err := columns{read: topicFiles, all: all, keys: keys, needed: needed}.choose(plan, q)
+	bound, scanned, err := columns{read: topicFiles, all: all, keys: keys}.choose(plan, q, bind)
 	if err != nil {
 		return nil, suggestTypes(err, all)
 	}
-	c.warnOfMixedUnits(topicFiles, plan)
-	plan.TopicID, plan.Rows, plan.Limit = cmp.Or(q.Topic, topicFiles[0].topic.Name), planRows(q.Rows), q.Limit
+	c.warnOfMixedUnits(topicFiles, plan, bound.needs().Fields)
+	plan.TopicID, plan.Limit = cmp.Or(q.Topic, topicFiles[0].topic.Name), q.Limit
+	plan.Window, plan.Rows = bound.pushed.narrow(*plan.Window), planRows(q.Rows.Intersect(bound.pushed.rows))
 	byRecording := q.ownReach() != nil
 	for _, p := range topicFiles {
 		if p.assumed != nil {
@@ -109,7 +120,7 @@ func (c *Catalog) planTopic(ctx context.Context, q Query, needed []fieldpath.Pat
 		}
 		plan.Partitions = append(plan.Partitions, partition)
 	}
-	return &topicPlan{plan, topicFiles, scanned}, nil
+	return &topicPlan{plan, bound, topicFiles, scanned}, nil
 }
 
 func (c *Catalog) setClocks(ctx context.Context, topicFiles []*topicFile, q Query) error {

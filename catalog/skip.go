@@ -5,13 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/core/fieldpath"
-	"github.com/unspool/unspool/internal/filter"
-	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/internal/op"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -30,12 +26,12 @@ func OpenFor(ctx context.Context, r *registry.Registry, sources []string, config
 
 // openFolders opens those that the query does not rule out.
 func openFolders(ctx context.Context, r *registry.Registry, sources []string, config Config, q Query) (*Catalog, error) {
-	where, err := filter.Parse(q.Where)
-	if err != nil {
-		return Open(ctx, r, sources, config) // There is none, or planning says what is wrong with it.
+	where := q.folderFilter()
+	if where == nil {
+		return Open(ctx, r, sources, config)
 	}
-	for stored := map[string]bool{}; ; {
-		s := &skipper{where: where, stored: stored, seen: map[key]bool{}}
+	for {
+		s := &skipper{where: where, seen: map[key]bool{}}
 		files, err := collect(list(ctx, r, sources, config, s.skips))
 		if err != nil {
 			return nil, err
@@ -69,7 +65,7 @@ func openFolders(ctx context.Context, r *registry.Registry, sources []string, co
 		case err != nil: // Planning reports it.
 		case s.meetsStored(topicFiles):
 			continue
-		case !c.knowsNames(topicFiles, q, where):
+		case !c.knowsNames(ctx, topicFiles, q, operators):
 			return Open(ctx, r, sources, config) // Only a skipped file could have the field.
 		}
 		if config.OnWarning != nil {
@@ -113,15 +109,14 @@ func openSample(ctx context.Context, r *registry.Registry, sources []string, con
 }
 
 // knowsNames reports whether each field that the query names is a column of some file.
-func (c *Catalog) knowsNames(topicFiles []*topicFile, q Query, where *filter.Filter) bool {
-	added := slices.Concat(c.keyFields(topicFiles, where), core.MetaFields())
-	for _, name := range slices.Concat(q.Fields, q.Exclude, each.Map(where.Paths(), fieldpath.Path.String)) {
-		among := func(fields []arrow.Field) bool { _, err := selectFields(fields, []string{name}); return err == nil }
-		if !among(added) && !slices.ContainsFunc(topicFiles, func(p *topicFile) bool { return among(p.topic.Schema.Fields()) }) {
-			return false
-		}
+func (c *Catalog) knowsNames(ctx context.Context, topicFiles []*topicFile, q Query, operators []op.Operator) bool {
+	if len(topicFiles) == 0 {
+		return false
 	}
-	return true
+	known := columns{read: topicFiles, all: topicFiles, keys: c.keyFields(topicFiles, q.folderFilter())}
+	q.SchemaMode = Union
+	_, _, err := known.choose(new(core.Plan), q, c.binder(ctx, c, operators))
+	return !errors.Is(err, fault.FieldNotInFile)
 }
 
 // skipped tells what a listing has left out.
@@ -133,21 +128,17 @@ type skipped struct {
 
 // A skipper holds the names of one listing against a filter.
 type skipper struct {
-	where *filter.Filter
-	// stored has the keys that have turned out to be hidden by fields.
-	stored map[string]bool
-	keys   []key
-	seen   map[key]bool
+	where *folderFilter
+	keys  []key
+	seen  map[key]bool
 }
 
 func (s *skipper) skips(name string) bool {
 	keys, known := keysIn(name), map[string]string{}
 	for _, k := range keys {
-		if !s.stored[k.name] {
-			known[k.name] = k.value
-		}
+		known[k.name] = k.value
 	}
-	if len(known) == 0 || s.where.MayHold(known) {
+	if s.where.mayHold(known) {
 		return false
 	}
 	for _, k := range keys {
@@ -161,10 +152,10 @@ func (s *skipper) skips(name string) bool {
 // meetsStored reports whether a key by which it skipped is in truth a stored field, so
 // that the listing has to be made again.
 func (s *skipper) meetsStored(topicFiles []*topicFile) (found bool) {
-	for _, path := range s.where.Paths() {
-		isKey := slices.ContainsFunc(s.keys, func(k key) bool { return slices.Equal(path, fieldpath.Path{k.name}) })
-		if isKey && !s.stored[path[0]] && stores(topicFiles, path[0]) {
-			s.stored[path[0]], found = true, true
+	for _, name := range s.where.Columns() {
+		isKey := slices.ContainsFunc(s.keys, func(k key) bool { return k.name == name })
+		if isKey && !s.where.hidden[name] && stores(topicFiles, name) {
+			s.where.hidden[name], found = true, true
 		}
 	}
 	return found

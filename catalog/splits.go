@@ -70,7 +70,7 @@ func (s *SplitPlanner) Plan(ctx context.Context, split *Catalog, topic string) (
 		return split.Plan(ctx, Query{Topic: topic})
 	}
 	operators := whole.query.operators
-	planned, err := split.planTopic(ctx, whole.query.Query, whole.query.needs().Fields)
+	planned, err := split.planTopic(ctx, whole.query.Query, whole.query.rebind)
 	if err != nil {
 		return nil, err
 	} else if len(planned.topicFiles) == 0 {
@@ -92,17 +92,14 @@ func (s *SplitPlanner) Plan(ctx context.Context, split *Catalog, topic string) (
 
 // planRecording returns nil if every file was skipped as damaged.
 func (s *SplitPlanner) planRecording(ctx context.Context, q Query) (*recordingSteps, error) {
-	bound, err := s.recording.bind(ctx, q)
-	if err != nil {
-		return nil, err
-	}
-	allOfIt := bound
+	allOfIt := q
 	allOfIt.Start, allOfIt.End = nil, nil
-	plan, err := s.recording.planBound(ctx, allOfIt)
+	plan, err := s.recording.planQuery(ctx, allOfIt)
 	if err != nil || len(plan.Partitions) == 0 {
 		return nil, err
 	}
-	whole := &recordingSteps{query: bound, recording: plan.Partitions[0].Recording, steps: plan.AllSteps()}
+	whole := &recordingSteps{query: plan.query, recording: plan.Partitions[0].Recording, steps: plan.AllSteps()}
+	whole.query.Start, whole.query.End = q.Start, q.End
 	whole.spans = each.Map(whole.steps, func(step core.Step) [][]fileSpan {
 		return each.Map(step.Inputs, func(in core.Input) []fileSpan { return s.spansOf(ctx, in.Partitions) })
 	})

@@ -55,12 +55,12 @@ type input struct {
 
 // setSteps gives a plan its steps, once each operator has accepted the columns that reach it.
 func setSteps(plan *core.Plan, q boundQuery, scanned []arrow.Field, inputs []input) (err error) {
-	steps, schema := stepsOf(q.operators), schemaOf(scanned)
+	steps, schema := stepsOf(q.operators), op.SchemaOf(scanned)
 	for i, operator := range q.operators {
 		steps[i].Fields = q.stored[i]
 		var topics []*arrow.Schema
 		for range operator.Needs().Topics {
-			steps[i].Inputs, topics = append(steps[i].Inputs, inputs[0].Input), append(topics, schemaOf(inputs[0].fields))
+			steps[i].Inputs, topics = append(steps[i].Inputs, inputs[0].Input), append(topics, op.SchemaOf(inputs[0].fields))
 			inputs = inputs[1:]
 		}
 		if schema, err = operator.Schema(schema, topics); err != nil {
@@ -69,16 +69,6 @@ func setSteps(plan *core.Plan, q boundQuery, scanned []arrow.Field, inputs []inp
 	}
 	plan.SetSteps(steps)
 	return nil
-}
-
-func schemaOf(values []arrow.Field) *arrow.Schema {
-	marked := []arrow.Field{{Name: "_row", Type: arrow.PrimitiveTypes.Uint64}, {Name: "_index", Type: arrow.PrimitiveTypes.Int64}}
-	for i := range marked {
-		for slices.ContainsFunc(values, func(f arrow.Field) bool { return f.Name == marked[i].Name }) {
-			marked[i].Name += "_" // As the executor names them.
-		}
-	}
-	return arrow.NewSchema(slices.Concat(marked, values), nil)
 }
 
 // scanned returns the columns that reach the first step, given the paths that are decoded.

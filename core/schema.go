@@ -10,13 +10,14 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/annotation"
+	"github.com/unspool/unspool/internal/op"
 )
 
 // The keys of the field metadata, each with the value "true", that marks the
 // first two columns of a read.
 const (
-	RowNumberMarker = "roboto.topic_data.row_number"
-	TimestampMarker = "roboto.topic_data.timestamp"
+	RowNumberMarker = op.RowNumberMarker // "roboto.topic_data.row_number"
+	TimestampMarker = op.TimestampMarker // "roboto.topic_data.timestamp"
 )
 
 // Marked reports whether a field has the marker.
@@ -40,16 +41,7 @@ func ValueFields(stored []arrow.Field) []arrow.Field {
 // outputSchema puts the row number and the timestamp before the values. Of those, it keeps
 // no metadata but the annotations.
 func outputSchema(values []arrow.Field) *arrow.Schema {
-	marked := func(name string, t arrow.DataType, marker string) arrow.Field {
-		for slices.ContainsFunc(values, func(f arrow.Field) bool { return f.Name == name }) {
-			name += "_"
-		}
-		return arrow.Field{Name: name, Type: t, Metadata: arrow.NewMetadata([]string{marker}, []string{"true"})}
-	}
-	return arrow.NewSchema(append([]arrow.Field{
-		marked("_row", arrow.PrimitiveTypes.Uint64, RowNumberMarker),
-		marked("_index", arrow.PrimitiveTypes.Int64, TimestampMarker),
-	}, annotation.Map(values, annotation.Only)...), nil)
+	return op.SchemaOf(annotation.Map(values, annotation.Only))
 }
 
 // CompareFields returns partition-schema-mismatch, naming the fields that differ,

@@ -38,13 +38,10 @@ func (c *compiler) access(s *syntax) *node {
 	slices.Reverse(steps)
 	n, taken := c.start(steps)
 	for i := taken; i < len(steps) && c.err == nil; i++ {
-		switch step := steps[i]; {
-		case step.form == indexForm:
-			n = c.index(step, n)
-		case step.text == "value" && n.field.Name == "value" && steps[i-1].form == indexForm && fieldpath.Children(n.typ()) == nil:
-			// The look-up by key has given the value already.
-		default:
+		if step := steps[i]; step.form == memberForm {
 			n = c.member(step.span, n, step.text)
+		} else {
+			n = c.subscript(step, n, steps[i+1:])
 		}
 	}
 	return n
@@ -73,12 +70,11 @@ func (c *compiler) resolve(steps []*syntax) (_ fieldpath.Path, taken int) {
 	for _, step := range steps[:names] {
 		exact = append(exact, step.text)
 	}
-	if c.find == nil || slices.ContainsFunc(steps[:names], func(s *syntax) bool { return s.quoted || s.outer != s.span }) {
+	if c.find == nil || c.err != nil || slices.ContainsFunc(steps[:names], func(s *syntax) bool { return s.quoted || s.outer != s.span }) {
 		return exact, names
 	}
-	fields := fieldsOf(c.row.typ())
 	for taken = len(steps); taken > names; taken-- {
-		if path, ok := fieldpath.Parse(fields, c.of(steps[taken-1].span)); ok {
+		if path := c.index.Parse(c.of(steps[taken-1].span)); path != nil {
 			return c.spell(steps[taken-1].span, path), taken
 		}
 	}
@@ -112,132 +108,14 @@ func (c *compiler) member(at span, of *node, name string) *node {
 	if n.field.Nullable = n.field.Nullable || of.field.Nullable; !n.inMap {
 		n.path = of.path.Child(name)
 	}
+	isColumn := of == c.row
 	n.eval = func(f *frame) value {
+		if isColumn {
+			return f.withOwnNulls(value{array: f.batch.Column(i), at: f.rows})
+		}
 		v := of.eval(f)
 		v.array = v.array.(*array.Struct).Field(i)
 		return f.withOwnNulls(v)
 	}
 	return n
-}
-
-// item makes the node of one item of each list. places gives its place in a slot's list of
-// that length; outside the list, the item is null.
-func item(at span, list *node, places func(*frame) func(slot, length int) int) *node {
-	n := &node{span: at, field: list.typ().(arrow.ListLikeType).ElemField(), path: list.path, depth: list.depth}
-	n.inMap = list.inMap || list.typ().ID() == arrow.MAP
-	// A list's annotations are about its items.
-	n.field.Name, n.field.Nullable, n.field.Metadata, n.parent = list.field.Name, true, list.field.Metadata, list.parent
-	n.eval = func(f *frame) value {
-		v, place := list.eval(f), places(f)
-		lists := v.array.(array.ListLike)
-		out := value{array: lists.ListValues(), at: scratch[int32](f, f.n)}
-		for i := range out.at {
-			from, to := v.bounds(lists, i)
-			if p := place(i, to-from); p >= 0 && p < to-from {
-				out.at[i] = int32(from + p)
-				continue
-			}
-			if out.null == nil {
-				out.null = scratch[bool](f, f.n)
-			}
-			out.null[i] = true
-		}
-		return f.withOwnNulls(out)
-	}
-	return n
-}
-
-func (c *compiler) index(s *syntax, list *node) *node {
-	key := s.args[1]
-	switch {
-	case !isList(list.typ()):
-		return c.fail(s.span, "%s is %s, and only a list or a map has items", c.of(list.span), list.typ().Name())
-	case key.form == textForm || key.isLiteral() && list.typ().ID() == arrow.MAP:
-		return c.byName(s, list)
-	case list.typ().ID() == arrow.MAP:
-		return c.fail(key.span, "a map's key must be a number or 'text'")
-	}
-	place := c.scalar(key)
-	if !arrow.IsInteger(place.typ().ID()) {
-		return c.fail(key.span, "an item is chosen by a whole number or a 'name in single quotes'")
-	}
-	n := c.byPlace(s.span, list, place)
-	n.depth = max(n.depth, place.depth)
-	return n
-}
-
-func (c *compiler) byPlace(at span, list, place *node) *node {
-	return item(at, list, func(f *frame) func(int, int) int {
-		v := place.eval(f)
-		places, signed := loadIntegers[int64](f, v), arrow.IsSignedInteger(place.typ().ID())
-		return func(slot, length int) int {
-			switch p := int(places[slot]); {
-			case v.isNull(slot):
-				return -1
-			case p < 0 && signed:
-				return length + p
-			default:
-				return p
-			}
-		}
-	})
-}
-
-// byName looks an item up by its own key or name, or else by the list of names beside its list.
-func (c *compiler) byName(s *syntax, list *node) *node {
-	items := list.typ().(arrow.ListLikeType).Elem()
-	hasText := func(name string) bool { t := typeOf(items, name); return t != nil && isText(t) }
-	names, key := list, ""
-	switch {
-	case list.typ().ID() == arrow.MAP:
-		key = fieldsOf(items)[0].Name
-	case hasText("key"):
-		key = "key"
-	case hasText("name"):
-		key = "name"
-	case list.parent != nil && isTextList(typeOf(list.parent.typ(), "name")):
-		names = c.read(c.member(s.span, list.parent, "name"))
-	default:
-		return c.fail(s.args[1].span, "the items of %s have no name or key, and there is no list called name beside it; choose one by number", c.of(list.span))
-	}
-	n := item(s.span, list, search(names, key, s.args[1].text))
-	if key != "" {
-		c.read(c.member(s.span, n, key))
-	}
-	switch {
-	case list.typ().ID() == arrow.MAP:
-		return c.member(s.span, n, fieldsOf(items)[1].Name)
-	case key == "key" && typeOf(items, "value") != nil:
-		return c.member(s.span, n, "value")
-	}
-	return n
-}
-
-func isTextList(t arrow.DataType) bool {
-	list, ok := t.(arrow.ListLikeType)
-	return ok && isText(list.Elem())
-}
-
-// search finds the first item of each list that is the wanted text, or whose member key is.
-func search(names *node, key, wanted string) func(*frame) func(int, int) int {
-	return func(f *frame) func(int, int) int {
-		v := names.eval(f)
-		lists := v.array.(array.ListLike)
-		items := lists.ListValues()
-		keys := items
-		if structs, ok := items.(*array.Struct); ok {
-			i, _ := structs.DataType().(*arrow.StructType).FieldIdx(key)
-			keys = structs.Field(i)
-		}
-		text := texts(keys)
-		return func(slot, _ int) int {
-			from, to := v.bounds(lists, slot)
-			for i := from; i < to; i++ {
-				if text(i) == wanted && keys.IsValid(i) && items.IsValid(i) {
-					return i - from
-				}
-			}
-			return -1
-		}
-	}
 }

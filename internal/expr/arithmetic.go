@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"math/big"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -24,35 +25,47 @@ func (s source) overflow(f *frame, slot int, at span) {
 	}
 }
 
-// integers evaluates a node of any integer type.
-func (s source) integers(f *frame, n *node) (_ []int64, null []bool) {
-	v := n.eval(f)
-	values := loadIntegers[int64](f, v)
-	for i := 0; n.typ().ID() == arrow.UINT64 && i < len(values); i++ {
-		if values[i] < 0 {
-			s.overflow(f, i, n.span)
-		}
-	}
-	return values, v.null
+// An integers is a column of any integer type.
+type integers struct {
+	// values has the bits of a uint64 if unsigned is set, and zero for null.
+	values   []int64
+	unsigned bool
+	null     []bool
 }
 
-// An integerOperator also reports whether its result is exact.
-type integerOperator func(a, b int64) (int64, bool)
+func (f *frame) integers(n *node) integers {
+	v := n.eval(f)
+	return integers{loadIntegers[int64](f, v), n.typ().ID() == arrow.UINT64, v.null}
+}
 
-func add(a, b int64) (int64, bool) { return a + b, a+b > a == (b > 0) }
+// isHuge reports whether a value is beyond int64.
+func (n integers) isHuge(slot int) bool { return n.unsigned && n.values[slot] < 0 }
+
+func (n integers) exact(slot int, z *big.Int) *big.Int {
+	if n.unsigned {
+		return z.SetUint64(uint64(n.values[slot]))
+	}
+	return z.SetInt64(n.values[slot])
+}
+
+type integerOperator struct {
+	// apply also reports whether its result is exact. huge is for operands beyond int64.
+	apply func(a, b int64) (int64, bool)
+	huge  func(result, a, b *big.Int) *big.Int
+}
+
+func add(a, b int64) (int64, bool)      { return a + b, a+b > a == (b > 0) }
+func subtract(a, b int64) (int64, bool) { return a - b, a-b < a == (b > 0) }
+
+func multiply(a, b int64) (int64, bool) {
+	return a * b, a == 0 || a*b/a == b && (a != -1 || b != math.MinInt64)
+}
 
 var integerOperators = map[string]integerOperator{
-	"+": add,
-	"-": func(a, b int64) (int64, bool) { return a - b, a-b < a == (b > 0) },
-	"*": func(a, b int64) (int64, bool) {
-		return a * b, a == 0 || a*b/a == b && (a != -1 || b != math.MinInt64)
-	},
-	"%": func(a, b int64) (int64, bool) {
-		if b == 0 {
-			return 0, false
-		}
-		return a % b, true
-	},
+	"+": {add, (*big.Int).Add},
+	"-": {subtract, (*big.Int).Sub},
+	"*": {multiply, (*big.Int).Mul},
+	"%": {func(a, b int64) (int64, bool) { return a % b, true }, (*big.Int).Rem},
 }
 
 func (c *compiler) arithmetic(at span, operator string, left, right *node) *node {
@@ -62,19 +75,24 @@ func (c *compiler) arithmetic(at span, operator string, left, right *node) *node
 	if operator == "/" || !isInteger(left.typ()) || !isInteger(right.typ()) {
 		return floatNode(at, floatOperators[operator], left, right)
 	}
-	apply, text := integerOperators[operator], c.source
+	o, divides, text := integerOperators[operator], operator == "%", c.source
 	return newNode(at, intType, func(f *frame) value {
-		a, leftNull := text.integers(f, left)
-		b, rightNull := text.integers(f, right)
+		a, b := f.integers(left), f.integers(right)
 		out, null := scratch[int64](f, f.n), scratch[bool](f, f.n)
-		copy(null, f.eitherNull(leftNull, rightNull))
+		copy(null, f.eitherNull(a.null, b.null))
+		var x, y big.Int
 		for i := range out {
-			var exact bool
-			switch out[i], exact = apply(a[i], b[i]); {
-			case exact || null[i]:
-			case operator == "%":
+			exact := true
+			switch {
+			case null[i] || divides && b.values[i] == 0:
 				null[i] = true
+			case a.isHuge(i) || b.isHuge(i):
+				o.huge(&x, a.exact(i, &x), b.exact(i, &y))
+				out[i], exact = x.Int64(), x.IsInt64()
 			default:
+				out[i], exact = o.apply(a.values[i], b.values[i])
+			}
+			if !exact {
 				text.overflow(f, i, at)
 			}
 		}

@@ -13,24 +13,19 @@ import (
 
 func (c *compiler) condition(s *syntax) *node {
 	n := c.scalar(s)
-	switch t := n.typ(); {
-	case t.ID() == arrow.BOOL || t.ID() == arrow.NULL:
-		return n
-	case !c.isScalar(n):
-		return n
-	default:
+	if t := n.typ(); t.ID() != arrow.BOOL && t.ID() != arrow.NULL && c.isScalar(n) {
 		return c.fail(s.span, "%s is %s, so compare it with %s", c.of(s.span), t, filter.LiteralFor(t))
 	}
+	return n
 }
 
 // isScalar fails if it is not.
 func (c *compiler) isScalar(n *node) bool {
 	_, nested := n.typ().(arrow.NestedType)
-	if hint := ""; nested {
-		if isList(n.typ()) {
-			hint = "; take an item with [0], or use any or all"
-		}
-		c.fail(n.span, "%s is a %s, and only scalars can be compared%s", c.of(n.span), n.typ().Name(), hint)
+	if isList(n.typ()) {
+		c.fail(n.span, "%s is a %s, and only scalars can be compared; take an item with [0], or use any or all", c.of(n.span), n.typ().Name())
+	} else if nested {
+		c.fail(n.span, "%s is a %s, and only scalars can be compared", c.of(n.span), n.typ().Name())
 	}
 	return !nested
 }
@@ -64,7 +59,7 @@ func (c *compiler) comparison(s *syntax) *node {
 	return newNode(s.span, boolType, func(f *frame) value {
 		columns := make([]arrow.Array, len(inputs))
 		for i, input := range inputs {
-			columns[i] = f.array(input.eval(f))
+			columns[i] = f.operand(input.eval(f))
 		}
 		out := value{truths: scratch[bool](f, f.n), null: scratch[bool](f, f.n)}
 		program.Evaluate(columns, out.truths, out.null)
@@ -172,13 +167,12 @@ func (c *compiler) junction(s *syntax) *node {
 	return newNode(s.span, boolType, func(f *frame) value {
 		out := value{truths: repeat(f, !decisive), null: scratch[bool](f, f.n)}
 		for _, term := range terms {
-			// Each term gives its buffers back, so that memory does not grow with their number.
-			f.scoped(func() {
-				v := term.eval(f)
-				for i, holds := range f.bools(v) {
-					out.join(i, decisive, holds, v.isNull(i))
-				}
-			})
+			before := f.mark()
+			v := term.eval(f)
+			for i, holds := range f.bools(v) {
+				out.join(i, decisive, holds, v.isNull(i))
+			}
+			f.releaseSince(before, value{})
 		}
 		return out
 	})

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,14 +30,22 @@ type node struct {
 	parent *node
 	// inMap is set where path cannot go deeper.
 	inMap bool
-	// depth counts the lists that the reduction around it has entered to reach it.
+	// depth counts the lists that the reduction around it has entered to reach it. It is set
+	// for fields and items, and not for what is computed.
 	depth int
 }
 
 func (n *node) typ() arrow.DataType { return n.field.Type }
 
-func newNode(at span, t arrow.DataType, eval func(*frame) value) *node {
-	return &node{span: at, field: arrow.Field{Type: t, Nullable: true}, eval: eval}
+// newNode makes a node that computes its value. Whatever else it allocates is released at once,
+// so memory does not grow with the length of an expression.
+func newNode(at span, t arrow.DataType, compute func(*frame) value) *node {
+	return &node{span: at, field: arrow.Field{Type: t, Nullable: true}, eval: func(f *frame) value {
+		before := f.mark()
+		v := compute(f)
+		f.releaseSince(before, v)
+		return v
+	}}
 }
 
 // An edit replaces some of the text.
@@ -48,7 +57,7 @@ type edit struct {
 // A compiler keeps its first error. What it returns from then on has the null type, and never runs.
 type compiler struct {
 	source
-	row   *node
+	*Scope
 	paths []fieldpath.Path
 	// within is the reduction whose argument is being compiled, or nil.
 	within *reduction
@@ -58,9 +67,7 @@ type compiler struct {
 	err   error
 }
 
-func (c *compiler) program(e *Expr, schema *arrow.Schema) (*Program, error) {
-	c.row = newNode(span{}, arrow.StructOf(schema.Fields()...), func(f *frame) value { return value{array: f.batch, at: f.rows} })
-	c.row.field.Nullable = false
+func (c *compiler) program(e *Expr) (*Program, error) {
 	compile := c.whole
 	if e.isCondition {
 		compile = c.condition
@@ -71,24 +78,29 @@ func (c *compiler) program(e *Expr, schema *arrow.Schema) (*Program, error) {
 	}
 	slices.SortFunc(c.paths, fieldpath.Compare)
 	root.field.Name = ""
-	return &Program{root.field, slices.CompactFunc(c.paths, slices.Equal), root}, nil
+	return &Program{Field: root.field, Paths: slices.CompactFunc(c.paths, slices.Equal), Copied: root.path, root: root}, nil
 }
 
 func (c *compiler) fail(at span, format string, args ...any) *node {
-	return c.failWith(at, c.fault(at, format, args...))
-}
-
-func (c *compiler) failWith(at span, err error) *node {
 	if c.err == nil {
-		c.err = err
+		c.err = c.fault(at, format, args...)
 	}
 	return newNode(at, arrow.Null, nil)
+}
+
+// failWith is for an error that points at the spot already.
+func (c *compiler) failWith(at span, err error) *node {
+	c.err = cmp.Or(c.err, err)
+	return c.fail(at, "")
 }
 
 // read notes that all of a node's field is needed.
 func (c *compiler) read(n *node) *node {
 	if n.path != nil {
 		c.paths = append(c.paths, n.path)
+	}
+	if n.depth > 0 {
+		c.within.operands = append(c.within.operands, n.depth)
 	}
 	return n
 }
@@ -99,6 +111,9 @@ func (c *compiler) whole(s *syntax) *node { return c.read(c.compile(s)) }
 func (c *compiler) scalar(s *syntax) *node { return c.read(c.items(c.compile(s))) }
 
 func (c *compiler) compile(s *syntax) *node {
+	if c.err != nil {
+		return c.failWith(s.span, nil)
+	}
 	switch s.form {
 	case numberForm, textForm, boolForm:
 		return c.literal(s)
@@ -113,7 +128,7 @@ func (c *compiler) compile(s *syntax) *node {
 	case matchForm:
 		return c.match(s)
 	case isNullForm:
-		return isNull(s.span, c.whole(s.args[0]))
+		return isNull(s.span, c.scalar(s.args[0]))
 	case notForm:
 		return not(s.span, c.condition(s.args[0]))
 	}

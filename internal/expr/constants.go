@@ -16,8 +16,7 @@ func (c *compiler) mayBeConstant(s *syntax) bool {
 	if c.find == nil || s.form != nameForm || s.quoted {
 		return false
 	}
-	_, isField := fieldpath.Parse(fieldsOf(c.row.typ()), s.text)
-	return !isField
+	return !c.index.Has(fieldpath.Path{s.text})
 }
 
 // constantOf looks in a field's annotation, and then in those of its siblings.

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/fieldindex"
 	"github.com/unspool/unspool/internal/filter"
 )
 
@@ -70,6 +71,7 @@ type Column struct {
 func ParseColumns(text string) (columns []Column, _ error) {
 	p := newParser(source{selectSubject, text})
 	for more := true; more; more = p.accept(",") {
+		p.operators = 0
 		root := p.expression()
 		name := p.of(root.outer)
 		if root.form == nameForm {
@@ -92,24 +94,23 @@ func ParseColumns(text string) (columns []Column, _ error) {
 // String returns the text of the expression.
 func (e *Expr) String() string { return e.of(e.root.outer) }
 
-// Conjuncts returns the terms of the outermost "and", which can be joined by it again.
-func (e *Expr) Conjuncts() []string { return e.conjuncts(e.root) }
+// A Scope is the columns that expressions can name. It is not safe for concurrent use.
+type Scope struct {
+	row   *node
+	index *fieldindex.Index
+}
 
-func (e *Expr) conjuncts(s *syntax) (terms []string) {
-	if s.form != andForm {
-		return []string{e.of(s.outer)}
-	}
-	for _, term := range s.args {
-		terms = append(terms, e.conjuncts(term)...)
-	}
-	return terms
+// NewScope takes time in proportion to the columns, so many expressions should share one.
+func NewScope(schema *arrow.Schema) *Scope {
+	fields := schema.Fields()
+	return &Scope{&node{field: arrow.Field{Type: arrow.StructOf(fields...)}}, fieldindex.New(fields)}
 }
 
 // Resolve checks an expression as a person typed it, and returns it with each path spelt out
-// and each constant replaced by its value. find explains a dotted name that the schema lacks.
-func (e *Expr) Resolve(schema *arrow.Schema, find func(dotted string) (fieldpath.Path, error)) (string, error) {
-	c := &compiler{source: e.source, find: find, edits: map[int]edit{}}
-	if _, err := c.program(e, schema); err != nil {
+// and each constant replaced by its value. find explains a dotted name that the scope lacks.
+func (e *Expr) Resolve(in *Scope, find func(dotted string) (fieldpath.Path, error)) (string, error) {
+	c := &compiler{source: e.source, Scope: in, find: find, edits: map[int]edit{}}
+	if _, err := c.program(e); err != nil {
 		return "", err
 	}
 	var resolved strings.Builder
@@ -127,18 +128,20 @@ type Program struct {
 	Field arrow.Field
 	// Paths are the fields that it reads, sorted, each once.
 	Paths []fieldpath.Path
-	root  *node
+	// Copied is the field from which it takes its values unchanged, or nil.
+	Copied fieldpath.Path
+	root   *node
 }
 
-// Compile binds a resolved expression to a schema that has at least the fields that it reads.
-func (e *Expr) Compile(schema *arrow.Schema) (*Program, error) {
-	return (&compiler{source: e.source}).program(e, schema)
+// Compile binds a resolved expression to a scope that has at least the fields that it reads.
+func (e *Expr) Compile(in *Scope) (*Program, error) {
+	return (&compiler{source: e.source, Scope: in}).program(e)
 }
 
 // Evaluate returns the value in each row, which the caller releases.
 func (p *Program) Evaluate(rows arrow.RecordBatch) (arrow.Array, error) {
 	f := newFrame(rows)
-	defer f.release()
+	defer f.releaseSince(mark{}, value{})
 	values := f.array(p.root.eval(f))
 	if f.err != nil {
 		return nil, f.err
@@ -150,7 +153,7 @@ func (p *Program) Evaluate(rows arrow.RecordBatch) (arrow.Array, error) {
 // Filter returns the rows of which a condition is true, which the caller releases, or nil.
 func (p *Program) Filter(rows arrow.RecordBatch) (arrow.RecordBatch, error) {
 	f := newFrame(rows)
-	defer f.release()
+	defer f.releaseSince(mark{}, value{})
 	v := p.root.eval(f)
 	kept := scratch[int32](f, f.n)[:0]
 	for i, holds := range f.bools(v) {

@@ -41,6 +41,7 @@ var (
 		field("q", arrow.StructOf(field("x", floatType), field("y", floatType), field("z", floatType), field("w", floatType))),
 		field("wxyz", arrow.FixedSizeListOf(4, floatType)), field("mode", textType, levels...), field("g[0]", intType), field("a.b", intType),
 		field("tags", arrow.MapOf(textType, intType)), field("big", arrow.PrimitiveTypes.Uint64), field("none", arrow.Null),
+		field("grid", arrow.ListOf(arrow.ListOf(intType))), field("data", arrow.BinaryTypes.Binary), field("ids", arrow.MapOf(intType, textType)),
 	}, nil)
 )
 
@@ -62,10 +63,10 @@ func evaluate(text string, rows arrow.RecordBatch) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if text, err = e.Resolve(schema, find); err != nil {
+	if text, err = e.Resolve(NewScope(schema), find); err != nil {
 		return nil, err
 	}
-	program := must(must(Parse(text)).Compile(schema))
+	program := must(must(Parse(text)).Compile(NewScope(schema)))
 	values, err := program.Evaluate(rows)
 	if err != nil {
 		return nil, err
@@ -105,6 +106,7 @@ func TestOracles(t *testing.T) {
 }
 
 const sample = `[{"n": 2, "m": 2, "mode": "ERROR", "g[0]": 5, "a.b": 6, "tags": [{"key": "k", "value": 3}], "big": "18446744073709551615",
+	"grid": [[3, 4], [], [null, 12, 0]], "data": "Af8=", "ids": [{"key": 7, "value": "seven"}],
 	"name": ["a", "b"], "position": [1], "status": [{"name": "a", "level": 0, "values": []}, {"name": "b", "level": 2, "values": [{"key": "t", "value": "hot"}]}]},
 	{"n": 0, "m": 1, "mode": "OK"}]`
 
@@ -115,7 +117,12 @@ var meanings = map[string]string{
 	"any(status.level = ERROR and status.name = 'a')": "[false,null]", "any(status.values.key = 't')": "[true,null]",
 	"status['b'].values['t']": `["hot",null]`, "status['b'].values['t'].value": `["hot",null]`, "any(status.values['t'] = 'hot')": "[true,null]",
 	"any(name = 'b' and position > 0)": "[null,null]", "position[n - 2]": "[1,null]", "yaw(position)": "[null,null]",
-	"none + 1 > 0": "[null,null]", "big > n + 1": "[true,null]",
+	"none + 1 > 0": "[null,null]", "big > n + 1": "[true,null]", "big % 10": "[5,null]", "big - big": "[0,null]",
+	"data[0] + data[-1]": "[256,null]", "data[2]": "[null,null]", "ids[+07]": `["seven",null]`, "max(status.level) >= WARN": "[true,null]",
+	"any(position is null and name = 'b')": "[true,null]", "max(len(name))": "[1,null]", "max(len(grid))": "[3,null]", "min(len(status.values))": "[0,null]",
+	"sum(norm(grid))": "[17,null]", "sum(grid[status.level + 0])": "[19,null]",
+	"any(status.level = OK or status.values.key = 'x')": "[true,null]", "any(status.level = OK and status.values.key = 't')": "[false,null]",
+	"sum((status.level - 1) * 9223372036854775807)": "[0,null]", "n" + strings.Repeat("+n", 500): "[1002,0]",
 }
 
 func TestMeanings(t *testing.T) {
@@ -128,12 +135,14 @@ func TestMeanings(t *testing.T) {
 
 func TestErrorsPointAtTheSpot(t *testing.T) {
 	for text, want := range map[string]string{
-		"n * 9223372036854775807": "character 1: this overflows", "1 + big": "character 5: this overflows",
+		"n * 9223372036854775807": "character 1: this overflows", "1 + big": "character 1: this overflows",
 		"n + text": "character 5: text is utf8, where a number", "n > NOPE": "character 5: no field NOPE",
 		"status.level > 1": "status is a list, so a row has no one value", "any(n > 1)": "character 5: any is over the items",
 		"text ~ '('": "character 8: error parsing regexp", "foo(n)": "there is no function foo", "yaw(n)": "character 5: n is no quaternion",
 		"n + 1 > 'a'": "character 9: n + 1 is int64, so compare it with a number", "position[1.5]": "character 10: an item is chosen",
-		"n" + strings.Repeat("+n", 300): "nests more than",
+		strings.Repeat("(", 300): "nests more than", "n" + strings.Repeat("+n", maxOperators+1): "more than 10000 arithmetic operators",
+		"tags[0]": "character 6: the keys of tags are utf8", "position[0].value": "no field position.value",
+		"any(status.level > 1 and any(status.values.key = 't'))": "character 26: this any would be over the whole row",
 	} {
 		if _, err := evaluate(text, batchOf(sample)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
@@ -142,10 +151,38 @@ func TestErrorsPointAtTheSpot(t *testing.T) {
 }
 
 func TestReadsOnlyWhatItNames(t *testing.T) {
-	program := must(must(Parse("position['a'] + status['b'].level + q.x")).Compile(schema))
+	program := must(must(Parse("position['a'] + status['b'].level + q.x")).Compile(NewScope(schema)))
 	want := []fieldpath.Path{{"name"}, {"position"}, {"q", "x"}, {"status", "level"}, {"status", "name"}}
 	if !slices.EqualFunc(program.Paths, want, slices.Equal) {
 		t.Errorf("it reads %v", program.Paths)
+	}
+}
+
+func TestImplied(t *testing.T) {
+	for text, want := range map[string]string{
+		"a and len(x) > 1 or b":          "(a or b)",
+		"a or len(x) > 1":                "",
+		"not (a or len(x) > 1)":          "not a",
+		"not (a and len(x) > 1)":         "",
+		"not (a is not null or x ~ 'y')": "not a is not null",
+		"a not in (1) and (b or not c)":  "a not in (1) and (b or not c)",
+	} {
+		if got := must(ParseCondition(text)).Implied(func(test string) bool { return !strings.Contains(test, "x") }); got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestScreen(t *testing.T) {
+	known := map[string]string{"robot": "r1", "day": "12", "site": ""}
+	for text, want := range map[string]bool{
+		"robot = 'r2' and len(x) > 1": false, "robot = 'r2' or len(x) > 1": true, "not (robot = 'r1' or len(x) > 1)": false,
+		"robot like 'r%'": true, "robot not like 'r%'": false, "day % 2 = 1": false, "day % 2 = 0": true, "day like '1%'": true,
+		"site like '%'": false, "not site like '%'": false, "robot + 1 > 0": true, "day + x > 1": true, "day >= WARN": true,
+	} {
+		if got := must(ParseCondition(text)).Screen()(known); got != want {
+			t.Errorf("%s: got %v", text, got)
+		}
 	}
 }
 
@@ -175,7 +212,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		got := 0
-		if kept := must(must(condition.Compile(schema)).Filter(rows)); kept != nil {
+		if kept := must(must(condition.Compile(NewScope(schema))).Filter(rows)); kept != nil {
 			got = int(kept.NumRows())
 		}
 		if want := count(bound.Match(schema.Fields(), rows.Columns(), int(rows.NumRows()))); got != want {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/unspool/unspool/core/column"
@@ -14,12 +13,12 @@ import (
 
 // An evaluation is the state of one program on one batch.
 type evaluation struct {
-	batch *array.Struct
-	// top is the frame of the batch's rows, and reduced has what each reduction gave in it.
+	batch arrow.RecordBatch
+	// top is the frame of the batch's rows. reduced has what the reductions within another gave there.
 	top     *frame
-	reduced map[*reduction]value
-	// buffers and arrays go back to the pool at the end, unless the result has them.
-	buffers map[unsafe.Pointer]*memory.Buffer
+	reduced map[*node]value
+	// buffers and arrays are in use, the latest last.
+	buffers []*memory.Buffer
 	arrays  []arrow.Array
 	// err is the first error. Evaluation goes on, and its result is dropped.
 	err error
@@ -32,37 +31,45 @@ type frame struct {
 	// rows has each slot's row, and items its place in the lists of each depth. Both are nil for rows.
 	rows  []int32
 	items [][]int32
+	// parents has each slot's own in the frame around this one.
+	parents []int32
+	// filler marks the slots that stand in for an empty inner list. It may be nil.
+	filler []bool
 }
 
 func newFrame(rows arrow.RecordBatch) *frame {
-	f := &frame{n: int(rows.NumRows()), evaluation: &evaluation{
-		batch: array.RecordToStructArray(rows), reduced: map[*reduction]value{}, buffers: map[unsafe.Pointer]*memory.Buffer{},
-	}}
+	f := &frame{n: int(rows.NumRows()), evaluation: &evaluation{batch: rows, reduced: map[*node]value{}}}
 	f.top = f
 	return f
 }
 
-func (e *evaluation) release() {
-	e.batch.Release()
-	e.releaseScratch()
+// A mark is how many buffers and arrays were in use at some moment.
+type mark struct{ buffers, arrays int }
+
+func (e *evaluation) mark() mark { return mark{len(e.buffers), len(e.arrays)} }
+
+// releaseSince releases what has been allocated after a mark, except for the parts of one value.
+func (e *evaluation) releaseSince(m mark, kept value) {
+	e.arrays = releaseFrom(e.arrays, m.arrays, func(a arrow.Array) bool { return a == kept.array })
+	e.buffers = releaseFrom(e.buffers, m.buffers, func(b *memory.Buffer) bool {
+		return holds(b, kept.at) || holds(b, kept.truths) || holds(b, kept.null)
+	})
 }
 
-// scoped runs a function whose values are not used after it.
-func (e *evaluation) scoped(run func()) {
-	reduced, buffers, arrays := e.reduced, e.buffers, e.arrays
-	e.reduced, e.buffers, e.arrays = map[*reduction]value{}, map[unsafe.Pointer]*memory.Buffer{}, nil
-	run()
-	e.releaseScratch()
-	e.reduced, e.buffers, e.arrays = reduced, buffers, arrays
+func releaseFrom[T interface{ Release() }](all []T, first int, keep func(T) bool) []T {
+	kept := all[:first]
+	for _, item := range all[first:] {
+		if keep(item) {
+			kept = append(kept, item)
+		} else {
+			item.Release()
+		}
+	}
+	return kept
 }
 
-func (e *evaluation) releaseScratch() {
-	for _, a := range e.arrays {
-		a.Release()
-	}
-	for _, b := range e.buffers {
-		b.Release()
-	}
+func holds[T any](b *memory.Buffer, values []T) bool {
+	return unsafe.Pointer(unsafe.SliceData(b.Bytes())) == unsafe.Pointer(unsafe.SliceData(values))
 }
 
 func (f *frame) fail(slot int, cause *fault.Error) {
@@ -72,7 +79,7 @@ func (f *frame) fail(slot int, cause *fault.Error) {
 	if f.rows != nil {
 		slot = int(f.rows[slot])
 	}
-	if numbers, ok := f.batch.Field(0).(*array.Uint64); ok {
+	if numbers, ok := f.batch.Column(0).(*array.Uint64); ok {
 		cause = cause.AtRow(numbers.Value(slot))
 	}
 	f.err = cause
@@ -83,14 +90,17 @@ func scratch[T any](f *frame, n int) []T {
 	var zero T
 	bytes := column.Alloc(max(1, n) * int(unsafe.Sizeof(zero)))
 	clear(bytes)
-	start := unsafe.Pointer(unsafe.SliceData(bytes))
-	f.buffers[start] = column.Buffer(bytes)
-	return unsafe.Slice((*T)(start), max(1, n))[:n]
+	f.buffers = append(f.buffers, column.Buffer(bytes))
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), max(1, n))[:n]
 }
 
 // bufferOf returns the buffer of a slice that scratch gave.
 func bufferOf[T any](f *frame, values []T) *memory.Buffer {
-	return f.buffers[unsafe.Pointer(unsafe.SliceData(values))]
+	i := len(f.buffers) - 1
+	for !holds(f.buffers[i], values) {
+		i--
+	}
+	return f.buffers[i]
 }
 
 // A value has something for each slot of a frame. Stored values are not copied, but pointed at.
@@ -150,89 +160,4 @@ func take[T any](f *frame, values []T, at []int32) []T {
 		out[i] = values[from]
 	}
 	return out
-}
-
-func (f *frame) newArray(t arrow.DataType, values *memory.Buffer, null []bool) arrow.Array {
-	var validity *memory.Buffer
-	nulls := 0
-	if null != nil {
-		validity = f.bitmap(null, false)
-		nulls = f.n - bitutil.CountSetBits(validity.Bytes(), 0, f.n)
-	}
-	data := array.NewData(t, f.n, []*memory.Buffer{validity, values}, nil, nulls, 0)
-	defer data.Release()
-	return f.keep(array.MakeFromData(data))
-}
-
-func (f *frame) keep(a arrow.Array) arrow.Array {
-	f.arrays = append(f.arrays, a)
-	return a
-}
-
-func (f *frame) bitmap(flags []bool, set bool) *memory.Buffer {
-	bits := scratch[byte](f, (f.n+7)/8)
-	for i, flag := range flags {
-		if flag == set {
-			bitutil.SetBit(bits, i)
-		}
-	}
-	return bufferOf(f, bits)
-}
-
-// computed makes a value of numbers in a slice that scratch gave.
-func computed[T int64 | float64](f *frame, numbers []T, null []bool) value {
-	return value{array: f.newArray(arrow.GetDataType[T](), bufferOf(f, numbers), null), null: null}
-}
-
-// array returns a value as an array, which lasts as long as the evaluation.
-func (f *frame) array(v value) arrow.Array {
-	if v.array == nil {
-		return f.newArray(arrow.FixedWidthTypes.Boolean, f.bitmap(v.truths, true), v.null)
-	}
-	if v.at == nil && count(v.null) == v.array.NullN() {
-		return v.array
-	}
-	t := v.array.DataType()
-	if fixed, ok := t.(arrow.FixedWidthDataType); ok && t.ID() != arrow.DICTIONARY && t.ID() != arrow.FIXED_SIZE_BINARY {
-		switch fixed.BitWidth() {
-		case 8:
-			return f.newArray(t, bufferOf(f, load[uint8, uint8](f, v)), v.null)
-		case 32:
-			return f.newArray(t, bufferOf(f, load[uint32, uint32](f, v)), v.null)
-		case 64:
-			return f.newArray(t, bufferOf(f, load[uint64, uint64](f, v)), v.null)
-		}
-	}
-	b := column.NewBuilder(t)
-	defer b.Release()
-	for i := 0; i < f.n; i++ {
-		if v.isNull(i) {
-			b.AppendNull()
-			continue
-		}
-		from := v.index(i)
-		for i+1 < f.n && !v.isNull(i+1) && v.index(i+1) == v.index(i)+1 {
-			i++
-		}
-		b.AppendRange(v.array, from, v.index(i)+1)
-	}
-	return f.keep(b.Finish())
-}
-
-func count(flags []bool) (n int) {
-	for _, flag := range flags {
-		if flag {
-			n++
-		}
-	}
-	return n
-}
-
-func (f *frame) takeRows(rows arrow.RecordBatch, at []int32) arrow.RecordBatch {
-	kept := &frame{evaluation: f.evaluation, n: len(at)}
-	columns := make([]arrow.Array, rows.NumCols())
-	for i, values := range rows.Columns() {
-		columns[i] = kept.array(kept.withOwnNulls(value{array: values, at: at}))
-	}
-	return array.NewRecordBatch(rows.Schema(), columns, int64(len(at)))
 }

@@ -52,19 +52,25 @@ func (c *compiler) integerAbs(at span, arg *node) *node {
 	}
 	text := c.source
 	return newNode(at, intType, func(f *frame) value {
-		values, null := text.integers(f, arg)
-		for i, n := range values {
-			if values[i] = max(n, -n); n == math.MinInt64 {
+		in := f.integers(arg)
+		for i, n := range in.values {
+			if in.values[i] = max(n, -n); n == math.MinInt64 {
 				text.overflow(f, i, at)
 			}
 		}
-		return computed(f, values, null)
+		return computed(f, in.values, in.null)
 	})
 }
 
+func hasLength(t arrow.DataType) bool { return isList(t) || isText(t) }
+
+// length measures each item in max(len(name)), and each status's list in max(len(status.values)).
 func (c *compiler) length(s *syntax) *node {
-	of := c.whole(s.args[0])
-	if t := of.typ(); !isList(t) && !isText(t) && t.ID() != arrow.NULL {
+	of := c.compile(s.args[0])
+	if c.within != nil && of.depth == 0 && isList(of.typ()) && hasLength(itemType(of.typ())) {
+		of = c.enter(of)
+	}
+	if t := c.read(of).typ(); !hasLength(t) && t.ID() != arrow.NULL {
 		return c.fail(of.span, "%s is %s, and len needs a list or text", c.of(of.span), t.Name())
 	}
 	return newNode(s.span, intType, func(f *frame) value {
@@ -86,9 +92,12 @@ func (c *compiler) norm(s *syntax) *node {
 	if len(s.args) > 1 {
 		return floatNode(s.span, euclidean, c.numbers(s.args)...)
 	}
-	of := c.whole(s.args[0])
-	if isList(of.typ()) && c.err == nil {
-		return c.reduce(s)
+	of := c.read(c.vector(s.args[0]))
+	if isList(of.typ()) {
+		if !isNumber(itemType(of.typ())) {
+			return c.fail(of.span, "norm needs numbers, and the items of %s are %s; take one with [0], or use min or max", c.of(of.span), itemType(of.typ()).Name())
+		}
+		return listNorm(s.span, of)
 	}
 	var parts []*node
 	for _, field := range fieldsOf(of.typ()) {
@@ -101,6 +110,45 @@ func (c *compiler) norm(s *syntax) *node {
 		parts = append(parts, c.number(of))
 	}
 	return floatNode(s.span, euclidean, parts...)
+}
+
+// vector compiles an argument that may be a list of numbers. A reduction enters any other list.
+func (c *compiler) vector(s *syntax) *node {
+	n := c.compile(s)
+	for c.within != nil && isList(n.typ()) && !isNumber(itemType(n.typ())) {
+		n = c.enter(n)
+	}
+	return n
+}
+
+// listNorm is null for a list without numbers, as sum is.
+func listNorm(at span, list *node) *node {
+	return newNode(at, floatType, func(f *frame) value {
+		v := list.eval(f)
+		lists := v.array.(array.ListLike)
+		first, end := v.extent(lists, f.n)
+		items := &frame{evaluation: f.evaluation, n: end - first}
+		stored := items.withOwnNulls(value{array: f.keep(array.NewSlice(lists.ListValues(), int64(first), int64(end)))})
+		numbers := items.floats(stored)
+		type total struct {
+			squares  float64
+			hasItems bool
+		}
+		totals := each(f, v, func(index int) (t total) {
+			from, to := lists.ValueOffsets(index)
+			for i := int(from) - first; i < int(to)-first; i++ {
+				if !stored.isNull(i) {
+					t = total{t.squares + float64(numbers[i]*numbers[i]), true}
+				}
+			}
+			return t
+		})
+		out, null := scratch[float64](f, f.n), scratch[bool](f, f.n)
+		for i, t := range totals {
+			out[i], null[i] = math.Sqrt(t.squares), !t.hasItems
+		}
+		return computed(f, out, null)
+	})
 }
 
 func euclidean(out []float64, in [][]float64) {
@@ -116,16 +164,11 @@ func euclidean(out []float64, in [][]float64) {
 
 // quaternion returns w, x, y and z.
 func (c *compiler) quaternion(s *syntax) (parts []*node) {
-	q := c.compile(s)
-	list, _ := q.typ().(arrow.ListLikeType)
-	if list != nil && !isNumber(list.Elem()) {
-		q = c.items(q)
-		list = nil
-	}
-	fixed, isFixed := list.(*arrow.FixedSizeListType)
+	q := c.vector(s)
+	fixed, isFixed := q.typ().(*arrow.FixedSizeListType)
 	for i, name := range []string{"w", "x", "y", "z"} {
 		switch {
-		case list != nil && (!isFixed || fixed.Len() == 4):
+		case isList(q.typ()) && isNumber(itemType(q.typ())) && (!isFixed || fixed.Len() == 4):
 			parts = append(parts, c.read(item(s.span, q, placeAmongFour(i))))
 		case typeOf(q.typ(), name) != nil:
 			parts = append(parts, c.number(c.member(s.span, q, name)))

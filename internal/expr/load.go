@@ -5,6 +5,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/unspool/unspool/internal/filter"
 )
 
 // isInteger includes the types of time, whose values are ticks.
@@ -16,7 +18,7 @@ func isTime(t arrow.DataType) bool {
 }
 
 func isNumber(t arrow.DataType) bool {
-	return isInteger(t) || arrow.IsFloating(t.ID()) || t.ID() == arrow.DECIMAL128 || t.ID() == arrow.NULL
+	return isInteger(t) || arrow.IsFloating(t.ID()) || arrow.IsDecimal(t.ID()) || t.ID() == arrow.NULL
 }
 
 func isText(t arrow.DataType) bool {
@@ -27,6 +29,8 @@ func isList(t arrow.DataType) bool {
 	_, ok := t.(arrow.ListLikeType)
 	return ok
 }
+
+func itemType(list arrow.DataType) arrow.DataType { return list.(arrow.ListLikeType).Elem() }
 
 // load copies a value's numbers, and leaves zero in its null slots.
 func load[From, To arrow.NumericType](f *frame, v value) []To {
@@ -65,13 +69,19 @@ func loadIntegers[To int64 | uint64 | float64](f *frame, v value) []To {
 	return load[int64, To](f, v)
 }
 
-// each returns what get gives for the index of each slot that is not null.
+// each returns what get gives for the index of each slot that is not null. A row's value, which
+// is in the slots of all its items, is worked out once.
 func each[T any](f *frame, v value, get func(index int) T) []T {
-	out := scratch[T](f, f.n)
+	out, last := scratch[T](f, f.n), -1
+	var result T
 	for i := range out {
-		if !v.isNull(i) {
-			out[i] = get(v.index(i))
+		if v.isNull(i) {
+			continue
 		}
+		if index := v.index(i); index != last {
+			last, result = index, get(index)
+		}
+		out[i] = result
 	}
 	return out
 }
@@ -88,11 +98,12 @@ func (f *frame) floats(v value) []float64 {
 		return load[float32, float64](f, v)
 	case *array.Float16:
 		return each(f, v, func(i int) float64 { return float64(a.Value(i).Float32()) })
-	case *array.Decimal128:
-		scale := a.DataType().(arrow.DecimalType).GetScale()
-		return each(f, v, func(i int) float64 { return a.Value(i).ToFloat64(scale) })
 	case *array.Null:
 		return scratch[float64](f, f.n)
+	}
+	if t, ok := v.array.DataType().(arrow.DecimalType); ok {
+		decimal := filter.Decimals(v.array)
+		return each(f, v, func(i int) float64 { return decimal(i).ToFloat64(t.GetScale()) })
 	}
 	return loadIntegers[float64](f, v)
 }
@@ -125,4 +136,15 @@ func (v value) bounds(lists array.ListLike, slot int) (from, to int) {
 	}
 	start, end := lists.ValueOffsets(v.index(slot))
 	return int(start), int(end)
+}
+
+// extent returns the range of the array of all items that n slots' lists lie in.
+func (v value) extent(lists array.ListLike, n int) (first, end int) {
+	first = lists.ListValues().Len()
+	for slot := range n {
+		if from, to := v.bounds(lists, slot); from < to {
+			first, end = min(first, from), max(end, to)
+		}
+	}
+	return min(first, end), end
 }

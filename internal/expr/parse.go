@@ -60,16 +60,21 @@ func (s *syntax) literal() string {
 	return s.text
 }
 
-// maxDepth keeps a hostile text from exhausting the stack.
-const maxDepth = 200
+// These keep a text from exhausting the stack.
+const (
+	maxDepth     = 200
+	maxOperators = 10_000
+)
 
 // A parser keeps its first error, and is at the end from then on.
 type parser struct {
 	source
 	next filter.Token
 	// end is that of the last token taken.
-	end, depth int
-	err        error
+	end int
+	// operators counts those of arithmetic.
+	depth, operators int
+	err              error
 }
 
 func newParser(s source) *parser {
@@ -207,10 +212,11 @@ func (p *parser) sum() *syntax {
 }
 
 func (p *parser) chain(operand func() *syntax, operators ...string) *syntax {
-	defer p.returnTo(p.depth)
 	left := operand()
 	for p.next.Is(operators...) {
-		p.descend()
+		if p.operators++; p.operators > maxOperators {
+			p.fail(p.here(), "it has more than %d arithmetic operators", maxOperators)
+		}
 		left = p.node(left.outer.from, mathForm, p.advance().Text, left, operand())
 	}
 	return left
@@ -273,7 +279,7 @@ func (p *parser) call(name *syntax) *syntax {
 	p.expect(")")
 	s := p.node(name.from, callForm, function, args...)
 	if want != anyArity && len(args) != want {
-		p.fail(s.span, "%s takes %d, and is given %d arguments", function, want, len(args))
+		p.fail(s.span, "%s takes %s", function, []string{1: "one argument", 2: "two arguments"}[want])
 	}
 	return s
 }

@@ -1,10 +1,8 @@
 package expr
 
 import (
-	"cmp"
-	"math"
+	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
 
@@ -13,41 +11,83 @@ import (
 type reduction struct {
 	// lists has those that the argument enters, by depth.
 	lists [][]*node
+	// operands has the depth of each item that the argument reads.
+	operands []int
+	// inner are the reductions in the argument. Each is over the whole row.
+	inner []*node
 }
 
 // items has the reduction around a list enter it, and any lists in it. All else is returned as it is.
 func (c *compiler) items(n *node) *node {
-	for r := c.within; r != nil && isList(n.typ()); {
-		depth := n.depth
-		if depth == len(r.lists) {
-			r.lists = append(r.lists, nil)
-		}
-		r.lists[depth] = append(r.lists[depth], n)
-		n = item(n.span, n, func(f *frame) func(int, int) int {
-			return func(slot, _ int) int { return int(f.items[depth][slot]) }
-		})
-		n.depth++
+	for c.within != nil && isList(n.typ()) {
+		n = c.enter(n)
 	}
 	return n
 }
 
-// enter returns the frame of the items, and which rows have no list at all.
-func (r *reduction) enter(f *frame) (_ *frame, null []bool) {
+// enter returns the node that stands for each item of a list.
+func (c *compiler) enter(list *node) *node {
+	r, depth := c.within, list.depth
+	if depth == len(r.lists) {
+		r.lists = append(r.lists, nil)
+	}
+	r.lists[depth] = append(r.lists[depth], list)
+	n := item(list.span, list, func(f *frame) func(int, int) int {
+		return func(slot, _ int) int { return int(f.items[depth][slot]) }
+	})
+	n.depth++
+	return n
+}
+
+// scalarAndDepth also returns how many lists deep the operand reaches, computed or not.
+func (c *compiler) scalarAndDepth(s *syntax) (_ *node, depth int) {
+	if c.within == nil {
+		return c.scalar(s), 0
+	}
+	before := len(c.within.operands)
+	n := c.scalar(s)
+	for _, own := range c.within.operands[before:] {
+		depth = max(depth, own)
+	}
+	return n, depth
+}
+
+// frame returns that of the items, and which rows have no list at all.
+func (r *reduction) frame(f *frame) (_ *frame, null []bool) {
 	for depth, lists := range r.lists {
-		lengths, missing := scratch[int32](f, f.n), repeat(f, true)
-		for _, list := range lists {
-			v := list.eval(f)
-			stored := v.array.(array.ListLike)
-			for i := range lengths {
-				from, to := v.bounds(stored, i)
-				lengths[i], missing[i] = max(lengths[i], int32(to-from)), missing[i] && v.isNull(i)
-			}
-		}
-		if f = f.expand(lengths); depth == 0 {
+		lengths, missing := f.longest(lists)
+		if depth == 0 {
 			null = missing
 		}
+		if !slices.ContainsFunc(r.operands, func(own int) bool { return own <= depth }) {
+			f = f.expand(lengths)
+			continue
+		}
+		// An outer item that is read counts even if its own list is empty.
+		empty := scratch[bool](f, f.n)
+		for i, length := range lengths {
+			empty[i], lengths[i] = length == 0, max(length, 1)
+		}
+		f = f.expand(lengths)
+		f.filler = take(f, empty, f.parents)
 	}
 	return f, null
+}
+
+// longest returns the greatest length of the lists in each slot, and where all are null.
+func (f *frame) longest(lists []*node) (lengths []int32, missing []bool) {
+	lengths, missing = scratch[int32](f, f.n), repeat(f, true)
+	for _, list := range lists {
+		before := f.mark()
+		v := list.eval(f)
+		stored := v.array.(array.ListLike)
+		for i := range lengths {
+			from, to := v.bounds(stored, i)
+			lengths[i], missing[i] = max(lengths[i], int32(to-from)), missing[i] && v.isNull(i)
+		}
+		f.releaseSince(before, value{})
+	}
+	return lengths, missing
 }
 
 // expand returns a frame with that many slots for each of this one.
@@ -62,7 +102,7 @@ func (f *frame) expand(lengths []int32) *frame {
 			parents, places = append(parents, int32(parent)), append(places, place)
 		}
 	}
-	if inner.rows = parents; f.rows != nil {
+	if inner.parents, inner.rows = parents, parents; f.rows != nil {
 		inner.rows = take(f, f.rows, parents)
 	}
 	for _, outer := range f.items {
@@ -72,135 +112,38 @@ func (f *frame) expand(lengths []int32) *frame {
 	return inner
 }
 
-// A fold gives a value for each row from a frame of items. It may change null, the rows without a list.
-type fold func(items *frame, null []bool) value
-
 func (c *compiler) reduce(s *syntax) *node {
 	r, outer := &reduction{}, c.within
 	c.within = r
-	t, combine := c.fold(s)
-	if c.within = outer; r.lists == nil {
+	n, combine := c.fold(s)
+	switch c.within = outer; {
+	case r.lists == nil:
 		return c.fail(s.args[0].span, "%s is over the items of a list, and there is none here", s.text)
+	case outer != nil && len(r.lists) > 1:
+		return c.fail(s.span, "this %s would be over the whole row, not over one item of the list around it; use --explode to make rows of that list", s.text)
 	}
-	return newNode(s.span, t, func(f *frame) value {
-		v, done := f.reduced[r]
-		if !done {
-			v = combine(r.enter(f.top))
-			f.reduced[r] = v
+	reduced := newNode(s.span, n.typ(), func(f *frame) value {
+		for _, inner := range r.inner {
+			f.reduced[inner] = inner.eval(f)
 		}
-		if f.rows == nil {
-			return v
-		}
-		spread := value{array: v.array, at: f.rows, truths: take(f, v.truths, f.rows), null: take(f, v.null, f.rows)}
-		if v.at != nil {
-			spread.at = take(f, v.at, f.rows)
-		}
-		return spread
+		return combine(r.frame(f))
 	})
+	reduced.field.Metadata, reduced.parent = n.field.Metadata, n.parent
+	if outer == nil {
+		return reduced
+	}
+	outer.inner = append(outer.inner, reduced)
+	return &node{span: s.span, field: reduced.field, parent: n.parent, eval: func(f *frame) value { return f.spread(f.reduced[reduced]) }}
 }
 
-func (c *compiler) fold(s *syntax) (arrow.DataType, fold) {
-	if s.text == "any" || s.text == "all" {
-		return boolType, quantify(c.condition(s.args[0]), s.text == "any")
+// spread gives each slot its row's value.
+func (f *frame) spread(v value) value {
+	if f.rows == nil {
+		return v
 	}
-	arg := c.scalar(s.args[0])
-	if s.text == "min" || s.text == "max" {
-		if !isText(arg.typ()) {
-			arg = c.number(arg)
-		}
-		return arg.typ(), extreme(arg, s.text == "max")
+	out := value{array: v.array, at: f.rows, truths: take(f, v.truths, f.rows), null: take(f, v.null, f.rows)}
+	if v.at != nil {
+		out.at = take(f, v.at, f.rows)
 	}
-	if arg = c.number(arg); s.text == "sum" && isInteger(arg.typ()) {
-		return intType, c.sumIntegers(s.span, arg)
-	}
-	return floatType, sumFloats(arg, s.text)
-}
-
-func quantify(term *node, isAny bool) fold {
-	return func(f *frame, null []bool) value {
-		v, out := term.eval(f), value{truths: repeat(f.top, !isAny), null: null}
-		for i, holds := range f.bools(v) {
-			out.join(int(f.rows[i]), isAny, holds, v.isNull(i))
-		}
-		return out
-	}
-}
-
-func (s source) sumIntegers(at span, arg *node) fold {
-	return func(f *frame, _ []bool) value {
-		values, null := s.integers(f, arg)
-		sums, empty := scratch[int64](f, f.top.n), repeat(f.top, true)
-		for i, row := range f.rows {
-			var exact bool
-			if sums[row], exact = add(sums[row], values[i]); !exact {
-				s.overflow(f, i, at)
-			}
-			empty[row] = empty[row] && null != nil && null[i]
-		}
-		return computed(f.top, sums, empty)
-	}
-}
-
-// sumFloats serves sum, mean and norm.
-func sumFloats(arg *node, function string) fold {
-	isNorm, isMean := function == "norm", function == "mean"
-	return func(f *frame, _ []bool) value {
-		v := arg.eval(f)
-		sums, counts, empty := scratch[float64](f, f.top.n), scratch[int32](f, f.top.n), scratch[bool](f, f.top.n)
-		for i, x := range f.floats(v) {
-			if isNorm {
-				x = float64(x * x)
-			}
-			if !v.isNull(i) {
-				sums[f.rows[i]] += x
-				counts[f.rows[i]]++
-			}
-		}
-		for row, n := range counts {
-			if empty[row] = n == 0; isNorm {
-				sums[row] = math.Sqrt(sums[row])
-			} else if isMean {
-				sums[row] /= float64(n)
-			}
-		}
-		return computed(f.top, sums, empty)
-	}
-}
-
-// extreme points at each row's least or greatest item, which so keeps its type.
-func extreme(arg *node, isMax bool) fold {
-	return func(f *frame, _ []bool) value {
-		v := arg.eval(f)
-		compare := f.ordering(v)
-		best, empty := scratch[int32](f, f.top.n), repeat(f.top, true)
-		for i, row := range f.rows {
-			if !v.isNull(i) && (empty[row] || compare(i, int(best[row])) > 0 == isMax) {
-				best[row], empty[row] = int32(i), false
-			}
-		}
-		for row, slot := range best {
-			if !empty[row] {
-				best[row] = int32(v.index(int(slot)))
-			}
-		}
-		return value{array: v.array, at: best, null: empty}
-	}
-}
-
-// ordering compares two slots of a value. NaN is the greatest number, as in SQL.
-func (f *frame) ordering(v value) func(i, j int) int {
-	switch t := v.array.DataType(); {
-	case isText(t):
-		text := texts(v.array)
-		return func(i, j int) int { return cmp.Compare(text(v.index(i)), text(v.index(j))) }
-	case t.ID() == arrow.UINT64:
-		values := loadIntegers[uint64](f, v)
-		return func(i, j int) int { return cmp.Compare(values[i], values[j]) }
-	case isInteger(t):
-		values := loadIntegers[int64](f, v)
-		return func(i, j int) int { return cmp.Compare(values[i], values[j]) }
-	}
-	values := f.floats(v)
-	// For cmp, NaN is the least.
-	return func(i, j int) int { return cmp.Compare(-values[j], -values[i]) }
+	return out
 }

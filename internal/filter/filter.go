@@ -40,7 +40,7 @@ func Parse(source string) (*Filter, error) {
 // Resolve checks a condition as a person typed it against the fields, and returns it
 // with each path spelt out, so that it means the same without them: linear.x becomes
 // "linear.x" where that is one column's name. find looks up a dotted name.
-func Resolve(source string, fields []arrow.Field, find func(dotted string) (fieldpath.Path, error)) (string, error) {
+func Resolve(source string, fields *fieldindex.Index, find func(dotted string) (fieldpath.Path, error)) (string, error) {
 	f, err := Parse(source)
 	if err != nil {
 		return "", err
@@ -59,7 +59,7 @@ func Resolve(source string, fields []arrow.Field, find func(dotted string) (fiel
 		resolved.WriteString(source[copied:o.from] + quote(o.path))
 		copied = o.to
 	}
-	_, err = f.Bind(fields)
+	_, err = f.bind(fields)
 	return resolved.String() + source[copied:], err
 }
 
@@ -84,8 +84,10 @@ type Program struct {
 }
 
 // Bind checks the condition against fields in their column.Plain types.
-func (f *Filter) Bind(fields []arrow.Field) (*Program, error) {
-	b := binder{source: f.source, fields: fieldindex.New(fields), paths: f.Paths()}
+func (f *Filter) Bind(fields []arrow.Field) (*Program, error) { return f.bind(fieldindex.New(fields)) }
+
+func (f *Filter) bind(fields *fieldindex.Index) (*Program, error) {
+	b := binder{source: f.source, fields: fields, paths: f.Paths()}
 	root, err := b.bind(f.root)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/fieldindex"
 	"github.com/unspool/unspool/internal/filter"
 )
 
@@ -48,7 +49,7 @@ func sample(tb testing.TB) (fields []arrow.Field, columns []arrow.Array) {
 }
 
 func resolve(text string, fields []arrow.Field) (string, error) {
-	return filter.Resolve(text, fields, func(dotted string) (fieldpath.Path, error) {
+	return filter.Resolve(text, fieldindex.New(fields), func(dotted string) (fieldpath.Path, error) {
 		if path, ok := fieldpath.Parse(fields, dotted); ok {
 			return path, nil
 		}

@@ -68,24 +68,6 @@ func orderText(text string, literal any) order {
 	return 0
 }
 
-// ComparesWithText reports whether a top-level field is compared with a text literal.
-func (f *Filter) ComparesWithText(name string) bool {
-	var within func(expr) bool
-	within = func(e expr) bool {
-		switch e := e.(type) {
-		case junction:
-			return slices.ContainsFunc(e.terms, within)
-		case negation:
-			return within(e.term)
-		case comparison:
-			_, isText := e.right.literal.(string)
-			return isText && slices.Equal(e.left.path, fieldpath.Path{name})
-		}
-		return false
-	}
-	return within(f.root)
-}
-
 // Over returns a condition on only the usable fields that is true wherever this one
 // is: the terms of its outermost "and" that name no other. It may be empty.
 func (f *Filter) Over(usable func(fieldpath.Path) bool) string {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/decimal256"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
@@ -74,3 +75,6 @@ func (p *Program) Evaluate(columns []arrow.Array, holds, unknown []bool) {
 		holds[i], unknown[i] = t == isTrue, t == isUnknown
 	}
 }
+
+// Decimals gives access to an array of any decimal type.
+func Decimals(values arrow.Array) func(i int) decimal256.Num { return decimalValues(values) }

@@ -30,7 +30,7 @@ type Sources interface {
 	HasTopic(name string) bool
 	// FirstRow returns the topic's first row, whatever the window, or nil. The caller releases it.
 	FirstRow(ctx context.Context, fields []fieldpath.Path) (arrow.RecordBatch, error)
-	// PushFilter has the scan apply a condition in the language of package filter, and reports
-	// whether it does. It declines one that could change the result by running earlier.
-	PushFilter(condition string) bool
+	// PushFilter has the scan apply those parts of a condition, as it was typed, that cannot
+	// change the result by running earlier. It returns what is left, resolved, or "".
+	PushFilter(condition string) (rest string, _ error)
 }

@@ -151,3 +151,18 @@ def test_an_output_reads_back_with_its_clock(unspool_binary, tmp_path, suffix, u
     assert got["_index"].to_pylist() == times
     if suffix == "csv":
         assert "0,2023-11-14T22:13:20.123456" + ("789Z" if unit == "ns" else "Z") in out.read_text()
+
+
+def test_selected_times_are_timestamps(drive):
+    keywords = {"topic": "/imu", "with_": "o=/odom:", "meta": "_log_time"}
+    times = ["o._index", "_index as own", "_log_time as logged"]
+    got = read(drive, select=[*times, "_index - o._index as age"], timestamps="ns", **keywords)
+    assert got.schema.types[2:] == [pa.timestamp("ns", "UTC")] * 3 + [pa.int64()]
+    assert got["own"].equals(got["_index"])
+
+
+def test_copies_of_the_row_and_its_time_read_back(unspool_binary, drive, tmp_path):
+    out = tmp_path / "out.parquet"
+    subprocess.run([unspool_binary, "read", drive, "-t/imu", "--select=_index as t, _row as r", "-o", out], check=True)
+    got = read(out)
+    assert (got["t"], got["r"]) == (got["_index"], got["_row"])

@@ -13,6 +13,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
+	"github.com/unspool/unspool/internal/annotation"
 	"github.com/unspool/unspool/internal/expr"
 	"github.com/unspool/unspool/internal/filter"
 	"github.com/unspool/unspool/internal/op"
@@ -77,12 +78,13 @@ func (p project) Check() error {
 
 func (p project) Bind(_ context.Context, s op.Sources) (op.Operator, error) {
 	bound, schema := project{Columns: []column{}}, s.Schema()
+	scope := expr.NewScope(schema)
 	for _, c := range p.Columns {
 		typed, err := expr.Parse(c.Expr)
 		if err != nil {
 			return nil, err
 		}
-		if c.Expr, err = typed.Resolve(schema, s.Resolve); err != nil {
+		if c.Expr, err = typed.Resolve(scope, s.Resolve); err != nil {
 			return nil, err
 		}
 		isMark := c.Name == schema.Field(0).Name || c.Name == schema.Field(1).Name
@@ -104,6 +106,7 @@ func (p project) Bind(_ context.Context, s op.Sources) (op.Operator, error) {
 
 func (p project) compile(in *arrow.Schema) (programs []*expr.Program, out *arrow.Schema, _ error) {
 	fields := []arrow.Field{in.Field(0), in.Field(1)}
+	scope, row := expr.NewScope(in), arrow.StructOf(in.Fields()...)
 	taken := map[string]bool{fields[0].Name: true, fields[1].Name: true}
 	for _, c := range p.Columns {
 		if taken[c.Name] {
@@ -113,16 +116,31 @@ func (p project) compile(in *arrow.Schema) (programs []*expr.Program, out *arrow
 		if err != nil {
 			return nil, nil, err
 		}
-		program, err := parsed.Compile(in)
+		program, err := parsed.Compile(scope)
 		if err != nil {
 			return nil, nil, err
 		}
 		field := program.Field
-		field.Name, taken[c.Name] = c.Name, true
+		// A copy of _row or _index must not be taken for the column itself.
+		field.Name, field.Metadata, taken[c.Name] = c.Name, annotation.Only(field.Metadata), true
+		if isTime(row, program.Copied) {
+			field.Metadata = arrow.NewMetadata(append(field.Metadata.Keys(), op.TimeMarker), append(field.Metadata.Values(), "true"))
+		}
 		programs, fields = append(programs, program), append(fields, field)
 	}
-	metadata := in.Metadata()
-	return programs, arrow.NewSchema(fields, &metadata), nil
+	return programs, arrow.NewSchema(fields, nil), nil
+}
+
+func isTime(parent *arrow.StructType, path fieldpath.Path) bool {
+	for depth, name := range path {
+		f, _ := parent.FieldByName(name)
+		inner, isStruct := f.Type.(*arrow.StructType)
+		if !isStruct {
+			return op.IsTime(f, parent, depth > 0)
+		}
+		parent = inner
+	}
+	return false
 }
 
 func (p project) Schema(in *arrow.Schema, _ []*arrow.Schema) (*arrow.Schema, error) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -54,33 +53,22 @@ func (t timestamps) Check() error {
 }
 
 func (t timestamps) Schema(in *arrow.Schema, _ []*arrow.Schema) (*arrow.Schema, error) {
-	fields := t.retypeFields(in.Fields())
-	fields[1].Type = t.inUTC()
-	return arrow.NewSchema(fields, nil), nil
+	return arrow.NewSchema(t.retypeFields(arrow.StructOf(in.Fields()...), false), nil), nil
 }
 
-func (t timestamps) inUTC() arrow.DataType {
-	return &arrow.TimestampType{Unit: units[t.Unit], TimeZone: "UTC"}
-}
-
-func (t timestamps) retypeFields(fields []arrow.Field) []arrow.Field {
+func (t timestamps) retypeFields(parent *arrow.StructType, nested bool) []arrow.Field {
+	fields := parent.Fields()
 	for i, f := range fields {
-		if f.Type.ID() == arrow.INT64 && (isMetaTime(f.Name) || i > 0 && isRowTime(fields[i-1], f)) {
-			fields[i].Type = t.inUTC()
-		} else {
-			fields[i].Type = t.retype(f.Type)
+		if fields[i].Type = t.retype(f.Type); op.IsTime(f, parent, nested) {
+			fields[i].Type = &arrow.TimestampType{Unit: units[t.Unit], TimeZone: "UTC"}
 		}
 	}
 	return fields
 }
 
-func isMetaTime(column string) bool { return column == "_log_time" || column == "_publish_time" }
-
-// isRowTime knows the _index of a joined row, flat or not, by the _row before it.
-func isRowTime(before, f arrow.Field) bool {
-	prefix, isIndex := strings.CutSuffix(strings.TrimRight(f.Name, "_"), "_index")
-	return isIndex && (prefix == "" || strings.HasSuffix(prefix, ".")) &&
-		before.Type.ID() == arrow.UINT64 && strings.TrimRight(before.Name, "_") == prefix+"_row"
+func (t timestamps) retypeItem(item arrow.Field) arrow.Field {
+	item.Type = t.retype(item.Type)
+	return item
 }
 
 func (t timestamps) retype(old arrow.DataType) arrow.DataType {
@@ -88,13 +76,13 @@ func (t timestamps) retype(old arrow.DataType) arrow.DataType {
 	case *arrow.TimestampType:
 		return &arrow.TimestampType{Unit: units[t.Unit], TimeZone: old.TimeZone}
 	case *arrow.StructType:
-		return arrow.StructOf(t.retypeFields(old.Fields())...)
+		return arrow.StructOf(t.retypeFields(old, true)...)
 	case *arrow.MapType:
 		return arrow.MapOf(t.retype(old.KeyType()), t.retype(old.ItemType()))
 	case *arrow.ListType:
-		return arrow.ListOfField(t.retypeFields(old.Fields())[0])
+		return arrow.ListOfField(t.retypeItem(old.ElemField()))
 	case *arrow.FixedSizeListType:
-		return arrow.FixedSizeListOfField(old.Len(), t.retypeFields(old.Fields())[0])
+		return arrow.FixedSizeListOfField(old.Len(), t.retypeItem(old.ElemField()))
 	}
 	return old
 }

@@ -5,15 +5,12 @@ package where
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/expr"
-	"github.com/unspool/unspool/internal/filter"
 	"github.com/unspool/unspool/internal/op"
 )
 
@@ -49,29 +46,11 @@ func (w where) Check() error {
 }
 
 func (w where) Bind(_ context.Context, s op.Sources) (op.Operator, error) {
-	pushed := func(condition string) bool {
-		_, err := filter.Parse(condition)
-		return err == nil && s.PushFilter(condition)
-	}
-	if pushed(w.Condition) {
-		return nil, nil
-	}
-	condition, err := expr.ParseCondition(w.Condition)
-	if err != nil {
+	rest, err := s.PushFilter(w.Condition)
+	if rest == "" {
 		return nil, err
 	}
-	resolved, err := condition.Resolve(s.Schema(), s.Resolve)
-	if err != nil {
-		return nil, err
-	}
-	if condition, err = expr.ParseCondition(resolved); err != nil {
-		return nil, err
-	}
-	rest := slices.DeleteFunc(condition.Conjuncts(), pushed)
-	if len(rest) == 0 {
-		return nil, nil
-	}
-	bound := where{Condition: strings.Join(rest, " and ")}
+	bound := where{Condition: rest}
 	program, err := bound.compile(s.Schema())
 	if err != nil {
 		return nil, err
@@ -85,7 +64,7 @@ func (w where) compile(in *arrow.Schema) (*expr.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return condition.Compile(in)
+	return condition.Compile(expr.NewScope(in))
 }
 
 func (w where) Schema(in *arrow.Schema, _ []*arrow.Schema) (*arrow.Schema, error) {
