@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,12 +19,17 @@ import (
 // TopicID is that name. A pattern is a name, or a glob in which * stands for any text, slashes
 // included, and ? for one character. No patterns match every topic.
 //
+// A time such as +1s is the same moment for all of them.
+//
 // A pattern that matches nothing is an error. A topic that cannot be decoded is an error if it
 // is named, and is otherwise left out with a warning.
 func (c *Catalog) PlanTopics(ctx context.Context, patterns []string, q Query) ([]*core.Plan, error) {
 	names, named, err := c.matchTopics(patterns)
 	if err == nil {
 		names, err = c.readable(names, named)
+	}
+	if err == nil {
+		q, err = c.withOneOrigin(ctx, names, q)
 	}
 	if err != nil {
 		return nil, err
@@ -48,6 +55,35 @@ func (c *Catalog) PlanTopics(ctx context.Context, patterns []string, q Query) ([
 		c.config.OnWarning(misses[0])
 	}
 	return plans, nil
+}
+
+// withOneOrigin makes the query's window absolute. Topics on clocks of their own, such as tables,
+// would otherwise each count from their own start.
+func (c *Catalog) withOneOrigin(ctx context.Context, names []string, q Query) (Query, error) {
+	none := new(Instant)
+	if len(names) < 2 || !cmp.Or(q.Start, none).isRelative() && !cmp.Or(q.End, none).isRelative() {
+		return q, nil
+	}
+	quiet := *c
+	quiet.config.OnWarning = func(*fault.Error) {} // Planning gives them.
+	var all []*topicFile
+	for _, name := range names {
+		quiet.files = c.withoutOtherTables(name)
+		own, err := quiet.topicFilesIn(q.SchemaMode, name)
+		if err != nil {
+			return q, err
+		}
+		all = append(all, own...)
+	}
+	if err := quiet.setClocks(ctx, all, q); err != nil {
+		return q, err
+	}
+	window, err := quiet.window(ctx, all, c.files, q)
+	if err != nil {
+		return q, err
+	}
+	q.Start, q.End = &Instant{Nanos: window.Start}, &Instant{Nanos: window.End}
+	return q, nil
 }
 
 // withoutOtherTables leaves out the tables that are listed under another name. A read of one topic
@@ -108,7 +144,11 @@ func (c *Catalog) readable(names []string, named map[string]bool) ([]string, err
 			kept = append(kept, name)
 			continue
 		}
-		failures = append(failures, fault.From(err, fault.UnsupportedFormat))
+		// A topic whose schemas disagree is read as its parts, such as /imu#1.
+		isPart := func(other string) bool { return strings.HasPrefix(other, name+"#") }
+		if !errors.Is(err, fault.AmbiguousTopic) || !slices.ContainsFunc(names, isPart) {
+			failures = append(failures, fault.From(err, fault.UnsupportedFormat))
+		}
 	}
 	if len(kept) == 0 && len(failures) > 0 {
 		return nil, failures[0]

@@ -3,61 +3,74 @@ package cat
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
+	"context"
 	"io"
-	"iter"
-	"strconv"
-	"strings"
-	"time"
-	"unicode/utf8"
+	"math"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-
+	"github.com/unspool/unspool/catalog"
+	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/encode"
 	"github.com/unspool/unspool/internal/interleave"
-	"github.com/unspool/unspool/internal/op"
-	"github.com/unspool/unspool/internal/util/printable"
-	"github.com/unspool/unspool/output"
+	"github.com/unspool/unspool/internal/util/each"
+	"github.com/unspool/unspool/registry"
 )
 
-// Options say what is printed.
-type Options struct {
-	// Topics names the plans that the runs come from.
+// A Request says what to print.
+type Request struct {
+	Registry *registry.Registry
+	Files    *catalog.Catalog
+	// Topics are names or globs; none is every topic.
 	Topics []string
+	// Query's limit and tail count the messages of all topics together.
+	Query   catalog.Query
+	Options core.Options
 	// ForPeople chooses lines of time, topic and message, in place of JSON Lines.
 	ForPeople bool
-	// Limit, if not nil, is the most messages.
-	Limit *uint64
 }
 
-// Print writes a line for each row. If the read fails, the lines before that are written whole.
-func Print(w io.Writer, runs iter.Seq2[interleave.Run, error], options Options) (err error) {
-	topics, err := newTopics(options)
-	if err != nil || options.Limit != nil && *options.Limit == 0 {
+// Print writes a line for each message. If the read fails, the lines before that are written whole.
+func Print(ctx context.Context, w io.Writer, r Request) error {
+	perTopic, noLimit := r.Query, new(uint64(math.MaxUint64))
+	perTopic.Limit, perTopic.Tail = nil, nil
+	plans, err := r.Files.PlanTopics(ctx, r.Topics, perTopic)
+	limit := min(*cmp.Or(r.Query.Limit, noLimit), *cmp.Or(r.Query.Tail, noLimit))
+	if err != nil || limit == 0 || len(plans) == 0 {
 		return err
 	}
+	var skip uint64
+	if r.Query.Tail != nil {
+		if plans, skip, err = r.tail(ctx, plans); err != nil {
+			return err
+		}
+	}
 	out := bufio.NewWriterSize(w, encode.BufferSize)
+	err = r.print(ctx, out, plans, skip, limit)
+	return cmp.Or(err, outputFault(out.Flush()))
+}
+
+func (r Request) print(ctx context.Context, out *bufio.Writer, plans []*core.Plan, skip, limit uint64) error {
+	topics, err := newTopics(topicNames(plans), r.ForPeople)
+	if err != nil {
+		return err
+	}
 	defer func() {
 		for i := range topics {
 			topics[i].release()
 		}
-		if failure := out.Flush(); err == nil {
-			err = outputFault(failure)
-		}
 	}()
-	var printed uint64
-	for run, err := range runs {
+	for run, err := range interleave.Read(ctx, r.Registry, plans, interleave.Options{Options: r.Options}) {
 		if err != nil {
 			return err
 		}
-		for row := run.Start; row < run.End; row++ {
+		skipped := min(skip, uint64(run.End-run.Start))
+		skip -= skipped
+		for row := run.Start + int(skipped); row < run.End; row++ {
 			if err := topics[run.Plan].print(out, run.Batch, row); err != nil {
 				return err
 			}
-			if printed++; options.Limit != nil && printed == *options.Limit {
+			if limit--; limit == 0 {
 				return nil
 			}
 		}
@@ -65,136 +78,13 @@ func Print(w io.Writer, runs iter.Seq2[interleave.Run, error], options Options) 
 	return nil
 }
 
+func topicNames(plans []*core.Plan) []string {
+	return each.Map(plans, func(p *core.Plan) string { return p.TopicID })
+}
+
 func outputFault(err error) error {
 	if err == nil {
 		return nil
 	}
 	return fault.From(err, fault.OutputError).InFile("stdout")
-}
-
-// A topic prints its rows in order. It encodes many at once, and hands their lines out one by one.
-type topic struct {
-	forPeople bool
-	// label is what each line says of the topic.
-	label  string
-	writer *output.Writer
-	lines  bytes.Buffer
-	// batch is the one being encoded, in the shape that is printed.
-	batch arrow.RecordBatch
-	times []int64
-	// pieceRows is how many rows are encoded next.
-	pieceRows int
-}
-
-// pieceBytes is the text that a topic aims to hold.
-const pieceBytes = 128 << 10
-
-// maxAligned is the longest name to which the others are padded.
-const maxAligned = 40
-
-func newTopics(options Options) ([]topic, error) {
-	topics, width := make([]topic, len(options.Topics)), 0
-	for _, name := range options.Topics {
-		width = max(width, min(utf8.RuneCountInString(printable.String(name)), maxAligned))
-	}
-	for i, name := range options.Topics {
-		topics[i] = topic{forPeople: options.ForPeople, pieceRows: 1}
-		if options.ForPeople {
-			name = printable.String(name)
-			topics[i].label = "  " + name + strings.Repeat(" ", 2+max(width-utf8.RuneCountInString(name), 0))
-			continue
-		}
-		var err error
-		if topics[i].label, err = jsonOpening(name); err != nil {
-			return nil, err
-		}
-	}
-	return topics, nil
-}
-
-// jsonOpening returns an object up to its second member. The name is escaped as all other text is.
-func jsonOpening(name string) (string, error) {
-	names := array.NewStringBuilder(memory.DefaultAllocator)
-	names.Append(name)
-	schema := arrow.NewSchema([]arrow.Field{{Name: "topic", Type: arrow.BinaryTypes.String}}, nil)
-	var line strings.Builder
-	writer, err := output.New(&line, output.JSONL, schema)
-	if err != nil {
-		return "", err
-	}
-	if err := writer.Write(array.NewRecordBatch(schema, []arrow.Array{names.NewArray()}, 1)); err != nil {
-		return "", err
-	}
-	err = writer.Close()
-	return strings.TrimSuffix(line.String(), "}\n") + ",", err
-}
-
-func (t *topic) print(out *bufio.Writer, batch arrow.RecordBatch, row int) error {
-	if t.lines.Len() == 0 {
-		if err := t.encode(batch, row); err != nil {
-			return err
-		}
-	}
-	line := t.lines.Next(bytes.IndexByte(t.lines.Bytes(), '\n') + 1)
-	opening := out.AvailableBuffer()
-	if t.forPeople {
-		opening = appendTime(opening, t.times[row])
-	} else {
-		line = line[len("{"):]
-	}
-	_, _ = out.Write(append(opening, t.label...)) // The next write reports a failure too.
-	_, err := out.Write(line)
-	return outputFault(err)
-}
-
-// encode makes the lines of some rows of the batch, from start on.
-func (t *topic) encode(batch arrow.RecordBatch, start int) (err error) {
-	if start == 0 {
-		shape := enveloped
-		if t.forPeople {
-			shape = withBlobSizes
-		}
-		t.batch, t.times = shape(batch), op.Batch{Rows: batch}.Times()
-	}
-	end := min(int64(start+t.pieceRows), batch.NumRows())
-	rows := t.batch.NewSlice(int64(start), end)
-	defer rows.Release()
-	if end == batch.NumRows() {
-		t.release()
-	}
-	if t.writer == nil {
-		if t.writer, err = output.New(&t.lines, output.JSONL, rows.Schema()); err != nil {
-			return err
-		}
-	}
-	if err := t.writer.Write(rows); err != nil {
-		return err
-	}
-	t.pieceRows = max(1, min(2*t.pieceRows, int(rows.NumRows())*pieceBytes/t.lines.Len()))
-	return nil
-}
-
-func (t *topic) release() {
-	if t.batch != nil {
-		t.batch.Release()
-		t.batch = nil
-	}
-}
-
-// firstEpochTime is in 1973. A smaller time counts from a boot or a simulation's start.
-const firstEpochTime = 1e17
-
-func appendTime(dst []byte, nanos int64) []byte {
-	if nanos >= firstEpochTime {
-		return time.Unix(0, nanos).UTC().AppendFormat(dst, "2006-01-02T15:04:05.000000000Z")
-	}
-	size := uint64(nanos)
-	if nanos < 0 {
-		dst, size = append(dst, '-'), -size
-	}
-	dst = strconv.AppendUint(dst, size/1e9, 10)
-	point := len(dst)
-	dst = strconv.AppendUint(dst, 1e9+size%1e9, 10) // The leading 1 keeps the zeros.
-	dst[point] = '.'
-	return append(dst, 's')
 }
