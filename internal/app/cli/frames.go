@@ -25,14 +25,15 @@ func (h *host) framesCommand() *cobra.Command {
 		Example: `  unspool frames drive.mcap -t /camera/image_raw --every 1s -o frames/
   unspool frames drive.mcap -t /camera/video --start +10s --end +20s -o clip.mp4`,
 		PreRunE: func(*cobra.Command, []string) error {
-			otherFiles := []string{".mkv", ".mov", ".avi", ".webm", ".gif", ".png", ".jpg", ".jpeg"}
+			otherFiles := []string{".mkv", ".mov", ".avi", ".webm", ".gif", ".png", ".jpg", ".jpeg", ".npy", ".h264", ".h265"}
 			if path == "" || path == "-" || slices.Contains(otherFiles, strings.ToLower(filepath.Ext(path))) {
 				return fault.New(fault.InvalidRequest, "frames needs -o with a folder, or with a name that ends in .mp4")
 			}
 			return nil
 		},
 	}
-	addSelectionFlags(cmd.Flags(), &query, "topic", "start", "end", "time", "time-unit", "time-offset", "rows", "where", "limit", "every", "order", "schema-mode")
+	addSelectionFlags(cmd.Flags(), &query, "topic", "start", "end", "time", "time-unit", "time-offset", "rows", "where", "limit", "tail",
+		"every", "with", "with-time", "with-offset", "tolerance", "match", "order", "schema-mode")
 	cmd.Flags().StringVarP(&path, "output", "o", "", "the `folder` for a file per frame, or a movie's name, which ends in .mp4")
 	return h.queryCommand(cmd, &query, func(ctx context.Context, s *sources, files *catalog.Catalog) (err error) {
 		inputs := append(files.Paths(), cmd.Flags().Args()...)

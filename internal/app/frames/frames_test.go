@@ -96,11 +96,12 @@ func TestClipReachesBackToAKeyframe(t *testing.T) {
 				frames = append(frames, c.delimiter+units)
 			}
 			job, path := jobOf(t, codec, 1e9, frames...), filepath.Join(t.TempDir(), "clip.mp4")
-			job.Query.Start = &catalog.Instant{Nanos: 7e9}
-			must(job.WriteMovie(t.Context(), path))
-			probe := append(strings.Fields("-v error -count_frames -show_entries stream=nb_read_frames -of csv=p=0"), path)
-			if got := must(exec.CommandContext(t.Context(), "ffprobe", probe...).CombinedOutput()); strings.TrimSpace(string(got)) != "6" {
-				t.Errorf("want the 6 frames from the fifth on, got %s", got)
+			for _, job.Query = range []catalog.Query{{Start: &catalog.Instant{Nanos: 7e9}}, {Tail: new(uint64(3))}} {
+				must(job.WriteMovie(t.Context(), path))
+				probe := append(strings.Fields("-v error -count_frames -show_entries stream=nb_read_frames -of csv=p=0"), path)
+				if got := must(exec.CommandContext(t.Context(), "ffprobe", probe...).CombinedOutput()); strings.TrimSpace(string(got)) != "6" {
+					t.Errorf("want the 6 frames from the fifth on, got %s", got)
+				}
 			}
 		})
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/core/scan"
 )
 
 // WriteMovie writes the frames in time order as an MP4 file, and returns how many.
@@ -113,9 +112,10 @@ func (m *movie) findKeyframe(ctx context.Context, j Job, first frame) (start int
 // between selects every frame of a window, on the job's clock.
 func (j Job) between(start, end int64) catalog.Query {
 	q := j.Query
-	q.Start, q.End = &catalog.Instant{Nanos: start}, &catalog.Instant{Nanos: end}
-	q.Rows, q.Where, q.Limit, q.Flags = scan.Mask{}, "", nil, nil
-	return q
+	return catalog.Query{
+		Topic: q.Topic, Time: q.Time, TimeUnit: q.TimeUnit, TimeOffset: q.TimeOffset, SchemaMode: q.SchemaMode, Order: q.Order,
+		Start: &catalog.Instant{Nanos: start}, End: &catalog.Instant{Nanos: end},
+	}
 }
 
 func (m *movie) noteParameters(f frame) bool {
