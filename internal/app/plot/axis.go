@@ -49,10 +49,11 @@ func (a axis) fraction(v float64) float64 { return (v - a.low) / a.span() }
 
 // axes returns the ranges for an area whose width is aspect times its height.
 func (f *Figure) axes(aspect float64) (x, y axis) {
-	const margin = 0.04
+	// The margin of time keeps a spike in the first row off the axis.
+	const margin, timeMargin = 0.04, 0.008
 	b := boundsOf(f.lines...)
 	if !f.oneScale {
-		return newAxis(b.min.x, b.max.x, 0), newAxis(b.min.y, b.max.y, margin)
+		return newAxis(b.min.x, b.max.x, timeMargin), newAxis(b.min.y, b.max.y, margin)
 	}
 	half := max(b.width()/aspect, b.height()) / 2
 	centre := point{b.min.x + b.width()/2, b.min.y + b.height()/2}

@@ -44,7 +44,7 @@ type pen struct {
 func linePen(i int) pen { return pen{palette[i%len(palette)], 1.25, dashes[i/len(palette)]} }
 
 // dotSize is a dot's width, as a multiple of its pen's.
-const dotSize = 2
+const dotSize = 3
 
 // A label is a line of text. Its anchor is the fraction of it that lies before at, on the baseline.
 type label struct {

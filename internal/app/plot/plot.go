@@ -141,7 +141,7 @@ func nameLines(leaves []*node) (axis string, labels []string) {
 	for _, leaf := range leaves {
 		label := leaf.name
 		if oneColumn {
-			label = strings.TrimPrefix(label[len(first.column):], ".")
+			label = strings.TrimPrefix(label, first.column+".")
 		}
 		if !oneUnit {
 			label = withUnit(label, leaf.unit)
