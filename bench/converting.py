@@ -1,5 +1,6 @@
 """The rows about `unspool convert`."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from workloads import Bench, times
 def workloads(bench: Bench) -> Iterator[tuple[str, Callable[[], Result]]]:
     yield "convert, 10 s of robot.mcap", partial(clip, bench)
     yield "convert, all of robot.mcap", partial(against_cp, bench)
+    yield "convert, all of robot.mcap, both on disk", partial(against_flushed_cp, bench)
     yield "convert, ten times the data", partial(tenfold_memory, bench)
 
 
@@ -41,6 +43,20 @@ def against_cp(bench: Bench) -> Result:
     same.check_count(mcap_statistics(output(bench)).message_count, mcap_statistics(path).message_count)
     copy.unlink()
     return Result("cp", times(pair), pair.ratio, "x the time", at_most=2)
+
+
+def against_flushed_cp(bench: Bench) -> Result:
+    """convert waits until its file is on the disk, while cp alone leaves its copy in the page cache."""
+    path, copy = robot.log(bench), bench.scratch / "copied.mcap"
+
+    def cp() -> None:
+        run(["cp", path, copy])
+        with copy.open("rb+") as file:
+            os.fsync(file.fileno())
+
+    pair = paired(convert(bench, path).seconds, lambda: seconds(cp), bench.runs)
+    copy.unlink()
+    return Result("cp and fsync", times(pair), pair.ratio, "x the time", at_most=2)
 
 
 def tenfold_memory(bench: Bench) -> Result:
