@@ -10,7 +10,6 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/app/info"
-	"github.com/unspool/unspool/internal/util/atomicfile"
 )
 
 func (h *host) attachmentCommand() *cobra.Command {
@@ -30,7 +29,7 @@ func (h *host) attachmentCommand() *cobra.Command {
 		}
 		content, err := s.registry.OpenAttachment(ctx, found.File.URI, found.Attachment)
 		if err == nil {
-			err = out.copyAttachment(ctx, content)
+			err = out.write(ctx, func(w io.Writer) error { return copyTo(w, out.name(), content) })
 			_ = content.Close() // It was only read.
 		}
 		if failure := faultOf(err); failure != nil && failure.File == "" {
@@ -41,31 +40,12 @@ func (h *host) attachmentCommand() *cobra.Command {
 	onSources := cmd.RunE
 	cmd.Args = needs("a log and an attachment's name", cobra.ExactArgs(2))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if name = args[1]; out.path == "" && isTerminal(os.Stdout) {
+		if name = args[1]; out.isStdout() && isTerminal(os.Stdout) {
 			return fault.New(fault.InvalidRequest, "an attachment may be binary, and stdout is a terminal; add -o FILE, or a pipe")
 		}
 		return onSources(cmd, args[:1])
 	}
 	return cmd
-}
-
-func (d *destination) copyAttachment(ctx context.Context, content io.Reader) error {
-	if d.path == "" || d.path == "-" {
-		return copyTo(os.Stdout, "stdout", content)
-	}
-	// After an interrupt, the process may end before a new file is removed.
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	file, err := atomicfile.Create(d.path)
-	if err != nil {
-		return err
-	}
-	d.atExit(file.Abort)
-	if err := copyTo(file, d.path, content); err != nil {
-		return err
-	}
-	return file.Commit()
 }
 
 // copyTo takes an error without a kind for the output's.

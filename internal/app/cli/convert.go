@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 	"time"
@@ -13,7 +14,6 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/app/convert"
 	"github.com/unspool/unspool/internal/mcapwrite"
-	"github.com/unspool/unspool/internal/util/atomicfile"
 )
 
 func (h *host) convertCommand() *cobra.Command {
@@ -50,20 +50,14 @@ func (h *host) convertCommand() *cobra.Command {
 
 func (d *destination) convert(ctx context.Context, req convert.Request) error {
 	began := time.Now()
-	// After an interrupt, the process may end before a new file is removed.
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	file, err := atomicfile.Create(d.path)
-	if err != nil {
-		return err
-	}
-	d.atExit(file.Abort)
-	messages, err := convert.Write(ctx, file, req)
-	if err != nil {
-		return fault.From(err, fault.OutputError)
-	}
-	if err := file.Commit(); err != nil || !d.stats {
+	var messages int64
+	err := d.write(ctx, func(out io.Writer) (err error) {
+		if messages, err = convert.Write(ctx, out, req); err != nil {
+			return fault.From(err, fault.OutputError)
+		}
+		return nil
+	})
+	if err != nil || !d.stats {
 		return err
 	}
 	bytesRead, elapsed := req.Registry.BytesRead(), time.Since(began)

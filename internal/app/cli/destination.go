@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -103,45 +102,58 @@ func (d *destination) refuseInputs(inputs []string) error {
 	return nil
 }
 
+func (d *destination) isStdout() bool { return d.path == "" || d.path == "-" }
+
+func (d *destination) name() string {
+	if d.isStdout() {
+		return "stdout"
+	}
+	return d.path
+}
+
+// write gives fill the file of -o, which appears only if fill succeeds, or else stdout.
+func (d *destination) write(ctx context.Context, fill func(io.Writer) error) error {
+	if d.isStdout() {
+		return fill(os.Stdout)
+	}
+	// After an interrupt, the process may end before a new file is removed.
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	file, err := atomicfile.Create(d.path)
+	if err != nil {
+		return err
+	}
+	d.atExit(file.Abort)
+	if err := fill(file); err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
 // execute runs the plan and writes its rows.
 func (d *destination) execute(ctx context.Context, plan *core.Plan, r *registry.Registry) error {
 	began := time.Now()
-	var out io.Writer = os.Stdout
-	commit := func() error { return nil }
-	if d.path != "" {
-		// After an interrupt, the process may end before a new file is removed.
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		file, err := atomicfile.Create(d.path)
-		if err != nil {
-			return err
-		}
-		d.atExit(file.Abort)
-		out, commit = file, file.Commit
-	}
 	if plan.Limit != nil {
 		d.style.MaxRows = 0
 	}
-	d.style.Name, d.style.Topic = cmp.Or(d.path, "stdout"), lake.TopicOf(ctx, plan, r)
-	result, err := core.Execute(ctx, plan, r, d.options)
-	if err != nil {
+	d.style.Name, d.style.Topic = d.name(), lake.TopicOf(ctx, plan, r)
+	var stats core.Stats
+	err := d.write(ctx, func(out io.Writer) error {
+		result, err := core.Execute(ctx, plan, r, d.options)
+		if err != nil {
+			return err
+		}
+		defer result.Close()
+		defer d.showProgress(result)()
+		err = output.Write(out, d.format, result, d.style.Apply)
+		stats = result.Stats()
 		return err
+	})
+	if err == nil && d.stats {
+		d.printStats(stats, r.BytesRead(), time.Since(began))
 	}
-	defer result.Close()
-	stopProgress := d.showProgress(result)
-	err = output.Write(out, d.format, result, d.style.Apply)
-	stopProgress()
-	if err == nil {
-		err = commit()
-	}
-	if err != nil {
-		return err
-	}
-	if d.stats {
-		d.printStats(result.Stats(), r.BytesRead(), time.Since(began))
-	}
-	return nil
+	return err
 }
 
 func (d *destination) printStats(s core.Stats, bytesRead int64, elapsed time.Duration) {

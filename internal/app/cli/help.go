@@ -38,7 +38,7 @@ func headingOf(cmd *cobra.Command, name string) string {
 		return globalFlags
 	case strings.HasPrefix(name, "max-") || slices.Contains([]string{"workers", "partitions", "memory"}, name):
 		return limitFlags
-	case slices.Contains([]string{"to", "output", "wide", "json", "no-csv-guard", "stats"}, name):
+	case slices.Contains([]string{"to", "output", "wide", "json", "no-csv-guard", "compression", "stats"}, name):
 		return outputFlags
 	case name == query.DamageSetting(nil).Flag || slices.ContainsFunc(query.DecoderSettings(new(catalog.Config)), isSetting):
 		return sourceFlags

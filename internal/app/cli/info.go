@@ -19,9 +19,10 @@ import (
 )
 
 func (h *host) infoCommand() *cobra.Command {
-	var asJSON, stats bool
+	var asJSON, wide, stats bool
 	cmd := &cobra.Command{Use: "info SOURCE...", Short: "Show each topic's times, rate, largest gap and size, with metadata, attachments and damage"}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with all metadata uncut")
+	cmd.Flags().BoolVar(&wide, "wide", false, "show all metadata, uncut")
 	cmd.Flags().BoolVar(&stats, "stats", false, "print the bytes read on stderr")
 	return h.sourceCommand(cmd, func(ctx context.Context, s *sources, files *catalog.Catalog) error {
 		report, err := info.Gather(ctx, files)
@@ -34,17 +35,17 @@ func (h *host) infoCommand() *cobra.Command {
 		case asJSON:
 			return printJSON(report)
 		}
-		return printInfo(report)
+		return printInfo(report, wide)
 	})
 }
 
-func printInfo(r *info.Report) error {
+func printInfo(r *info.Report, wide bool) error {
 	sections := []string{trafficTable(r.Topics)}
 	if len(r.Compression) > 0 {
 		sections = append(sections, printable.String("compression: "+strings.Join(r.Compression, ", ")))
 	}
 	if len(r.Metadata) > 0 {
-		sections = append(sections, metadataTable(r.Metadata))
+		sections = append(sections, metadataTable(r.Metadata, wide))
 	}
 	var rows []table.Row
 	for _, a := range r.Attachments {
@@ -115,8 +116,11 @@ func readableGap(nanos uint64) string {
 	return gap.Round(unit).String()
 }
 
-func metadataTable(metadata []info.Metadata) string {
-	const maxKeys, maxWidth = 24, 80
+func metadataTable(metadata []info.Metadata, wide bool) string {
+	maxKeys, maxWidth := 24, 80
+	if wide {
+		maxKeys, maxWidth = math.MaxInt, math.MaxInt
+	}
 	var rows []table.Row
 	for _, m := range metadata {
 		first := len(rows)
@@ -127,7 +131,7 @@ func metadataTable(metadata []info.Metadata) string {
 			rows = append(rows, table.Row{"", key, text.Snip(printable.String(m.Values[key]), maxWidth, "…"), ""})
 		}
 		if len(keys) > maxKeys {
-			rows = append(rows, table.Row{"", "…", fmt.Sprintf("%d more in --json", len(keys)-maxKeys), ""})
+			rows = append(rows, table.Row{"", "…", fmt.Sprintf("%d more with --wide", len(keys)-maxKeys), ""})
 		} else if len(keys) == 0 {
 			rows = append(rows, table.Row{"", "", "", ""})
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/unspool/unspool/internal/app/plot"
 	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/query"
-	"github.com/unspool/unspool/internal/util/atomicfile"
 )
 
 func (h *host) plotCommand() *cobra.Command {
@@ -47,7 +46,7 @@ func (h *host) plotCommand() *cobra.Command {
 	flags.StringVarP(&out.path, "output", "o", "", "write this .png or .svg `file`, whole or not at all")
 	for _, s := range query.Settings(&q) {
 		// --x and --y choose the columns.
-		if !slices.Contains([]string{"select", "fields", "exclude", "flat", "timestamps"}, s.Flag) {
+		if !slices.Contains([]string{"select", "fields", "exclude", "flat", "timestamps", "image"}, s.Flag) {
 			addSettings(flags, s)
 		}
 	}
@@ -71,7 +70,7 @@ func (h *host) plotCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return h.writePlot(out.path, func(w io.Writer) error { return draw(figure, w) })
+		return out.write(ctx, func(w io.Writer) error { return draw(figure, w) })
 	})
 }
 
@@ -89,19 +88,4 @@ func plotFormat(path string) (func(*plot.Figure, io.Writer) error, error) {
 		screen = plot.Terminal{Width: width, Height: height, Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 	}
 	return func(f *plot.Figure, w io.Writer) error { return f.WriteText(w, screen) }, nil
-}
-
-func (h *host) writePlot(path string, write func(io.Writer) error) error {
-	if path == "" || path == "-" {
-		return write(os.Stdout)
-	}
-	file, err := atomicfile.Create(path)
-	if err != nil {
-		return err
-	}
-	h.atExit(file.Abort)
-	if err := write(file); err != nil {
-		return err
-	}
-	return file.Commit()
 }

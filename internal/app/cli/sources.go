@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -67,15 +66,31 @@ func (s *sources) complete(cmd *cobra.Command, q *catalog.Query, run func(contex
 func (s *sources) suggestTo(cmd *cobra.Command, source string, err error) error {
 	misread := errors.Is(err, fault.CorruptFile) || errors.Is(err, fault.UnsupportedFormat) || errors.Is(err, fault.TopicNotInFile)
 	format := strings.ToLower(s.config.Format)
-	meant, unknown := output.ParseFormat(format)
-	if !misread || unknown != nil || cmd.Flags().Lookup("to") == nil {
+	remedy := outputRemedy(cmd.Flags(), format)
+	if !misread || remedy == "" {
 		return err
 	}
 	failure := fault.From(err, fault.CorruptFile)
 	if detected, _ := s.registry.Detect(cmd.Context(), cmp.Or(failure.File, source)); detected != format {
-		failure.Message += fmt.Sprintf(". --format names the format of the sources; for that of the output, write --to %s", meant)
+		failure.Message += ". --format names the format of the sources; for that of the output, " + remedy
 	}
 	return failure
+}
+
+// outputRemedy says how a command is asked for its output in a format, or is empty if it cannot be.
+func outputRemedy(flags *pflag.FlagSet, format string) string {
+	_, unknown := output.ParseFormat(format)
+	switch {
+	case flags.Lookup("to") != nil && unknown == nil:
+		return "write --to " + format
+	case flags.Lookup("to") != nil && format == "json":
+		return "write --to jsonl"
+	case flags.Lookup("json") != nil && format == "json":
+		return "write --json"
+	case flags.Lookup("output") != nil && slices.Contains([]string{"mcap", "png", "svg", "mp4"}, format):
+		return "write -o FILE." + format
+	}
+	return ""
 }
 
 // addSelectionFlags adds the flags that set q: those that are named, or else all.

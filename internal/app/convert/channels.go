@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/mcapwrite"
 	"github.com/unspool/unspool/sdk"
 )
@@ -46,6 +47,21 @@ func (t *track) outputChannels() []sdk.Channel {
 		channels[i].Topic = cmp.Or(channels[i].Topic, t.Name)
 	}
 	return channels
+}
+
+// warnOfMixedTypes warns of each topic that gets several types, of which a viewer may show only one.
+func (c *conversion) warnOfMixedTypes(channels []*channel) {
+	first, warned := map[string]*channel{}, map[string]bool{}
+	for _, next := range channels {
+		known := cmp.Or(first[next.Topic], next)
+		first[next.Topic] = known
+		if !warned[next.Topic] && (next.SchemaName != known.SchemaName || next.MessageEncoding != known.MessageEncoding) {
+			warned[next.Topic] = true
+			c.Options.OnWarning(fault.New(fault.AmbiguousTopic,
+				"%s is written as both %s (%s) and %s (%s), and a viewer may show only one; convert its sources separately, or make their types agree",
+				next.Topic, known.SchemaName, known.MessageEncoding, next.SchemaName, next.MessageEncoding))
+		}
+	}
 }
 
 // profileOf returns the MCAP profile whose rules all the channels keep, or "".

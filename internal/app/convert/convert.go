@@ -51,6 +51,7 @@ func Write(ctx context.Context, out io.Writer, req Request) (messages int64, _ e
 		}
 	}
 	channels := assignChannels(tracks)
+	c.warnOfMixedTypes(channels)
 	leadIn, err := c.leadIn(ctx, tracks, window)
 	if err != nil {
 		return 0, err
