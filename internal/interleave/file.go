@@ -18,11 +18,14 @@ import (
 type file struct {
 	parts []*part
 	start int64
+	// events is nil until the pass starts.
+	events <-chan event
 }
 
 // A part is one partition of a plan.
 type part struct {
 	core.Partition
+	file    *file
 	plan    int
 	request core.OpenRequest
 	window  scan.Window
@@ -94,10 +97,46 @@ func (m *merger) groupByFile(ctx context.Context) error {
 				files[k] = new(file)
 				m.files = append(m.files, files[k])
 			}
-			files[k].parts = append(files[k].parts, p)
+			p.file, files[k].parts = files[k], append(files[k].parts, p)
 		}
 	}
 	return nil
+}
+
+// maxPasses is how many files are read side by side.
+const maxPasses = 8
+
+// towards returns the file to receive from in order to get rows of the wanted one.
+func (m *merger) towards(wanted *file) *file {
+	if wanted.events != nil {
+		return wanted
+	}
+	if i := slices.IndexFunc(m.open, (*file).isSpent); i >= 0 {
+		return m.open[i]
+	}
+	// A topic's files are read in turn, so that its rows of equal time keep their order.
+	mustWait := func(p *part) bool { return m.topics[p.plan].parts[0] != p }
+	if len(m.open) == maxPasses || slices.ContainsFunc(wanted.parts, mustWait) {
+		return m.oldest()
+	}
+	return wanted
+}
+
+func (m *merger) oldest() *file {
+	if len(m.open) > 0 {
+		return m.open[0]
+	}
+	return m.files[0]
+}
+
+// isSpent reports whether no row is to come.
+func (f *file) isSpent() bool {
+	return !slices.ContainsFunc(f.parts, func(p *part) bool { return p.watermark < math.MaxInt64 })
+}
+
+func without(files []*file, f *file) []*file {
+	i := slices.Index(files, f)
+	return slices.Delete(files, i, i+1)
 }
 
 // findStart decodes no row. A file that cannot be opened may hold any time, and its pass reports it.

@@ -2,8 +2,8 @@
 //
 // The pass never waits for one topic: whatever it brings goes to that topic's sorter. The bounds
 // of a topic's splits tell how early its next row can be, so the rows of a dense topic leave
-// while a rare one is silent. Rows that must wait longer than the memory allows, because files
-// overlap in time or have no bounds, go to temporary files.
+// while a rare one is silent. Files that overlap in time are read side by side, unless they share
+// a plan. Rows that must wait longer than the memory allows go to temporary files.
 package interleave
 
 import (
@@ -72,9 +72,8 @@ type merger struct {
 	// held is the bytes in all sorters.
 	held int64
 
-	// files have yet to be read. events is that of the pass under way, or nil.
-	files  []*file
-	events <-chan event
+	// files have yet to be read, and the open ones are being read.
+	files, open []*file
 }
 
 func (m *merger) run(ctx context.Context, yield func(Run, error) bool) error {
@@ -101,8 +100,8 @@ func (m *merger) run(ctx context.Context, yield func(Run, error) bool) error {
 		heap.Fix(&m.due, 0)
 	}
 	// The passes may still have warnings, or a failure.
-	for m.events != nil || len(m.files) > 0 {
-		if err := m.receive(ctx); err != nil {
+	for len(m.open) > 0 || len(m.files) > 0 {
+		if err := m.receive(ctx, m.oldest()); err != nil {
 			return err
 		}
 	}
@@ -123,20 +122,21 @@ func (m *merger) advance(ctx context.Context, t *topic) error {
 	case len(t.parts) == 0:
 		heap.Pop(&m.due)
 	default:
-		return m.receive(ctx)
+		return m.receive(ctx, m.towards(t.parts[0].file))
 	}
 	return nil
 }
 
-// receive handles one event, and starts the next pass if none is under way.
-func (m *merger) receive(ctx context.Context) error {
-	if m.events == nil {
-		m.events, m.files = m.startPass(ctx, m.files[0]), m.files[1:]
+// receive handles one event of a file's pass, which it starts if need be.
+func (m *merger) receive(ctx context.Context, f *file) error {
+	if f.events == nil {
+		f.events = m.startPass(ctx, f)
+		m.files, m.open = without(m.files, f), append(m.open, f)
 	}
-	e, ok := <-m.events
+	e, ok := <-f.events
 	switch {
 	case !ok:
-		m.events = nil
+		m.open = without(m.open, f)
 		if err := context.Cause(ctx); err != nil {
 			return fault.From(err, fault.Canceled)
 		}
@@ -146,7 +146,7 @@ func (m *merger) receive(ctx context.Context) error {
 		m.options.OnWarning(e.warning)
 	case e.ended:
 		t := m.topics[e.part.plan]
-		t.parts = t.parts[1:]
+		t.parts, e.part.watermark = t.parts[1:], math.MaxInt64
 	default:
 		if e.batch != nil {
 			if err := m.add(ctx, e.part, e.batch); err != nil {
@@ -160,8 +160,8 @@ func (m *merger) receive(ctx context.Context) error {
 
 // close needs the context to have ended.
 func (m *merger) close() {
-	if m.events != nil {
-		for e := range m.events {
+	for _, f := range m.open {
+		for e := range f.events {
 			e.release()
 		}
 	}

@@ -35,6 +35,9 @@ func (m *merger) startPass(ctx context.Context, f *file) <-chan event {
 	events := make(chan event)
 	options := m.options.Options
 	options.BatchBytes = cmp.Or(options.BatchBytes, int(min(max(options.Memory/16, 16<<10), 2<<20)))
+	if len(m.open) > 0 {
+		options.Memory /= maxPasses
+	}
 	options.Memory = max(options.Memory/int64(len(f.parts)), 1)
 	if options.OnWarning != nil {
 		options.OnWarning = func(warning *fault.Error) { events <- event{warning: warning} }
