@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/op/cell"
 )
 
 // A transform is one edge at one time. Its names borrow from a batch.
@@ -22,35 +23,36 @@ type transform struct {
 
 // transformColumns read geometry_msgs/TransformStamped or foxglove.FrameTransform.
 type transformColumns struct {
-	parent, child func(int) string
-	stamp         func(int, int64) int64
-	translation   [3]func(int) float64
-	rotation      [4]func(int) float64
+	parents, children arrow.Array
+	stamp             func(int, int64) int64
+	translation       [3]arrow.Array
+	rotation          [4]arrow.Array
 }
 
 func columnsOf(items arrow.Array) (c transformColumns, ok bool) {
-	header, pose := child(items, "header"), cmp.Or(child(items, "transform"), items)
-	c.parent = texts(cmp.Or(child(items, "parent_frame_id"), child(header, "frame_id")))
-	c.child = texts(child(items, "child_frame_id"))
-	c.stamp = Stamps(cmp.Or(child(header, "stamp"), child(items, "timestamp")))
+	header, pose := cell.Child(items, "header"), cmp.Or(cell.Child(items, "transform"), items)
+	c.parents = cmp.Or(cell.Child(items, "parent_frame_id"), cell.Child(header, "frame_id"))
+	c.children = cell.Child(items, "child_frame_id")
+	c.stamp = cell.Stamps(cmp.Or(cell.Child(header, "stamp"), cell.Child(items, "timestamp")))
 	for i, axis := range []string{"x", "y", "z", "w"} {
-		c.rotation[i] = numbers[float64](child(child(pose, "rotation"), axis))
+		c.rotation[i] = cell.Child(cell.Child(pose, "rotation"), axis)
 		if i < len(c.translation) {
-			c.translation[i] = numbers[float64](child(child(pose, "translation"), axis))
+			c.translation[i] = cell.Child(cell.Child(pose, "translation"), axis)
 		}
 	}
-	missing := func(f func(int) float64) bool { return f == nil }
-	return c, c.parent != nil && c.child != nil && c.stamp != nil &&
-		!slices.ContainsFunc(c.translation[:], missing) && !slices.ContainsFunc(c.rotation[:], missing)
+	isText := func(values arrow.Array) bool { return values != nil && values.DataType().ID() == arrow.STRING }
+	notNumbers := func(values arrow.Array) bool { return values == nil || !cell.IsNumber(values.DataType()) }
+	return c, isText(c.parents) && isText(c.children) && c.stamp != nil &&
+		!slices.ContainsFunc(c.translation[:], notNumbers) && !slices.ContainsFunc(c.rotation[:], notNumbers)
 }
 
 func (c *transformColumns) at(i int, logged int64) transform {
-	t := transform{parent: frameName(c.parent(i)), child: frameName(c.child(i)), stamp: c.stamp(i, logged), logged: logged}
-	for axis, value := range c.translation {
-		t.pose.Translation[axis] = value(i)
+	t := transform{parent: frameName(cell.Text(c.parents, i)), child: frameName(cell.Text(c.children, i)), stamp: c.stamp(i, logged), logged: logged}
+	for axis, values := range c.translation {
+		t.pose.Translation[axis] = cell.Number(values, i)
 	}
-	for axis, value := range c.rotation {
-		t.pose.Rotation[axis] = value(i)
+	for axis, values := range c.rotation {
+		t.pose.Rotation[axis] = cell.Number(values, i)
 	}
 	t.pose, t.valid = t.pose.normalized()
 	t.valid = t.valid && t.parent != "" && t.child != "" && t.parent != t.child
@@ -62,7 +64,7 @@ func eachTransform(topic string, rows arrow.RecordBatch, visit func(transform) e
 	messages := array.RecordToStructArray(rows)
 	defer messages.Release()
 	items, itemsOf := arrow.Array(messages), func(row int) (int64, int64) { return int64(row), int64(row) + 1 }
-	list, isList := child(messages, "transforms").(array.ListLike)
+	list, isList := cell.Child(messages, "transforms").(array.ListLike)
 	if isList {
 		items, itemsOf = list.ListValues(), list.ValueOffsets
 	}

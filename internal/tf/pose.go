@@ -1,6 +1,10 @@
 package tf
 
-import "math"
+import (
+	"math"
+
+	"github.com/unspool/unspool/internal/op/timeline"
+)
 
 // A Vector is x, y and z.
 type Vector [3]float64
@@ -37,18 +41,7 @@ func (p Pose) toward(next Pose, fraction float64) Pose {
 	for i, from := range p.Translation {
 		p.Translation[i] = from + (next.Translation[i]-from)*fraction
 	}
-	cos, own, other := p.Rotation.dot(next.Rotation), 1-fraction, fraction
-	if math.Abs(cos) < 1-1e-12 { // Closer than that, the arc is a line.
-		angle := math.Acos(math.Abs(cos))
-		sin := math.Sin(angle)
-		own, other = math.Sin(own*angle)/sin, math.Sin(other*angle)/sin
-	}
-	if cos < 0 {
-		other = -other
-	}
-	for i, from := range p.Rotation {
-		p.Rotation[i] = own*from + other*next.Rotation[i]
-	}
+	p.Rotation = timeline.Slerp(p.Rotation, next.Rotation, fraction)
 	return p
 }
 

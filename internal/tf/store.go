@@ -18,7 +18,7 @@ const (
 	pageSamples = 512
 	sampleBytes = int(unsafe.Sizeof(sample{}))
 	// maxHeldBytes bounds the full pages in memory. Later ones go to a spill file.
-	maxHeldBytes = 2 << 20
+	maxHeldBytes = 1 << 20
 	maxFrames    = 100_000
 )
 
@@ -69,7 +69,8 @@ type store struct {
 	held    int
 	file    timeline.File
 	spilled int64
-	scratch []sample
+	// scratch is for reading a page back, and spare is the room of the page that spilled last.
+	scratch, spare []sample
 }
 
 func tooManyFrames() error {
@@ -109,7 +110,8 @@ func (s *store) add(t transform, topic int, static bool) error {
 		return nil
 	}
 	if n := len(f.pages); n == 0 || f.pages[n-1].isFull() {
-		f.pages = append(f.pages, page{stamps: scan.Window{Start: t.stamp, End: t.stamp}, logged: scan.Window{Start: t.logged, End: t.logged}})
+		f.pages = append(f.pages, page{stamps: scan.Window{Start: t.stamp, End: t.stamp}, logged: scan.Window{Start: t.logged, End: t.logged}, samples: s.spare})
+		s.spare = nil
 	}
 	p := &f.pages[len(f.pages)-1]
 	p.samples, p.stamps, p.logged = append(p.samples, next), widen(p.stamps, t.stamp), widen(p.logged, t.logged)
@@ -121,13 +123,7 @@ func (s *store) add(t transform, topic int, static bool) error {
 
 func (p *page) isFull() bool { return p.samples == nil || len(p.samples) == pageSamples }
 
-func widen(w scan.Window, t int64) scan.Window {
-	return scan.Window{Start: min(w.Start, t), End: max(w.End, t)}
-}
-
-func overlap(a, b scan.Window) bool { return a.Start <= b.End && b.Start <= a.End }
-
-func within(w scan.Window, t int64) bool { return w.Start <= t && t <= w.End }
+func widen(w scan.Window, t int64) scan.Window { return w.Hull(scan.Window{Start: t, End: t}) }
 
 func bytesOf(samples []sample) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(samples))), len(samples)*sampleBytes) //nolint:gosec // A sample is plain numbers.
@@ -149,7 +145,7 @@ func (s *store) putAway(p *page) (err error) {
 	if _, err := s.file.Write(data); err != nil {
 		return fault.From(err, fault.StorageError)
 	}
-	p.samples, p.offset = nil, s.spilled
+	s.spare, p.samples, p.offset = p.samples[:0], nil, s.spilled
 	s.spilled += int64(len(data))
 	return nil
 }
@@ -171,7 +167,7 @@ func (s *store) fill(v *view, f *frame, stamps, logged scan.Window) error {
 	v.valid, v.samples = false, v.samples[:0]
 	for i := range f.pages {
 		p := &f.pages[i]
-		if !overlap(p.stamps, stamps) || !overlap(p.logged, logged) {
+		if !p.stamps.Overlaps(stamps) || !p.logged.Overlaps(logged) {
 			continue
 		}
 		samples, err := s.samplesOf(p)
@@ -179,7 +175,7 @@ func (s *store) fill(v *view, f *frame, stamps, logged scan.Window) error {
 			return err
 		}
 		for _, one := range samples {
-			if within(stamps, one.stamp) && within(logged, one.logged) {
+			if stamps.Contains(one.stamp) && logged.Contains(one.logged) {
 				v.samples = append(v.samples, one)
 			}
 		}
@@ -200,7 +196,7 @@ func (s *store) samplesFor(f *frame, stamp int64, logged scan.Window) (_ []sampl
 		}
 		return f.near.samples, err
 	}
-	if !f.around.valid || !within(f.around.covers, stamp) {
+	if !f.around.valid || !f.around.covers.Contains(stamp) {
 		// A page starts at a sample's stamp, so the neighbours lie between the two nearest starts.
 		stamps := allTime
 		for i := range f.pages {

@@ -7,6 +7,7 @@ package tf
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ import (
 // TopicsFlag names the transform topics. The kind of --pose declares it, for all operators.
 var TopicsFlag = op.Flag{
 	Name: "tf-topics", Placeholder: "TOPIC,TOPIC", Repeatable: true,
-	Help: `the topics with transforms; one with "static" in its name holds for all time (default /tf,/tf_static)`,
+	Help: `the topics with transforms; one named like tf_static holds for all time (default /tf,/tf_static)`,
 	Parse: func(text string) (any, error) {
 		names := strings.Split(text, ",")
 		for i, name := range names {
@@ -85,7 +86,10 @@ func (t Topics) Check(schemas []*arrow.Schema) error {
 	return nil
 }
 
-func isStatic(topic string) bool { return strings.Contains(strings.ToLower(topic), "static") }
+// isStatic leaves out the namespace: /static_camera/tf moves.
+func isStatic(topic string) bool {
+	return strings.Contains(strings.ToLower(path.Base(topic)), "static")
+}
 
 // frameName drops the slash that ROS 1 once put first.
 func frameName(name string) string { return strings.TrimPrefix(name, "/") }

@@ -15,11 +15,13 @@ func Column(rows arrow.RecordBatch, name string) arrow.Array {
 	return nil
 }
 
-// Child returns a struct's field of that name, or nil.
-func Child(values arrow.Array, name string) arrow.Array {
+// Child returns a struct's field with the first of the names that it has, or nil.
+func Child(values arrow.Array, names ...string) arrow.Array {
 	if s, ok := values.(*array.Struct); ok {
-		if i, ok := s.DataType().(*arrow.StructType).FieldIdx(name); ok {
-			return s.Field(i)
+		for _, name := range names {
+			if i, ok := s.DataType().(*arrow.StructType).FieldIdx(name); ok {
+				return s.Field(i)
+			}
 		}
 	}
 	return nil

@@ -87,9 +87,9 @@ func (m *mover) locate(b op.Batch) (arrow.RecordBatch, error) {
 		return cell.Column(b.Rows, name)
 	}
 	header, origins := stored("header"), stored("pose")
-	frames, stamps := cell.Child(header, "frame_id"), tf.Stamps(cell.Child(header, "stamp"))
+	frames, stamps := cell.Child(header, "frame_id"), cell.Stamps(cell.Child(header, "stamp"))
 	if frames == nil {
-		frames, stamps = stored("frame_id"), tf.Stamps(stored("timestamp"))
+		frames, stamps = stored("frame_id"), cell.Stamps(stored("timestamp"))
 	}
 	messages := shapeNamed(m.Shape).open(b.Rows, m.Fields)
 	m.motions, m.room = m.motions[:0], slices.Grow(m.room[:0], len(b.Times()))[:len(b.Times())]

@@ -181,6 +181,13 @@ func repeat(out *column.Builder, values arrow.Array, i, n int) {
 		}
 		return
 	}
+	if fields, isStruct := values.(*array.Struct); isStruct && values.IsValid(i) {
+		for field := range fields.NumField() {
+			repeat(out.Child(field), fields.Field(field), i, n)
+		}
+		out.Advance(n)
+		return
+	}
 	for range n {
 		out.AppendRange(values, i, i+1)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/unspool/unspool/core/column"
 	"github.com/unspool/unspool/internal/tf"
 )
 
@@ -26,31 +27,39 @@ func floats(names ...string) *arrow.StructType {
 type builder struct {
 	rows  int
 	valid []byte
-	// values has the seven leaves, one after another.
-	values []float64
+	// buffers has the seven leaves, and values is a view of each.
+	buffers []*memory.Buffer
+	values  [7][]float64
 }
 
-func newBuilder(rows int) builder {
-	return builder{rows, make([]byte, bitutil.BytesForBits(int64(rows))), make([]float64, 7*rows)}
+// newBuilder takes pooled buffers, since garbage would make a long read larger than a short one.
+func newBuilder(rows int) *builder {
+	b := &builder{rows: rows, valid: make([]byte, bitutil.BytesForBits(int64(rows)))}
+	for leaf := range b.values {
+		bytes := column.Alloc(rows * arrow.Float64SizeBytes)
+		clear(bytes)
+		b.buffers, b.values[leaf] = append(b.buffers, column.Buffer(bytes)), arrow.GetData[float64](bytes)
+	}
+	return b
 }
 
-func (b builder) set(row int, pose tf.Pose) {
+func (b *builder) set(row int, pose tf.Pose) {
 	bitutil.SetBit(b.valid, row)
 	for axis, value := range pose.Translation {
-		b.values[axis*b.rows+row] = value
+		b.values[axis][row] = value
 	}
 	for axis, value := range pose.Rotation {
-		b.values[(len(pose.Translation)+axis)*b.rows+row] = value
+		b.values[len(pose.Translation)+axis][row] = value
 	}
 }
 
-func (b builder) finish() arrow.Array {
+func (b *builder) finish() arrow.Array {
 	data := b.take(poseType, b.rows-bitutil.CountSetBits(b.valid, 0, b.rows))
 	defer data.Release()
 	return array.MakeFromData(data)
 }
 
-// take gives the next of the values to each leaf of a type.
+// take gives the next of the buffers to each leaf of a type.
 func (b *builder) take(t arrow.DataType, nulls int) arrow.ArrayData {
 	buffers := []*memory.Buffer{memory.NewBufferBytes(b.valid)}
 	var children []arrow.ArrayData
@@ -61,7 +70,8 @@ func (b *builder) take(t arrow.DataType, nulls int) arrow.ArrayData {
 			children = append(children, child)
 		}
 	} else {
-		buffers, b.values = append(buffers, memory.NewBufferBytes(arrow.GetBytes(b.values[:b.rows]))), b.values[b.rows:]
+		defer b.buffers[0].Release()
+		buffers, b.buffers = append(buffers, b.buffers[0]), b.buffers[1:]
 	}
 	return array.NewData(t, b.rows, buffers, children, nulls, 0)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/op"
+	"github.com/unspool/unspool/internal/op/cell"
 	"github.com/unspool/unspool/internal/tf"
 )
 
@@ -75,7 +76,7 @@ func hasStamp(schema *arrow.Schema, path fieldpath.Path) bool {
 	}
 	empty := array.MakeArrayOfNull(memory.DefaultAllocator, levels[len(path)-1].Type, 0)
 	defer empty.Release()
-	return tf.Stamps(empty) != nil
+	return cell.Stamps(empty) != nil
 }
 
 // Schema implements [op.Operator].
@@ -98,7 +99,7 @@ func (p Poses) Start(ctx context.Context, env op.Env, in op.Stream) op.Stream {
 	lookup := tf.NewLookup(ctx, env, p.Topics)
 	return lookup.Map(in, func(b op.Batch) (arrow.RecordBatch, error) {
 		stamps := p.stampsOf(b)
-		builders := make([]builder, len(p.Columns))
+		builders := make([]*builder, len(p.Columns))
 		for i := range builders {
 			builders[i] = newBuilder(len(stamps))
 		}
@@ -128,13 +129,11 @@ func (p Poses) stampsOf(b op.Batch) []int64 {
 	if len(p.Stamp) == 0 {
 		return b.Times()
 	}
-	levels := []arrow.Array{b.Rows.Column(b.Rows.Schema().FieldIndices(p.Stamp[0])[0])}
+	levels := []arrow.Array{cell.Column(b.Rows, p.Stamp[0])}
 	for _, field := range p.Stamp[1:] {
-		parent := levels[len(levels)-1].(*array.Struct)
-		i, _ := parent.DataType().(*arrow.StructType).FieldIdx(field) // Schema has seen to it.
-		levels = append(levels, parent.Field(i))
+		levels = append(levels, cell.Child(levels[len(levels)-1], field))
 	}
-	stamps, stampAt := slices.Clone(b.Times()), tf.Stamps(levels[len(levels)-1])
+	stamps, stampAt := slices.Clone(b.Times()), cell.Stamps(levels[len(levels)-1])
 	for row, index := range stamps {
 		if !slices.ContainsFunc(levels, func(level arrow.Array) bool { return level.IsNull(row) }) {
 			stamps[row] = stampAt(row, index)

@@ -52,6 +52,8 @@ type topic struct {
 	served int
 }
 
+func (*topic) Schema() *arrow.Schema { return nil }
+
 func (t *topic) Read(_ context.Context, _ string, span scan.Window) op.Stream {
 	times := op.Batch{Rows: t.rows}.Times()
 	from, _ := slices.BinarySearch(times, span.Start)

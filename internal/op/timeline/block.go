@@ -97,6 +97,9 @@ func (s sizer) of(from, to int) int {
 	return size
 }
 
+// Sizer returns a function that tells, in constant time, the bytes of a copy of some values.
+func Sizer(values arrow.Array) func(from, to int) int { return sizerOf(values).of }
+
 func sizerOf(values arrow.Array) (s sizer) {
 	switch values := values.(type) {
 	case *array.Struct:

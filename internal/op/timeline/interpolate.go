@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -66,18 +67,22 @@ func interpolateFields(values, next *array.Struct, blends []blend) {
 	}
 }
 
+// namesAmong returns the position of the list of text that names the items of the other lists, or -1.
+func namesAmong(fields []arrow.Field) int {
+	return slices.IndexFunc(fields, func(f arrow.Field) bool {
+		list, isList := f.Type.(*arrow.ListType)
+		return f.Name == "name" && isList && list.Elem().ID() == arrow.STRING
+	})
+}
+
 // withSameNames leaves out the values whose list "name" differs from the next one's. Their other
 // lists do not pair by position, as when two nodes publish the states of different joints.
 func withSameNames(values, next *array.Struct, blends []blend) (kept []blend) {
-	at, found := values.DataType().(*arrow.StructType).FieldIdx("name")
-	if !found {
+	at := namesAmong(values.DataType().(*arrow.StructType).Fields())
+	if at < 0 {
 		return blends
 	}
-	names, isList := values.Field(at).(*array.List)
-	if !isList || names.ListValues().DataType().ID() != arrow.STRING {
-		return blends
-	}
-	nextNames := next.Field(at).(*array.List)
+	names, nextNames := values.Field(at).(*array.List), next.Field(at).(*array.List)
 	a, b := names.ListValues().(*array.String), nextNames.ListValues().(*array.String)
 	for _, s := range blends {
 		for i := range s.count {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
@@ -12,7 +13,7 @@ import (
 var (
 	rotationWord = regexp.MustCompile(`(?i)(^|[^a-z])(q|rot|att)($|[^a-z])|quat|orientation|rotation|attitude`)
 	// A component is named as qx, orientation.w, q[0], Q1 or "q_RS_w []".
-	componentName = regexp.MustCompile(`(?i)^(.*?)([xyzw0-4])\]?( \[\])?$`)
+	componentName = regexp.MustCompile(`(?i)^(.*?)([xyzw]|\d+)\]?( \[\])?$`)
 )
 
 func namesRotation(name string) bool { return rotationWord.MatchString(name) }
@@ -25,22 +26,42 @@ type quaternionFields struct {
 	certain bool
 }
 
-func quaternionsAmong(fields []arrow.Field) (all []quaternionFields) {
-	members, components := map[string][]int{}, map[string][]byte{}
-	for i, f := range fields {
-		if !arrow.IsFloating(f.Type.ID()) {
+// A family is the floats of a struct whose names differ only in a component's letter, or in its number.
+type family struct {
+	stem     string
+	numbered bool
+}
+
+type members struct {
+	fields     []int
+	components []string
+}
+
+// familiesAmong returns those that are named as a rotation, or by their letters alone.
+func familiesAmong(fields []arrow.Field) map[family]members {
+	families := map[family]members{}
+	for i, field := range fields {
+		if !arrow.IsFloating(field.Type.ID()) {
 			continue
 		}
-		if parts := componentName.FindStringSubmatch(f.Name); parts != nil {
-			stem := parts[1]
-			members[stem], components[stem] = append(members[stem], i), append(components[stem], strings.ToLower(parts[2])...)
+		parts := componentName.FindStringSubmatch(field.Name)
+		if parts == nil {
+			continue
+		}
+		if f := (family{parts[1], unicode.IsDigit(rune(parts[2][0]))}); f.isBare() || namesRotation(f.stem) {
+			families[f] = members{append(families[f].fields, i), append(families[f].components, strings.ToLower(parts[2]))}
 		}
 	}
-	for stem, found := range components {
-		slices.Sort(found)
-		isWhole := slices.Contains([]string{"wxyz", "0123", "1234"}, string(found))
-		if bare := stem == "" && string(found) == "wxyz"; bare || isWhole && namesRotation(stem) {
-			all = append(all, quaternionFields{members[stem], bare && len(fields) == 4})
+	return families
+}
+
+func (f family) isBare() bool { return f == family{} }
+
+func quaternionsAmong(fields []arrow.Field) (all []quaternionFields) {
+	for f, m := range familiesAmong(fields) {
+		slices.Sort(m.components)
+		if slices.Contains([]string{"w x y z", "0 1 2 3", "1 2 3 4"}, strings.Join(m.components, " ")) {
+			all = append(all, quaternionFields{m.fields, f.isBare() && len(fields) == 4})
 		}
 	}
 	return all
@@ -58,7 +79,7 @@ func turnFields(values, next [4]floats, blends []blend, certain bool) (rest []bl
 				rest = append(rest, blend{s.at + i, s.toward + i, 1, s.weight})
 				continue
 			}
-			for k, v := range slerp(a, b, s.weight) {
+			for k, v := range Slerp(a, b, s.weight) {
 				values[k].set(s.at+i, v)
 			}
 		}
@@ -79,7 +100,7 @@ func turnItems(values, next floats, blends []blend) []blend {
 		if !a.isRotation(false) || !b.isRotation(false) {
 			return false
 		}
-		for k, v := range slerp(a, b, s.weight) {
+		for k, v := range Slerp(a, b, s.weight) {
 			values.set(s.at+int32(k), v)
 		}
 		return true
@@ -98,8 +119,9 @@ func (q quaternion) isRotation(anyLength bool) bool {
 	return math.Abs(squared-1) < 0.02 || anyLength && squared > 0 && squared <= math.MaxFloat64
 }
 
-// slerp turns a towards b at a steady rate, by the shorter way. The result has length 1.
-func slerp(a, b quaternion, weight float64) (q quaternion) {
+// Slerp turns one quaternion towards another at a steady rate, by the shorter way. The result has length 1.
+func Slerp(from, to [4]float64, weight float64) (q [4]float64) {
+	a, b := quaternion(from), quaternion(to)
 	scaleA, scaleB := 1/math.Sqrt(a.dot(a)), 1/math.Sqrt(b.dot(b))
 	cos := a.dot(b) * scaleA * scaleB
 	if cos < 0 {
