@@ -16,7 +16,7 @@ from rosbags import rosbag1
 from rosbags.typesys import get_types_from_msg
 from workloads import Bench, times
 
-SECONDS = 900
+SECONDS = 300
 PARENT, CHILD = "map", "lidar"
 
 

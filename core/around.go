@@ -46,14 +46,15 @@ func (e *execution) widenWindows() error {
 // narrowWindows ends each widened window with the nearest split on each side, if only the
 // nearest rows are needed and that split has one.
 func (e *execution) narrowWindows(ctx context.Context) {
-	if reach := e.steps.ownReach(); reach == nil || !reach.Nearest {
+	reach := e.steps.ownReach()
+	if reach == nil || !reach.Nearest {
 		return
 	}
 	recordings := map[string][]Partition{}
 	for _, p := range e.plan.Partitions {
 		recordings[p.Recording] = append(recordings[p.Recording], p)
 	}
-	for name, likely := range e.likelyWindows(ctx) {
+	for name, likely := range e.likelyWindows(ctx, *reach) {
 		wanted, window := e.asked[name], e.widened[name]
 		if likely.Start > window.Start && e.hasRow(ctx, recordings[name], scan.Window{Start: likely.Start, End: wanted.Start}) {
 			window.Start = likely.Start
@@ -66,7 +67,7 @@ func (e *execution) narrowWindows(ctx context.Context) {
 }
 
 // likelyWindows runs from the latest split wholly before each wanted window to the earliest one after it.
-func (e *execution) likelyWindows(ctx context.Context) map[string]scan.Window {
+func (e *execution) likelyWindows(ctx context.Context, reach op.Reach) map[string]scan.Window {
 	var mu sync.Mutex
 	likely := map[string]scan.Window{}
 	isWidened := func(i int) bool {
@@ -82,13 +83,7 @@ func (e *execution) likelyWindows(ctx context.Context) map[string]scan.Window {
 			window = e.widened[name]
 		}
 		for _, split := range splits {
-			switch span := split.span; {
-			case span.Start > span.End:
-			case span.End <= e.asked[name].Start:
-				window.Start = max(window.Start, span.Start)
-			case span.Start > e.asked[name].End:
-				window.End = min(window.End, span.End)
-			}
+			window = reach.Narrow(window, e.asked[name], split.span)
 		}
 		likely[name] = window
 	})

@@ -5,6 +5,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/unspool/unspool/core/column"
+	"github.com/unspool/unspool/internal/op/retype"
 )
 
 // A chunk is rows on their way through the executor: the row numbers, the final
@@ -41,7 +42,7 @@ func (c chunk) narrow(have, want []arrow.Field) chunk {
 	// Both lists are in stored order.
 	for i, f := range have {
 		if next := len(narrowed) - firstValueColumn; next < len(want) && want[next].Name == f.Name {
-			narrowed = append(narrowed, conform(c.values()[i], want[next].Type))
+			narrowed = append(narrowed, retype.As(c.values()[i], want[next].Type))
 		}
 	}
 	return narrowed
@@ -80,44 +81,4 @@ func (c chunk) keep(kept runs) chunk {
 		copied[i] = b.Finish()
 	}
 	return copied
-}
-
-// conform returns the values in the type want: the plain form of theirs, perhaps
-// with fewer fields in its structs. It copies only where the layout differs.
-func conform(values arrow.Array, want arrow.DataType) arrow.Array {
-	if values.DataType() == want {
-		values.Retain()
-		return values
-	}
-	data := conformData(values.Data(), want)
-	defer data.Release()
-	return array.MakeFromData(data)
-}
-
-func conformData(data arrow.ArrayData, want arrow.DataType) arrow.ArrayData {
-	if data.DataType().ID() != want.ID() {
-		encoded := array.MakeFromData(data)
-		defer encoded.Release()
-		b := column.NewBuilder(want)
-		b.AppendRange(encoded, 0, encoded.Len())
-		plain := b.Finish()
-		defer plain.Release()
-		plain.Data().Retain()
-		return plain.Data()
-	}
-	var children []arrow.ArrayData
-	if nested, ok := want.(arrow.NestedType); ok {
-		for i, f := range nested.Fields() {
-			// List items and the parts of a map's entries go by position.
-			if have, ok := data.DataType().(*arrow.StructType); ok {
-				if at, named := have.FieldIdx(f.Name); named {
-					i = at
-				}
-			}
-			child := conformData(data.Children()[i], f.Type)
-			defer child.Release()
-			children = append(children, child)
-		}
-	}
-	return array.NewData(want, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }

@@ -57,6 +57,7 @@ type execution struct {
 }
 
 func newExecution(ctx context.Context, plan *Plan, opener FileDecoderOpener, options Options) (*execution, error) {
+	choosesBatches := options.BatchBytes == 0
 	options, err := options.withDefaults(plan)
 	if err != nil {
 		return nil, err
@@ -75,6 +76,9 @@ func newExecution(ctx context.Context, plan *Plan, opener FileDecoderOpener, opt
 	// The plan has been validated.
 	e.declared, _ = plan.declared()
 	e.steps, _ = plan.loadSteps()
+	if choosesBatches && e.steps.readOnDemand() {
+		e.options.BatchBytes = min(e.options.BatchBytes, onDemandBatchBytes)
+	}
 	e.projected = LeafMostPaths(paths)
 	e.hideMeta(e.projected)
 	e.addNeededFields()

@@ -15,6 +15,7 @@ import (
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/fieldindex"
+	"github.com/unspool/unspool/internal/op/retype"
 )
 
 // A file is one open scan-task group. It gives its decoder hints, and applies the
@@ -197,7 +198,7 @@ func (t *trimmer) trim(b scan.Batch) (chunk, error) {
 	b.RowNumbers.Retain()
 	c := append(make(chunk, 0, firstValueColumn+len(t.fields)), b.RowNumbers, times)
 	for _, f := range t.fields {
-		c = append(c, conform(b.Values.Column(t.checked.FieldIndices(f.Name)[0]), f.Type))
+		c = append(c, retype.As(b.Values.Column(t.checked.FieldIndices(f.Name)[0]), f.Type))
 	}
 	for _, kind := range t.messageTimes {
 		times, err := t.times.of(b, kind, t.kept)
@@ -276,7 +277,7 @@ func (t *trimmer) plainClockColumns(values arrow.RecordBatch) arrow.RecordBatch 
 	fields := fieldpath.Select(t.clock.columns()...).Apply(t.stored.Fields)
 	plain := make(chunk, len(fields))
 	for i, f := range fields {
-		plain[i] = conform(values.Column(t.checked.FieldIndices(f.Name)[0]), f.Type)
+		plain[i] = retype.As(values.Column(t.checked.FieldIndices(f.Name)[0]), f.Type)
 	}
 	defer plain.release()
 	return array.NewRecordBatch(arrow.NewSchema(fields, nil), plain, values.NumRows())

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/op"
@@ -20,6 +22,8 @@ type inputSource struct {
 	// recordings is nil until the first read.
 	recordings map[string][]Partition
 }
+
+func (s *inputSource) Schema() *arrow.Schema { return outputSchema(s.fields()) }
 
 func (s *inputSource) Read(ctx context.Context, recording string, span scan.Window) op.Stream {
 	if s.recordings == nil {

@@ -74,6 +74,10 @@ func (p *pipeline) close() {
 	}
 }
 
+// A step that looks each row up in a topic is slower than the decoders, so all that they may
+// decode ahead would wait in memory. These bound the main batches, and what such a topic decodes ahead.
+const onDemandBatchBytes, onDemandReadAhead = 512 << 10, 2 << 20
+
 // envOf gives an operator half as much memory as the scan has. The inputs of all steps share as
 // much as the scan has, in thirds: to read ahead, to sort and to keep.
 func (e *execution) envOf(s loadedStep, in, schema *arrow.Schema) op.Env {
@@ -87,6 +91,9 @@ func (e *execution) envOf(s loadedStep, in, schema *arrow.Schema) op.Env {
 	for i, topic := range s.Needs().Topics {
 		options := e.options
 		options.Memory = max(options.Memory/int64(3*e.steps.inputCount()), 1)
+		if topic.Reach.OnDemand {
+			options.Memory = min(options.Memory, onDemandReadAhead)
+		}
 		options.BatchBytes = int(min(int64(options.BatchBytes), max(options.Memory/16, 16<<10)))
 		env.Memory, env.Inputs = options.Memory, append(env.Inputs, &inputSource{Input: s.Inputs[i], reach: topic.Reach, opener: e.opener, options: options})
 	}

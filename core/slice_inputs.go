@@ -86,17 +86,13 @@ func (p *Plan) stepsFor(main []piece, inputs []surveyedInput) []Step {
 func (s surveyedInput) reachedFrom(recording string, span scan.Window) (reached []Partition) {
 	window, others := s.reach.Around(span), s.recordings[recording]
 	for _, p := range others {
-		switch {
-		case !s.reach.Nearest || !p.timed || s.mayLoseRows:
-		case p.span.End <= span.Start:
-			window.Start = max(window.Start, p.span.Start)
-		case p.span.Start > span.End:
-			window.End = min(window.End, p.span.End)
+		if p.timed && !s.mayLoseRows {
+			window = s.reach.Narrow(window, span, p.span)
 		}
 	}
 	for i, p := range others {
 		// The last may grow, which its pin allows. One that is passed over has a warning to give.
-		if i == len(others)-1 || p.passedOver || p.span != noTime && p.span.End >= window.Start && p.span.Start <= window.End {
+		if i == len(others)-1 || p.passedOver || p.span != noTime && p.span.Overlaps(window) {
 			reached = append(reached, p.Partition)
 		}
 	}

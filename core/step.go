@@ -99,6 +99,12 @@ func (steps loadedSteps) inputCount() (n int) {
 	return n
 }
 
+func (steps loadedSteps) readOnDemand() bool {
+	return slices.ContainsFunc(steps, func(s loadedStep) bool {
+		return slices.ContainsFunc(s.Needs().Topics, func(t op.Topic) bool { return t.Reach.OnDemand })
+	})
+}
+
 // useBounds reports whether the steps rely on the times that files give for their splits.
 func (steps loadedSteps) useBounds() bool {
 	return steps.inputCount() > 0 || steps.ownReach() != nil || steps.any(func(t op.Traits) bool { return t.Reorders || t.NeedsWatermarks })

@@ -63,6 +63,9 @@ type Needs struct {
 	// They come a recording at a time, in time order, and the step keeps its output within
 	// each [Recording]'s window. The read may then be cut between recordings.
 	Reach *Reach
+	// Interpolates, which only a first step may set, also asks for the [timeline.Siblings] of
+	// whatever is decoded.
+	Interpolates bool
 }
 
 // A Topic is another topic that an operator reads, a recording at a time.
@@ -80,6 +83,14 @@ type Topic struct {
 	Reach  Reach
 	// Optional is for a [Binder] that has yet to learn whether the sources have the topic.
 	Optional bool
+	// Interpolated also asks for the [timeline.Siblings] of Fields. The operator is a [Trimmer].
+	Interpolated bool
+}
+
+// A Trimmer is an [Operator] that may read more of a topic than was selected.
+type Trimmer interface {
+	// Trimmed returns the operator that gives only these fields of its topic.
+	Trimmed(selected []fieldpath.Path) Operator
 }
 
 // OwnClock is the [Topic.Clock] that the topic has without --time: in a log, the log time.
@@ -107,4 +118,17 @@ func (r Reach) Around(span scan.Window) scan.Window {
 	// As unsigned numbers, the distances to the ends of int64 cannot overflow.
 	before, after := uint64(span.Start)+1<<63, math.MaxInt64-uint64(span.End)
 	return scan.Window{Start: span.Start - int64(min(r.Before, before)), End: span.End + int64(min(r.After, after))}
+}
+
+// Narrow returns what is left of reached, the times that rows within span can reach, once it is
+// known that there is a row within occupied.
+func (r Reach) Narrow(reached, span, occupied scan.Window) scan.Window {
+	switch {
+	case !r.Nearest || occupied.Start > occupied.End:
+	case occupied.End <= span.Start:
+		reached.Start = max(reached.Start, occupied.Start)
+	case occupied.Start > span.End:
+		reached.End = min(reached.End, occupied.End)
+	}
+	return reached
 }

@@ -81,6 +81,7 @@ type Env struct {
 
 // An Input is another topic of the same sources.
 type Input interface {
+	Schema() *arrow.Schema
 	// Read returns, in time order, at least those rows of a recording that the topic's
 	// [Reach] asks for around span. The caller closes the stream.
 	Read(ctx context.Context, recording string, span scan.Window) Stream

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/annotation"
 	"github.com/unspool/unspool/internal/op"
 	"github.com/unspool/unspool/internal/op/timeline"
@@ -24,6 +25,9 @@ type Join struct {
 	Tolerance *int64 `json:"tolerance_ns,omitempty"`
 	// Match is left out by default, so that the first release reads the plan.
 	Match timeline.Mode `json:"match,omitzero"`
+	// Selected, unless it is empty, are the fields that the column has. The input's others serve
+	// only to interpolate those.
+	Selected []fieldpath.Path `json:"selected,omitempty"`
 
 	// The rest is for the planner, which turns it into the step's input.
 	Clock  string   `json:"-"`
@@ -53,8 +57,14 @@ func (Join) Traits() op.Traits { return op.Traits{Stateless: true, NeedsWatermar
 func (j Join) Needs() op.Needs {
 	return op.Needs{Topics: []op.Topic{{
 		Flag: "--" + WithFlag, Column: j.Column, Name: j.Topic, Fields: j.Fields,
-		Clock: j.Clock, Offset: j.Offset, Reach: op.ReachOf(j.Match, j.tolerance()),
+		Clock: j.Clock, Offset: j.Offset, Reach: op.ReachOf(j.Match, j.tolerance()), Interpolated: j.Match == timeline.Linear,
 	}}}
+}
+
+// Trimmed implements [op.Trimmer].
+func (j Join) Trimmed(selected []fieldpath.Path) op.Operator {
+	j.Selected = selected
+	return j
 }
 
 func (j Join) tolerance() uint64 {
@@ -70,6 +80,9 @@ func (j Join) Schema(in *arrow.Schema, topics []*arrow.Schema) (*arrow.Schema, e
 		return nil, fault.New(fault.InvalidRequest, "--%s %s: the read already has a column of that name; choose another", WithFlag, j.Column)
 	}
 	children := topics[0].Fields()
+	if len(j.Selected) > 0 {
+		children = append(children[:2], fieldpath.Select(j.Selected...).Apply(children[2:])...)
+	}
 	for i, f := range children {
 		children[i] = arrow.Field{Name: f.Name, Type: f.Type, Nullable: true, Metadata: annotation.Only(f.Metadata)}
 	}

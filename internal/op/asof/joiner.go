@@ -9,6 +9,7 @@ import (
 
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/op"
+	"github.com/unspool/unspool/internal/op/retype"
 	"github.com/unspool/unspool/internal/op/timeline"
 )
 
@@ -55,7 +56,9 @@ func (j *joiner) Next() (op.Batch, error) {
 	} else {
 		j.dropPending()
 	}
-	b.Rows = array.NewRecordBatch(j.env.Schema, append(slices.Clip(own.Columns()), matches), own.NumRows())
+	added := retype.As(matches, j.env.Schema.Field(int(own.NumCols())).Type)
+	defer added.Release()
+	b.Rows = array.NewRecordBatch(j.env.Schema, append(slices.Clip(own.Columns()), added), own.NumRows())
 	return b, nil
 }
 
@@ -83,7 +86,7 @@ func (j *joiner) begin(recording *op.Recording, start int64) {
 	j.endRecording()
 	j.recording, j.start = recording, start
 	j.other = j.env.Inputs[0].Read(j.ctx, recording.Name, scan.Window{Start: start, End: max(start, recording.End)})
-	rows := j.env.Schema.Field(j.env.Schema.NumFields() - 1).Type.(*arrow.StructType)
+	rows := arrow.StructOf(j.env.Inputs[0].Schema().Fields()...)
 	j.matcher = timeline.NewMatcher(j.env.Timeline(rows), j.mode, j.tolerance, j.otherRows)
 }
 

@@ -76,8 +76,8 @@ func (Period) Traits() op.Traits { return op.Traits{NeedsWatermarks: true} }
 
 // Needs implements [op.Operator]. Whatever the tolerance, only a row on each side of a time
 // shows that it lies within the recording.
-func (Period) Needs() op.Needs {
-	return op.Needs{Reach: &op.Reach{Before: op.Unbounded, After: op.Unbounded, Nearest: true}}
+func (p Period) Needs() op.Needs {
+	return op.Needs{Reach: &op.Reach{Before: op.Unbounded, After: op.Unbounded, Nearest: true}, Interpolates: p.Mode == timeline.Linear}
 }
 
 // Schema implements [op.Operator].
