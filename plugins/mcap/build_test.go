@@ -2,6 +2,7 @@ package mcap_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -112,16 +113,16 @@ func (b *builder) loose(messages ...message) *builder {
 	return b
 }
 
-func (b *builder) chunk(messages ...message) *builder { return b.miscounted(0, messages...) }
+func (b *builder) chunk(messages ...message) *builder { return b.mislisted(nil, messages...) }
 
-// miscounted adds a chunk whose indexes all leave out its last messages.
-func (b *builder) miscounted(unlisted int, messages ...message) *builder {
+// mislisted adds a chunk whose indexes all give some messages, by their place, another channel or [logtest.Unlisted].
+func (b *builder) mislisted(listedAs map[int]u16, messages ...message) *builder {
 	records, entries := slices.Clone(b.extra), map[u16][]byte{}
 	start, end := messages[0].log, messages[0].log
 	for i, m := range messages {
-		if i < len(messages)-unlisted {
-			entries[m.channel] = append(entries[m.channel], pack(m.log, u64(len(records)))...)
-			b.counts[m.channel]++
+		if channel := cmp.Or(listedAs[i], m.channel); channel != logtest.Unlisted {
+			entries[channel] = append(entries[channel], pack(m.log, u64(len(records)))...)
+			b.counts[channel]++
 		}
 		records, start, end = append(records, m.record()...), min(start, m.log), max(end, m.log)
 	}

@@ -137,7 +137,7 @@ func TestGarbledSizeIsDamage(t *testing.T) {
 
 func TestIndexThatMiscounts(t *testing.T) {
 	messages, rows := counting(upTo(5)...)
-	data := newBuilder().chunk(messages[:2]...).miscounted(1, messages[2:]...).close()
+	data := newBuilder().chunk(messages[:2]...).mislisted(map[int]u16{len(messages) - 3: logtest.Unlisted}, messages[2:]...).close()
 	open(data).Read("/a").Want(t, rows[:2], "corrupt-file", "3 messages of /a where the index says 2")
 }
 

@@ -14,18 +14,22 @@ func writeBlobs(chunks [][]logtest.Blob) []byte {
 		channel(3, "/d", "test/msg/Blob", "ros2msg", logtest.BlobDefinition)
 	for _, blobs := range chunks {
 		var messages []message
-		for _, blob := range blobs {
+		listedAs := map[int]u16{}
+		for i, blob := range blobs {
+			listedAs[i] = blob.ListedAs
 			messages = append(messages, message{blob.Channel, u64(blob.LogTime), 0, pack([]byte{0, 1, 0, 0}, blob.Fields)})
 		}
-		b.chunk(messages...)
+		b.mislisted(listedAs, messages...)
 	}
 	return b.close()
 }
 
 func TestSparseReadsGiveTheSameRows(t *testing.T) {
-	logtest.CheckSparseReads(t, logtest.BlobFormat{
+	format := logtest.BlobFormat{
 		Decoder: mcap.New(), Options: sdk.Options{"verify": "false"}, Write: writeBlobs, IndexHeadBytes: 15, EntryBytes: 16,
-	})
+	}
+	logtest.CheckSparseReads(t, format)
+	logtest.CheckUnlistedMessages(t, format)
 }
 
 func TestSparseReadsKeepChecksumsUnlessTold(t *testing.T) {

@@ -1,6 +1,7 @@
 package rosbag_test
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -82,17 +83,21 @@ func (b *builder) named(topic string, id uint32, typeName, definition string) *b
 	return b
 }
 
-func (b *builder) chunk(messages ...message) *builder {
+func (b *builder) chunk(messages ...message) *builder { return b.mislisted(nil, messages...) }
+
+// mislisted adds a chunk whose indexes all give some messages, by their place, another connection or [logtest.Unlisted].
+func (b *builder) mislisted(listedAs map[int]uint32, messages ...message) *builder {
 	records, entries := slices.Concat(b.pending, b.extra), map[uint32][]byte{}
 	start, end := messages[0].time, messages[0].time
-	for _, m := range messages {
-		time := stamp(m.time)
+	for i, m := range messages {
+		time, id := stamp(m.time), cmp.Or(listedAs[i], m.connection)
 		for _, n := range []uint32{time[0], time[1], uint32(len(records))} {
-			entries[m.connection] = le.AppendUint32(entries[m.connection], n)
+			entries[id] = le.AppendUint32(entries[id], n)
 		}
 		records = append(records, b.record(m.data, "time", time, "conn", m.connection, "op", byte(2))...)
 		start, end = min(start, m.time), max(end, m.time)
 	}
+	delete(entries, logtest.Unlisted)
 	offset := len(b.header(0)) + len(b.body)
 	b.pending, b.body = nil, append(b.body, b.record(records, "op", byte(5), "compression", "none", "size", uint32(len(records)))...)
 	var counts []byte

@@ -12,12 +12,16 @@ func TestSparseReadsGiveTheSameRows(t *testing.T) {
 		b := newBuilder().named("/c", 2, "test/Blob", logtest.BlobDefinition).named("/d", 3, "test/Blob", logtest.BlobDefinition)
 		for _, blobs := range chunks {
 			var messages []message
-			for _, blob := range blobs {
+			listedAs := map[int]uint32{}
+			for i, blob := range blobs {
+				listedAs[i] = uint32(blob.ListedAs)
 				messages = append(messages, message{uint32(blob.Channel), blob.LogTime, blob.Fields})
 			}
-			b.chunk(messages...)
+			b.mislisted(listedAs, messages...)
 		}
 		return b.close()
 	}
-	logtest.CheckSparseReads(t, logtest.BlobFormat{Decoder: rosbag.New(), Write: write, IndexHeadBytes: 55, EntryBytes: 12})
+	format := logtest.BlobFormat{Decoder: rosbag.New(), Write: write, IndexHeadBytes: 55, EntryBytes: 12}
+	logtest.CheckSparseReads(t, format)
+	logtest.CheckUnlistedMessages(t, format)
 }

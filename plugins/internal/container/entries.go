@@ -17,6 +17,9 @@ type MessageIndexer interface {
 	WalkIndexes(records []byte, visit func(channel uint32, logTime, offset int64)) error
 	// ParseHead reads the fields of a chunk from its first bytes.
 	ParseHead(c *Chunk, start []byte) (Head, error)
+	// ParseMessage reads the channel and the whole length of a message's record from its first
+	// [Head.Framing] bytes. It reports false if they start no message.
+	ParseMessage(start []byte) (channel uint32, length int64, ok bool)
 }
 
 // A Head is what a chunk record says before its data.

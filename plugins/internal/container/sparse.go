@@ -33,9 +33,9 @@ type SparseReader struct {
 	reader  Reader
 	indexer MessageIndexer
 	cost    sdk.ReadCost
-	// headLength is that of the file's first chunk. Assuming it for the others lets each head
+	// head is that of the file's first chunk. Assuming its length for the others lets each
 	// be fetched together with the messages, and confirmed afterwards.
-	headLength int64
+	head Head
 }
 
 // NewSparseReader returns nil unless the first chunk is plain.
@@ -51,7 +51,7 @@ func (f File) NewSparseReader(ctx context.Context, r Reader, first *Chunk) (*Spa
 	if !head.Plain {
 		return nil, nil
 	}
-	return &SparseReader{f, r, indexer, sdk.Sparse(f.Source).ReadCost(), head.Length}, nil
+	return &SparseReader{f, r, indexer, sdk.Sparse(f.Source).ReadCost(), head}, nil
 }
 
 // MayBeSparse tells from the counts alone whether a chunk's message indexes are worth reading.
@@ -97,14 +97,14 @@ func (s *SparseReader) Records(ctx context.Context, c *Chunk, wants map[uint32]W
 }
 
 func (s *SparseReader) records(ctx context.Context, c *Chunk, wants map[uint32]Want) (Buffer, error) {
-	start := c.Offset + s.headLength
+	start := c.Offset + s.head.Length
 	chunkSize := c.IndexOffset - start
 	entries, err := s.file.ReadEntries(ctx, c, s.indexer, chunkSize)
 	if err != nil {
 		return Buffer{}, err
 	}
 	picks, size := s.pick(entries, wants)
-	records, head := NewBuffer(size), make([]byte, s.headLength)
+	records, head := NewBuffer(size), make([]byte, s.head.Length)
 	pieces := append(make([]sdk.Piece, 0, 1+2*len(picks)), sdk.Piece{Offset: c.Offset, Data: head})
 	rest := records.Data
 	for i := range picks {
@@ -115,11 +115,15 @@ func (s *SparseReader) records(ctx context.Context, c *Chunk, wants map[uint32]W
 	if s.costOf(pieces) > chunkSize/2 {
 		return records, ErrReadWhole
 	}
+	audit, pieces := s.planAudit(entries, wants, pieces, start, chunkSize)
 	if err := s.file.readPieces(ctx, pieces); err != nil {
 		return records, err
 	}
-	if found, err := s.indexer.ParseHead(c, head); err != nil || !found.Plain || found.Length != s.headLength || found.Size != chunkSize {
+	if found, err := s.indexer.ParseHead(c, head); err != nil || !found.Plain || found.Length != s.head.Length || found.Size != chunkSize {
 		return records, ErrReadWhole
+	}
+	if err := audit.check(ctx); err != nil {
+		return records, err
 	}
 	return records, s.confirm(ctx, picks, start)
 }
@@ -155,7 +159,7 @@ func (s *SparseReader) costOf(pieces []sdk.Piece) (bytes int64) {
 	end := pieces[0].Offset
 	for _, p := range pieces {
 		bytes += min(p.Offset-end, s.cost.GapBytes) + int64(len(p.Data))
-		end = p.Offset + int64(len(p.Data))
+		end = endOf(p)
 	}
 	return bytes
 }

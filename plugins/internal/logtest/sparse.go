@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/unspool/unspool/core/fieldpath"
@@ -23,7 +24,12 @@ type Blob struct {
 	LogTime int64
 	// Fields lack the header of CDR.
 	Fields []byte
+	// ListedAs, if set, is the channel that all indexes and counts give it. They omit it for [Unlisted].
+	ListedAs uint16
 }
+
+// Unlisted is for [Blob.ListedAs].
+const Unlisted = math.MaxUint16
 
 // A BlobFormat writes logs of blobs in uncompressed chunks.
 type BlobFormat struct {
@@ -73,6 +79,31 @@ func CheckSparseReads(t *testing.T, format BlobFormat) {
 	}
 	if sparseBytes > wholeBytes/5 {
 		t.Errorf("sparse reads took %d bytes, and whole chunks %d", sparseBytes, wholeBytes)
+	}
+}
+
+// CheckUnlistedMessages checks that a sparse read notices, as one of whole chunks does, a message
+// that all the indexes omit or give to another topic, wherever it lies among large ones.
+func CheckUnlistedMessages(t *testing.T, format BlobFormat) {
+	t.Helper()
+	blob := func(channel uint16, size int) Blob {
+		return Blob{Channel: channel, LogTime: 1, Fields: slices.Concat(make([]byte, 4), binary.LittleEndian.AppendUint32(nil, uint32(size)), make([]byte, size+4))}
+	}
+	const large = 600 << 10
+	listed := []Blob{blob(3, large), blob(2, 0), blob(3, 0), blob(3, large), blob(3, large), blob(2, 0), blob(3, large)}
+	req, disk := sdk.Request{Topic: "/c", Workers: 1}, sdk.ReadCost{GapBytes: 4 << 10, InFlight: 1}
+	if got, read := format.read(format.Write([][]Blob{listed}), req, disk); len(got.Rows) != 2 || got.Kinds() != "" || read > large/50 {
+		t.Fatalf("a sound file gives %d rows and %q from %d bytes", len(got.Rows), got.Kinds(), read)
+	}
+	for _, listedAs := range []uint16{Unlisted, 3} {
+		for at := range len(listed) + 1 {
+			hidden := blob(2, 0)
+			hidden.ListedAs = listedAs
+			got, _ := format.read(format.Write([][]Blob{slices.Insert(slices.Clone(listed), at, hidden)}), req, disk)
+			if !strings.Contains(fmt.Sprint(got.Warnings), "it holds 3 messages of /c where the index says 2") {
+				t.Errorf("a message in place %d, listed as %d: got %d rows and %v", at, listedAs, len(got.Rows), got.Warnings)
+			}
+		}
 	}
 }
 

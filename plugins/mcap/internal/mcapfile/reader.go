@@ -104,6 +104,12 @@ func (r reader) ParseHead(c *container.Chunk, start []byte) (container.Head, err
 	}, nil
 }
 
+func (reader) ParseMessage(start []byte) (channel uint32, length int64, ok bool) {
+	f := fields{rest: start}
+	op, size, channel := f.integer(1), f.uint64(), f.id()
+	return channel, prefixBytes + int64(size), !f.short && op == opMessage && int64(size) >= messageHeaderBytes
+}
+
 func parseChunk(c *container.Chunk, record []byte) (head chunkHead, data []byte, err error) {
 	f := fields{rest: record}
 	if op := f.take(prefixBytes); op == nil || op[0] != opChunk {

@@ -158,6 +158,15 @@ func (reader) ParseHead(_ *container.Chunk, start []byte) (container.Head, error
 	}, f.err("chunk")
 }
 
+func (reader) ParseMessage(start []byte) (channel uint32, length int64, ok bool) {
+	var r record
+	header, rest, ok := split(start)
+	if !ok || !r.setHeader(header) || r.op != opMessage || len(rest) < lengthBytes {
+		return 0, 0, false
+	}
+	return r.connection, int64(2*lengthBytes+len(header)) + int64(binary.LittleEndian.Uint32(rest)), true
+}
+
 // readChunk reads a chunk record. The length in an index is an estimate, so it
 // reads again if the record turns out longer.
 func (r reader) readChunk(c *container.Chunk) (stored container.Buffer, chunk record, err error) {
