@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"sync"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
@@ -28,10 +29,12 @@ func ServeEncoding(encoding Encoding) { Serve(&encodingServer{Encoding: encoding
 type encodingServer struct {
 	Encoding
 	types typeCache
+	// idle holds batchDecoders.
+	idle sync.Pool
 }
 
 func (e *encodingServer) Descriptor() Descriptor {
-	return Descriptor{Name: e.Name, Version: e.Version, Summary: e.Summary, Capabilities: []Capability{wire.EncodingCapability}}
+	return Descriptor{Name: e.Name, Version: e.Version, Summary: e.Summary, Capabilities: []Capability{wire.EncodingCapability, wire.SharedPayloadsCapability}}
 }
 
 func (e *encodingServer) Open(context.Context, Source, Config) (File, error) {

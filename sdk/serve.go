@@ -49,9 +49,7 @@ func serve(decoder Decoder) error {
 	}
 	followHost()
 	collector.Start()
-	if !isEncoding {
-		wire.JoinArena()
-	}
+	wire.JoinArena()
 	folder := os.Getenv(plugin.EnvUnixSocketDir)
 	if folder == "" {
 		var err error

@@ -3,7 +3,6 @@ package sdk
 import (
 	"cmp"
 	"context"
-	"io"
 	"net"
 	"slices"
 	"sync"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
-	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/util/guard"
 	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/sdk/codec"
@@ -74,30 +72,21 @@ func (e *encodingServer) parse(m *wire.Channel, limits *wire.Limits) (codec.Type
 }
 
 // serveDecoding answers a data connection that brings a batch of payloads.
-func (e *encodingServer) serveDecoding(conn net.Conn, req *wire.ReadRequest) {
-	out := &topicSink{stream: &stream{conn: conn, unreported: new(atomic.Int64)}, batches: wire.NewBatchWriter(conn, 0)}
-	err := guard.Call(func() error {
-		var batches wire.BatchReader
-		defer batches.Release()
-		batch, err := receiveBatch(conn, &batches)
-		if err != nil {
-			return fault.From(err, fault.PluginProtocol)
-		}
-		defer batch.Release()
-		return e.decode(req.Decoding, newRequest(req, req.Topics[0]), batch, out)
-	})
+func (e *encodingServer) serveDecoding(conn *net.UnixConn, req *wire.ReadRequest) {
+	payloads, err := wire.ReadPayloads(conn)
+	defer payloads.Release()
+	out := &stream{conn: conn, unreported: new(atomic.Int64)}
+	_, lender := out.listen(req.Credit)
+	defer lender.Close()
+	if err != nil {
+		err = fault.From(err, fault.PluginProtocol)
+	} else {
+		err = guard.Call(func() error {
+			return e.decode(req, payloads, &topicSink{stream: out, batches: lender.NewBatchWriter(conn, 0)})
+		})
+	}
 	end := &wire.End{Error: wire.NewFault(cmp.Or(out.err, err)), Rows: out.rows}
 	_ = wire.WriteMessage(conn, &wire.Frame{Content: &wire.Frame_End{End: end}}) // It fails only if the host has left.
-}
-
-func receiveBatch(conn io.Reader, batches *wire.BatchReader) (batch scan.Batch, err error) {
-	for err == nil && batch.Values == nil {
-		var frame wire.Frame
-		if err = wire.ReadMessage(conn, &frame); err == nil {
-			batch, err = batches.Read(conn, frame.GetArrowBytes())
-		}
-	}
-	return batch, err
 }
 
 // A channelProgram decodes one channel's payloads.
@@ -123,42 +112,73 @@ func (e *encodingServer) compile(m *wire.Decoding, req *Request, fields fieldpat
 	return programs, nil
 }
 
-func (e *encodingServer) decode(m *wire.Decoding, req *Request, batch scan.Batch, out Sink) error {
-	programs, err := e.compile(m, req, req.Fields)
+// A batchDecoder serves one batch of a read after another, so that its programs are compiled
+// and its columns sized only once.
+type batchDecoder struct {
+	read     *wire.ReadRequest
+	programs map[uint32]channelProgram
+	// current is the program through which writer decodes.
+	current channelProgram
+	writer  *MessageWriter
+	// step has the messages that are being decoded, and room their bytes.
+	step []Message
+	room []byte
+}
+
+func (e *encodingServer) decoderFor(read *wire.ReadRequest) (*batchDecoder, error) {
+	read = &wire.ReadRequest{Topics: read.Topics, BatchBytes: read.BatchBytes, Decoding: read.Decoding}
+	if d, ok := e.idle.Get().(*batchDecoder); ok && proto.Equal(d.read, read) {
+		return d, nil
+	}
+	req := newRequest(read, read.Topics[0])
+	programs, err := e.compile(read.Decoding, req, req.Fields)
+	if err != nil {
+		return nil, err
+	}
+	// With this margin, a batch of payloads mostly gives one batch of rows.
+	req.BatchBytes = req.BatchSize() + req.BatchSize()/2
+	d := &batchDecoder{read: read, programs: programs, current: programs[read.Decoding.Channels[0].Id], step: make([]Message, 0, 4*messagesPerStep)}
+	d.writer = NewMessageWriter(req, &d.current)
+	return d, nil
+}
+
+func (e *encodingServer) decode(read *wire.ReadRequest, batch *wire.Payloads, out Sink) error {
+	d, err := e.decoderFor(read)
 	if err != nil {
 		return err
 	}
-	current := programs[m.Channels[0].Id]
-	// With this margin, a batch of payloads mostly gives one batch of rows.
-	req.BatchBytes = req.BatchSize() + req.BatchSize()/2
-	writer, payloads := NewMessageWriter(req, &current), newPayloadColumns(batch, m.Channels[0].Id)
-	step := make([]Message, 0, 4*messagesPerStep)
-	for next := 0; next < batch.Len(); next += len(step) {
-		step = payloads.run(step, next)
-		var known bool
-		if current, known = programs[step[0].Channel]; !known {
-			return fault.New(fault.CorruptFile, "row %d of %s is of channel %d, which its decoder does not list", step[0].Row, req.Topic, step[0].Channel)
+	payloads := newPayloadColumns(batch, read.Decoding.Channels[0].Id)
+	for next := 0; next < batch.Len(); next += len(d.step) {
+		if d.step, err = payloads.run(d.step, next, &d.room); err != nil {
+			return fault.From(err, fault.PluginProtocol)
 		}
-		if err := writer.Write(out, current.sieve.Keep(step)); err != nil {
+		first, known := d.step[0], false
+		if d.current, known = d.programs[first.Channel]; !known {
+			return fault.New(fault.CorruptFile, "row %d of %s is of channel %d, which its decoder does not list", first.Row, read.Topics[0].Topic, first.Channel)
+		}
+		if err := d.writer.Write(out, d.current.sieve.Keep(d.step)); err != nil {
 			return err
 		}
 	}
-	return writer.Flush(out)
+	if err := d.writer.Flush(out); err != nil {
+		return err
+	}
+	e.idle.Put(d)
+	return nil
 }
 
 // payloadColumns are those of a batch of payloads. All but data and rows may be missing.
 type payloadColumns struct {
-	data                   *array.Binary
+	data                   *wire.Payloads
 	rows                   []uint64
 	logTimes, publishTimes []int64
 	channels               []uint32
 	onlyChannel            uint32
 }
 
-func newPayloadColumns(batch scan.Batch, onlyChannel uint32) payloadColumns {
+func newPayloadColumns(batch *wire.Payloads, onlyChannel uint32) payloadColumns {
 	schema := batch.Values.Schema()
-	p := payloadColumns{rows: batch.RowNumbers.Uint64Values(), onlyChannel: onlyChannel}
-	p.data = batch.Values.Column(schema.FieldIndices(wire.DataColumn)[0]).(*array.Binary)
+	p := payloadColumns{data: batch, rows: batch.RowNumbers.Uint64Values(), onlyChannel: onlyChannel}
 	for _, i := range schema.FieldIndices(wire.ChannelColumn) {
 		p.channels = batch.Values.Column(i).(*array.Uint32).Uint32Values()
 	}
@@ -172,7 +192,7 @@ func newPayloadColumns(batch scan.Batch, onlyChannel uint32) payloadColumns {
 }
 
 // run fills step with the messages from start on that are of one channel.
-func (p *payloadColumns) run(step []Message, start int) []Message {
+func (p *payloadColumns) run(step []Message, start int, room *[]byte) ([]Message, error) {
 	end, channel := min(start+cap(step), len(p.rows)), p.onlyChannel
 	if p.channels != nil {
 		channel = p.channels[start]
@@ -180,10 +200,15 @@ func (p *payloadColumns) run(step []Message, start int) []Message {
 			end = start + other
 		}
 	}
+	starts, ends := p.data.Starts[start:end], p.data.Ends[start:end]
+	bytes, err := p.data.Bytes(starts[0], ends[len(ends)-1], room)
+	if err != nil {
+		return nil, err
+	}
 	step = step[:end-start]
 	for i := range step {
 		m := &step[i]
-		m.Row, m.Offset, m.Channel, m.Data = p.rows[start+i], -1, channel, slices.Clip(p.data.Value(start+i))
+		m.Row, m.Offset, m.Channel, m.Data = p.rows[start+i], -1, channel, slices.Clip(bytes[starts[i]-starts[0]:ends[i]-starts[0]])
 		if p.logTimes != nil {
 			m.LogTime = p.logTimes[start+i]
 		}
@@ -191,5 +216,5 @@ func (p *payloadColumns) run(step []Message, start int) []Message {
 			m.PublishTime = p.publishTimes[start+i]
 		}
 	}
-	return step
+	return step, nil
 }

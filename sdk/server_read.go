@@ -35,26 +35,16 @@ func (s *server) serveRead(conn net.Conn) {
 	if wire.ReadMessage(conn, &req) != nil {
 		return
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
 	if unix, ok := conn.(*net.UnixConn); ok {
 		_ = unix.SetWriteBuffer(4 << 20) // Fewer wake-ups, where the system allows it.
 	}
 	if encoding, ok := s.decoder.(*encodingServer); ok && req.Decoding != nil {
-		encoding.serveDecoding(conn, &req)
+		encoding.serveDecoding(conn.(*net.UnixConn), &req)
 		return
 	}
 	out := &stream{conn: conn}
-	out.credit.Store(req.Credit.GetBytes())
-	lender := wire.NewLender(ctx.Done())
+	ctx, lender := out.listen(req.Credit)
 	defer lender.Close()
-	go func() {
-		defer cancel()
-		for credit := new(wire.Credit); wire.ReadMessage(conn, credit) == nil; {
-			out.credit.Store(credit.Bytes)
-			lender.Heard()
-		}
-	}()
 
 	end := new(wire.End)
 	end.BytesRead, end.Error = s.files.use(ctx, req.File, func(f *cachedFile) error {
@@ -88,6 +78,21 @@ type stream struct {
 	err    error
 	// unreported counts the bytes of the file that no response has reported yet.
 	unreported *atomic.Int64
+}
+
+// listen takes the host's credits from here on. The context ends with the connection.
+func (s *stream) listen(first *wire.Credit) (context.Context, *wire.Lender) {
+	ctx, cancel := context.WithCancel(context.Background())
+	lender := wire.NewLender(ctx.Done())
+	s.credit.Store(first.GetBytes())
+	go func() {
+		defer cancel()
+		for credit := new(wire.Credit); wire.ReadMessage(s.conn, credit) == nil; {
+			s.credit.Store(credit.Bytes)
+			lender.Heard()
+		}
+	}()
+	return ctx, lender
 }
 
 type topicSink struct {

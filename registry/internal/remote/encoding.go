@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"net"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -67,21 +68,16 @@ func (d *Decoding) Decode(ctx context.Context, req *sdk.Request, payloads scan.B
 		}
 		defer conn.Close() //nolint:errcheck // Closing is what cancels the read.
 		defer context.AfterFunc(c.ctx, func() { _ = conn.Close() })()
-		if buffered, ok := conn.(interface{ SetWriteBuffer(int) error }); ok {
-			_ = buffered.SetWriteBuffer(4 << 20) // Fewer wake-ups, where the system allows it.
-		}
+		socket := conn.(*net.UnixConn)
+		_ = socket.SetWriteBuffer(4 << 20) // Fewer wake-ups, where the system allows it.
 		request := r.resume(nil)
 		request.Decoding = d.message
-		if err := send(conn, request, payloads); err != nil {
+		if err := wire.WriteMessage(conn, request); err != nil {
+			return err
+		}
+		if err := wire.WritePayloads(socket, payloads, slices.Contains(c.hello.Format.GetCapabilities(), wire.SharedPayloadsCapability)); err != nil {
 			return err
 		}
 		return r.receive(c, conn, func() bool { return false })
 	})
-}
-
-func send(conn io.Writer, request *wire.ReadRequest, payloads scan.Batch) error {
-	if err := wire.WriteMessage(conn, request); err != nil {
-		return err
-	}
-	return wire.NewBatchWriter(conn, 0).Write(payloads, 0)
 }
