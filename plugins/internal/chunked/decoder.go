@@ -31,7 +31,7 @@ type Format struct {
 
 // New returns the decoder of a format.
 func New(format Format) sdk.Decoder {
-	format.Descriptor.Capabilities = []sdk.Capability{sdk.CanSplit, sdk.CanMeasureTraffic, sdk.CanMixPayloads}
+	format.Descriptor.Capabilities = append([]sdk.Capability{sdk.CanSplit, sdk.CanMeasureTraffic, sdk.CanMixPayloads}, format.Descriptor.Capabilities...)
 	if _, ok := format.NewReader(container.File{}).(sdk.ExtrasLister); ok {
 		format.Descriptor.Capabilities = append(format.Descriptor.Capabilities, sdk.CanListExtras)
 	}

@@ -35,6 +35,9 @@ func (r *reader) Index(ctx context.Context) (_ *container.Index, err error) {
 	var index container.Builder
 	var stripes []*stripe
 	err = r.use(ctx, func(c *connection) (err error) {
+		if c.db.isCut && r.catchUp(ctx) {
+			return errChanged // It has only grown since its size was taken.
+		}
 		// A recorder lists a topic before its messages, so these stripes have no later topic's.
 		if stripes, err = r.stripes(ctx, c); err != nil {
 			return err
