@@ -90,10 +90,6 @@ func (decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (sdk
 
 func (f *file) Topics(context.Context) ([]sdk.Topic, error) {
 	name := f.src.Name()
-	switch ext := path.Ext(name); strings.ToLower(ext) {
-	case ".gz", ".zst", ".zstd", ".xz", ".bz2", ".lz4":
-		name = strings.TrimSuffix(name, ext)
-	}
 	name = cmp.Or(strings.TrimSuffix(name, path.Ext(name)), name, "table")
 	return []sdk.Topic{{Name: name, Encoding: "arrow", Schema: f.schema, Rows: new(f.rows)}}, nil
 }

@@ -115,6 +115,15 @@ func TestACutFileGivesAPrefixAndSaysSo(t *testing.T) {
 	}
 }
 
+func TestACutFileWhoseSchemaHasNoPrefix(t *testing.T) {
+	data := fixture(t, "deltas.arrow")
+	start := bytes.Index(data, []byte(continuation))
+	r := read(slices.Concat(data[:start], data[start+8:len(data)-1]))
+	if !slices.Equal(r.rows, read(data).rows) || len(r.losses) != 1 || r.losses[0].Kind != fault.TruncatedFile {
+		t.Errorf("%d rows, %v, %v", len(r.rows), r.losses, r.err)
+	}
+}
+
 func TestJoinedStreamsAndZeros(t *testing.T) {
 	data := fixture(t, "zstd.arrows")
 	if r := read(slices.Concat(data, data)); len(r.rows) != 18 || r.losses != nil || r.err != nil {

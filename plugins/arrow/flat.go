@@ -15,6 +15,7 @@ const (
 	fieldChildren, fieldMetadata                                  = 5, 6
 	pairKey, pairValue                                            = 0, 1
 	typeDetail                                                    = 1 // a time zone, or a union's codes
+	intBits                                                       = 0
 	encodingID                                                    = 0
 	dictionaryID, dictionaryData, dictionaryIsDelta               = 0, 1, 2
 	batchLength, batchNodes, batchBuffers                         = 0, 1, 2
@@ -22,8 +23,8 @@ const (
 	compressionCodec                                              = 0
 	footerSchema, footerDictionaries, footerBatches               = 1, 2, 3
 
-	fieldTypeTag           = 2
-	timestampTag, unionTag = 10, 14
+	fieldTypeTag                   = 2
+	intTag, timestampTag, unionTag = 2, 10, 14
 )
 
 // A table is one of FlatBuffers. Its methods panic where the bytes do not back them.
@@ -37,6 +38,7 @@ func slotOffset(slot int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 +
 
 func (t table) has(slot int) bool    { return t.Offset(slotOffset(slot)) != 0 }
 func (t table) byte(slot int) byte   { return t.GetByteSlot(slotOffset(slot), 0) }
+func (t table) int32(slot int) int32 { return t.GetInt32Slot(slotOffset(slot), 0) }
 func (t table) int64(slot int) int64 { return t.GetInt64Slot(slotOffset(slot), 0) }
 
 func (t table) kind() ipc.MessageType { return ipc.MessageType(t.byte(messageType)) }

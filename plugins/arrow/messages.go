@@ -75,7 +75,10 @@ func (f *file) listMessages(ctx context.Context) error {
 	*f = file{src: f.src, limits: f.limits, dictionaries: map[int64]*node{}}
 	// Writers pad the magic to their alignment.
 	start := len(head) - len(bytes.TrimLeft(head[len(fileMagic):], "\x00"))
-	if err := f.followStream(ctx, w, int64(start&^7)); err != nil || slices.ContainsFunc(f.warnings, isLoss) {
+	err = f.followStream(ctx, w, int64(start&^7))
+	// In a file, dictionaries apply to every batch, and Polars writes them last.
+	slices.SortStableFunc(f.messages, func(a, b message) int { return cmp.Compare(a.kind, b.kind) })
+	if err != nil || slices.ContainsFunc(f.warnings, isLoss) {
 		return err
 	}
 	warning := fault.New(fault.CorruptFile, "its footer is damaged (%v), so the batches were found without it", cause)
@@ -127,6 +130,12 @@ func (f *file) followFooter(ctx context.Context, w *window) (err error) {
 func (f *file) followStream(ctx context.Context, w *window, offset int64) error {
 	isFile := offset > 0
 	first, schema, err := f.readMessage(w, offset)
+	hasMarkers := first.metadataAt-first.offset > 4
+	if isFile && !hasMarkers && isDamage(err) {
+		if bare := bareSchema(w, offset); bare != nil {
+			first, schema, hasMarkers, err = message{bodyAt: offset + int64(len(bare))}, rootOf(bare), true, nil
+		}
+	}
 	if err == nil {
 		err = f.readSchemaMessage(schema)
 	}
@@ -135,8 +144,24 @@ func (f *file) followStream(ctx context.Context, w *window, offset int64) error 
 	} else if err != nil {
 		return err
 	}
-	hasMarkers := first.metadataAt-first.offset > 4
-	for offset = first.end(); ; {
+	return f.followMessages(ctx, w, first.end(), schema, isFile, hasMarkers)
+}
+
+// bareSchema returns the first message of a file by Polars, which leaves out its prefix, or nil.
+func bareSchema(w *window, offset int64) []byte {
+	const maxBytes = 1 << 20
+	data, _ := w.read(offset, min(w.src.Size()-offset, maxBytes)) // The caller has an error already.
+	for end := 4; end+4 <= len(data); end += 4 {
+		if string(data[end:end+4]) == continuation && startsSchema(data[:end]) {
+			return data[:end]
+		}
+	}
+	return nil
+}
+
+// followMessages lists those after the schema, which joined streams repeat.
+func (f *file) followMessages(ctx context.Context, w *window, offset int64, schema table, isFile, hasMarkers bool) error {
+	for {
 		m, metadata, err := f.readMessage(w, offset)
 		switch err = cmp.Or(canceled(ctx), err); {
 		case errors.Is(err, errEndMarker) && hasMarkers && m.metadataAt-m.offset == 4:

@@ -113,6 +113,11 @@ func (c *schemaChecker) fields(fields []table, depth int) error {
 		}
 		c.budget -= 4 + len(field.vector(fieldName, 1))
 		switch field.byte(fieldTypeTag) {
+		case intTag:
+			if field.child(fieldType).int32(intBits) == 128 {
+				return fault.New(fault.UnsupportedEncoding, "the field %q has 128-bit integers, which only Polars reads; cast it there to Int64 or Decimal",
+					field.vector(fieldName, 1))
+			}
 		case timestampTag:
 			c.budget -= len(field.child(fieldType).vector(typeDetail, 1))
 		case unionTag:
