@@ -77,10 +77,6 @@ func (decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (_ s
 }
 
 func stem(name string) string {
-	switch ext := path.Ext(name); strings.ToLower(ext) {
-	case ".gz", ".zst", ".zstd", ".xz", ".bz2", ".lz4":
-		name = strings.TrimSuffix(name, ext)
-	}
 	return cmp.Or(strings.TrimSuffix(name, path.Ext(name)), name, "table")
 }
 

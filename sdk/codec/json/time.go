@@ -16,16 +16,18 @@ func parseTime(text []byte) (nanos int64, ok bool) {
 	if end < len(text) && (text[end] == '.' || text[end] == ',') {
 		_, end = readDigits(text, end+1, 0)
 	}
-	layouts := [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"}
+	layouts := [...]string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05"}
 	if text[10] == ' ' {
-		layouts = [...]string{"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", time.DateTime}
+		layouts = [...]string{"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07", time.DateTime}
 	}
 	layout := layouts[0]
 	switch len(text) - end {
 	case len("+0100"):
 		layout = layouts[1]
-	case 0:
+	case len("+01"): // As DuckDB and PostgreSQL write it.
 		layout = layouts[2]
+	case 0:
+		layout = layouts[3]
 	}
 	t, err := time.Parse(layout, unsafe.String(&text[0], len(text)))
 	return t.UnixNano(), err == nil && end-seconds <= maxFraction && 1678 <= t.Year() && t.Year() <= 2261
