@@ -74,11 +74,12 @@ func (p *frameParser) parseClassic(line words) error {
 // parseFD reads "1 Rx 1F3x [NAME] BRS ESI DLC LENGTH DATA... DURATION BITS FLAGS ...".
 // A channel in FD mode logs its classic frames in this way too.
 func (p *frameParser) parseFD(line words) error {
-	if !p.setChannel(line.next()) {
-		return errLayout
-	}
+	hasChannel := p.setChannel(line.next())
 	if !p.setDirection(line.next()) {
-		return errOtherEvent
+		return errOtherEvent // Such as "CANFD Start of measurement".
+	}
+	if !hasChannel {
+		return errLayout
 	}
 	id := line.next()
 	if is(id, "errorframe") {

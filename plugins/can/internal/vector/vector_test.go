@@ -114,7 +114,7 @@ func TestASCSpellings(t *testing.T) {
 		{"1.0 CANFD 2 Rx 7 0 0 5 0 9 9 200010 0\n", "1.000000000 2 7 [r] 5 []\n", nil},
 		{"1.0 CANFD 2 Rx 7 1 0 0 0 9 9 3000 0\n", "1.000000000 2 7 [fb] 0 []\n", nil},
 		{"1.0 CANFD 2 Tx ErrorFrame Stuff Error\n", "1.000000000 2 0 [eft] 0 []\n", nil},
-		{byteOrderMark + "// a Rx b\n1.0 L1 7 Rx 1 00\n1.0 CAN 1 Status:chip status\n", "", nil},
+		{byteOrderMark + "// a Rx b\n1.0 L1 7 Rx 1 00\n1.0 CAN 1 Status:chip status\n1.0 CANFD Start of measurement\n", "", nil},
 		{"1.0 1 7 Rx d 2 0a\n2.0 1 7 Rx d 0\n", "2.000000000 1 7 [] 0 []\n", fault.CorruptFile},
 		{"1.0 1\u00a07 Rx d 0\n", "1.000000000 1 7 [] 0 []\n", nil},
 		{"1.0 1 Brake Rx d 0\n", "", fault.CorruptFile},
