@@ -11,8 +11,10 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/klauspost/compress/flate"
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
@@ -22,6 +24,7 @@ const (
 	zipLocalMagic = "PK\x03\x04"
 	// With the flag zipSizesFollow, a member's sizes and checksum come after its data.
 	zipEncrypted, zipSizesFollow = 1, 8
+	zipDeflate64                 = 9
 )
 
 var zipMethods = map[uint16]*wrapper{
@@ -34,10 +37,22 @@ func zipMember(h *zip.FileHeader) *member {
 	m := &member{size: int64(min(h.UncompressedSize64, math.MaxInt64/2)), packedSize: int64(min(h.CompressedSize64, math.MaxInt64/2)), method: method, checksum: h.CRC32}
 	if h.Flags&zipEncrypted != 0 {
 		m.refusal = fault.New(fault.UnsupportedEncoding, "it is encrypted in its archive; unpack that with the password, and read the folder")
+	} else if h.Method == zipDeflate64 {
+		m.refusal = fault.New(fault.UnsupportedEncoding, "its archive compresses it by Deflate64, as Windows does with large files; unpack that with unzip or 7-Zip, and read the folder")
 	} else if !known {
 		m.refusal = fault.New(fault.UnsupportedEncoding, "its archive compresses it by zip method %d, which is not deflate, bzip2, zstd or xz; unpack that, and read the folder", h.Method)
 	}
 	return m
+}
+
+// zipName makes UTF-8 of a name in the format's own code page, which Windows still writes.
+// A plan could not name the member otherwise.
+func zipName(name string) string {
+	if utf8.ValidString(name) {
+		return name
+	}
+	decoded, _ := charmap.CodePage437.NewDecoder().String(name) // Every byte has a character.
+	return decoded
 }
 
 // A lentReader lets a zip directory outlive the open file that it was read from.
@@ -65,7 +80,7 @@ func (x *archiveIndex) readZip(ctx context.Context, file *Object, limits scan.Li
 			lent.ReaderAt = archive
 			return f.DataOffset()
 		}
-		if err := x.add(f.Name, m); err != nil {
+		if err := x.add(zipName(f.Name), m); err != nil {
 			return err
 		}
 	}
@@ -91,7 +106,7 @@ func (x *archiveIndex) salvageZip(ctx context.Context, file *Object, room int64)
 		}
 		m.locate, m.cut, m.packedSize = at(start), m.cut || m.packedSize > left, min(m.packedSize, left)
 		if !strings.HasSuffix(h.Name, "/") {
-			if err := x.add(h.Name, m); err != nil {
+			if err := x.add(zipName(h.Name), m); err != nil {
 				return err
 			}
 		}
