@@ -33,6 +33,7 @@ func TestConformance(t *testing.T) { decodertest.Run(t, New(), sample) }
 func TestACutGivesAPrefix(t *testing.T) {
 	data := sampleBytes(t)
 	whole, _ := open(t, data, sdk.Options{"raw": "true"})
+	wholeText, checked := map[string]string{}, map[string]uint64{}
 	for size := len(magic) + 6; size < len(data); size++ {
 		file, _ := open(t, data[:size], sdk.Options{"raw": "true"})
 		topics, err := file.Topics(t.Context())
@@ -40,7 +41,13 @@ func TestACutGivesAPrefix(t *testing.T) {
 			t.Fatalf("cut at %d: %v", size, err)
 		}
 		for _, topic := range topics {
-			want, _ := read(t, whole, topic.Name)
+			// A byte more changes one topic at most.
+			if rows, ok := checked[topic.Name]; ok && rows == *topic.Rows {
+				continue
+			} else if checked[topic.Name] = *topic.Rows; !ok {
+				wholeText[topic.Name], _ = read(t, whole, topic.Name)
+			}
+			want := wholeText[topic.Name]
 			if got, err := read(t, file, topic.Name); err != nil || !strings.HasPrefix(want, got) {
 				t.Fatalf("cut at %d, %s gives %s and %v, want a prefix of %s", size, topic.Name, got, err, want)
 			}
