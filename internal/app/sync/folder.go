@@ -18,6 +18,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/lake"
+	"github.com/unspool/unspool/internal/util/atomicfile"
 )
 
 const (
@@ -109,7 +110,7 @@ func (f *folder) stage(write func(io.Writer) error) (*stagedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = write(io.MultiWriter(file, &s.content)); err == nil {
+	if err = write(io.MultiWriter(atomicfile.WriteBack(file), &s.content)); err == nil {
 		err = file.Sync()
 	}
 	if err = cmp.Or(err, file.Close()); err != nil {

@@ -4,6 +4,7 @@ package atomicfile
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,8 +18,6 @@ const (
 	maxLinks = 255
 	// maxNameBytes of the target's name leave room for the rest of a temporary name.
 	maxNameBytes = 100
-	// writeBackBytes go to the disk together, so that little is left for the commit to wait for.
-	writeBackBytes = 8 << 20
 )
 
 // A File is an output on its way to a path. Its errors are of kind
@@ -30,8 +29,8 @@ type File struct {
 	target string
 	err    error // the first failed write, which rules out a commit
 	ended  bool
-	// Of the written bytes, the first sent are on their way to the disk.
-	written, sent int64
+	// out writes to file.
+	out io.Writer
 }
 
 // Create starts a hidden temporary file in the folder of path, or of the file
@@ -52,6 +51,9 @@ func Create(path string) (*File, error) {
 	}
 	if err != nil {
 		return nil, f.failure(err)
+	}
+	if f.out = f.file; f.target != "" {
+		f.out = WriteBack(f.file)
 	}
 	return f, nil
 }
@@ -106,14 +108,9 @@ func (f *File) Write(p []byte) (int, error) {
 	if f.err != nil {
 		return 0, f.err
 	}
-	n, err := f.file.Write(p)
+	n, err := f.out.Write(p)
 	if err != nil {
 		f.err = f.failure(err)
-	}
-	f.written += int64(n)
-	if due := f.written - f.written%writeBackBytes; due > f.sent && f.target != "" {
-		startWriteBack(f.file, f.sent, due-f.sent)
-		f.sent = due
 	}
 	return n, f.err
 }
