@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,6 +24,7 @@ func manyPages(rows int) arrow.RecordBatch {
 	b := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{
 		field("rising", i64), field("small", arrow.PrimitiveTypes.Uint32), field("text", str),
 		field("list", arrow.ListOf(arrow.PrimitiveTypes.Float64)), field("flag", arrow.FixedWidthTypes.Boolean),
+		field("counts", f64),
 	}, nil))
 	random := rand.New(rand.NewPCG(3, 4))
 	rising := int64(-1 << 40)
@@ -30,13 +32,14 @@ func manyPages(rows int) arrow.RecordBatch {
 		rising += random.Int64N(1 << (i / 500 % 44))
 		b.Field(0).(*array.Int64Builder).Append(rising)
 		b.Field(1).(*array.Uint32Builder).Append(math.MaxInt32 - 40_000 + uint32(i))
-		b.Field(2).(*array.StringBuilder).Append(fmt.Sprint("name ", random.IntN(1+i/10_000*i)))
+		b.Field(2).(*array.StringBuilder).Append(fmt.Sprint("a name that is long enough to fill a dictionary ", random.IntN(1+i/10_000*i)))
 		list := b.Field(3).(*array.ListBuilder)
 		list.Append(i%1000 > 30)
 		for range random.IntN(4) * min(1, i%1000/31) {
 			list.ValueBuilder().(*array.Float64Builder).AppendValues([]float64{random.Float64()}, []bool{random.IntN(50) > 0})
 		}
 		b.Field(4).(*array.BooleanBuilder).AppendValues([]bool{random.IntN(2) == 0}, []bool{i%7 > 0})
+		b.Field(5).(*array.Float64Builder).Append(0.013 * float64(random.IntN(500+i/20_000*i)))
 	}
 	return b.NewRecordBatch()
 }
@@ -44,11 +47,11 @@ func manyPages(rows int) arrow.RecordBatch {
 func TestParquetPagesDoNotDependOnBatches(t *testing.T) {
 	batch := manyPages(50_001)
 	data := encoded(t, Parquet, encode.Options{}, batch)
-	var slices []arrow.RecordBatch
+	var parts []arrow.RecordBatch
 	for from := int64(0); from < batch.NumRows(); from += 777 {
-		slices = append(slices, batch.NewSlice(from, min(from+777, batch.NumRows())))
+		parts = append(parts, batch.NewSlice(from, min(from+777, batch.NumRows())))
 	}
-	if encoded(t, Parquet, encode.Options{}, slices...) != data {
+	if encoded(t, Parquet, encode.Options{}, parts...) != data {
 		t.Error("the same rows gave other bytes")
 	}
 	table, err := pqarrow.ReadTable(t.Context(), strings.NewReader(data), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
@@ -58,6 +61,25 @@ func TestParquetPagesDoNotDependOnBatches(t *testing.T) {
 		check(t, err)
 		if !array.Equal(got, want) && got.String() != want.String() {
 			t.Errorf("%s changed", batch.ColumnName(i))
+		}
+	}
+}
+
+func TestParquetStoresARepeatedValueOnce(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	blob := make([]byte, 200_000)
+	for i := range blob {
+		blob[i] = byte(random.Uint32())
+	}
+	blobs, counts := array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary), array.NewFloat64Builder(memory.DefaultAllocator)
+	blobs.AppendValues(slices.Repeat([][]byte{blob}, 20), nil)
+	for range 100_000 {
+		counts.Append(0.013 * float64(random.IntN(4096))) // twelve bits each
+	}
+	for _, values := range []arrow.Array{blobs.NewArray(), counts.NewArray()} {
+		batch := array.NewRecordBatch(arrow.NewSchema([]arrow.Field{field("v", values.DataType())}, nil), []arrow.Array{values}, int64(values.Len()))
+		if size := len(encoded(t, Parquet, encode.Options{}, batch)); size > 210_000 {
+			t.Errorf("%s takes %d bytes", values.DataType(), size)
 		}
 	}
 }

@@ -90,18 +90,19 @@ type leaf struct {
 	width          int
 	order          order
 	copyValues     copier
-	isString       bool
 	allNull        bool
 
 	open       rawPage
 	pages      []*page // of the open row group
 	dictionary dictionary
-	err        error
+	// indexed is closed once the last page is done with the dictionary, which pages take in turn.
+	indexed chan struct{}
+	err     error
 }
 
 func newLeaf(path []*node, t arrow.DataType, c *pqschema.Column) *leaf {
 	last := path[len(path)-1]
-	l := &leaf{path: path, column: c, maxDef: last.def, maxRep: last.rep, isString: t.ID() == arrow.STRING, allNull: t.ID() == arrow.NULL}
+	l := &leaf{path: path, column: c, maxDef: last.def, maxRep: last.rep, allNull: t.ID() == arrow.NULL}
 	l.width, l.order = layoutOf(t, c)
 	l.copyValues = copierOf(t, l.width)
 	return l

@@ -52,19 +52,25 @@ func (l *leaf) seal(encoding *sync.WaitGroup) {
 	if raw.weight >= pageBytes && raw.weight < 2*pageBytes { // the next is likely to be alike
 		l.open = rawPage{reps: newBuffer(len(raw.reps)), defs: newBuffer(len(raw.defs)), values: newBuffer(len(raw.values))}
 	}
-	var indexes []byte
-	if l.isString {
-		indexes = l.dictionary.encode(raw.values)
-	}
 	p := &page{rows: raw.rows, entries: raw.entries, nulls: raw.nulls}
 	l.pages = append(l.pages, p)
-	if size < minAsyncBytes {
+	previous, indexed := l.indexed, make(chan struct{})
+	l.indexed = indexed
+	encode := func() {
+		if previous != nil {
+			<-previous
+		}
+		indexes := l.dictionary.encode(raw.values, l.column.PhysicalType())
+		close(indexed)
 		l.encode(p, raw, indexes)
+	}
+	if size < minAsyncBytes {
+		encode()
 		return
 	}
 	inFlight <- struct{}{}
 	encoding.Go(func() {
-		l.encode(p, raw, indexes)
+		encode()
 		<-inFlight
 	})
 }
@@ -74,16 +80,17 @@ func (l *leaf) encode(p *page, raw rawPage, indexes []byte) {
 	if l.order.bounds != nil && len(raw.values) > 0 {
 		p.bounds = l.order.bounds(raw.values)
 	}
+	var c content
 	body := newBuffer(len(raw.reps) + len(raw.defs) + len(raw.values) + 32)
 	body = appendLevels(appendLevels(body, raw.reps, l.maxRep), raw.defs, l.maxDef)
 	if indexes != nil {
 		body, p.encoding = append(body, indexes...), encodingDictionary
 	} else {
 		body, p.encoding = appendValues(body, raw.values, l.column.PhysicalType())
-	}
-	c := content{oneBlob: raw.entries == 1 && l.column.PhysicalType() == parquet.Types.ByteArray}
-	if l.column.PhysicalType() == parquet.Types.Double {
-		c.doubles = raw.values
+		c.oneBlob = raw.entries == 1 && l.column.PhysicalType() == parquet.Types.ByteArray
+		if l.column.PhysicalType() == parquet.Types.Double {
+			c.doubles = raw.values
+		}
 	}
 	const dataPage = 0
 	header := p.compress(dataPage, body, c)
@@ -127,16 +134,4 @@ func (p *page) compress(pageType int, body []byte, c content) record {
 	header.i32(2, p.rawSize)
 	header.i32(3, len(p.body))
 	return header
-}
-
-func (d *dictionary) page() *page {
-	const dictionaryPage = 2
-	p := &page{}
-	header := p.compress(dictionaryPage, d.plain, content{})
-	header.nested(7, func() {
-		header.i32(1, d.size)
-		header.i32(2, encodingPlain)
-	})
-	p.header = header.end()
-	return p
 }
