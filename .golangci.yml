@@ -138,6 +138,7 @@ linters:
             - github.com/unspool/unspool/internal/op$
             - github.com/unspool/unspool/internal/op/timeline
             - github.com/unspool/unspool/internal/op/cell
+            - github.com/unspool/unspool/internal/op/retype
             - github.com/unspool/unspool/internal/annotation
             - github.com/unspool/unspool/internal/camera
             - github.com/unspool/unspool/internal/expr
@@ -161,7 +162,9 @@ linters:
           list-mode: lax
           files: ["$all", "!${base-path}/internal/op/**.go", "!${base-path}/core/*_released.go", "!${base-path}/catalog/*_released.go", "!${base-path}/internal/app/frames/*.go", "!$test"]
           allow:
+            - github.com/unspool/unspool/internal/op/cell
             - github.com/unspool/unspool/internal/op/operators
+            - github.com/unspool/unspool/internal/op/retype
             - github.com/unspool/unspool/internal/op/timeline
           deny:
             - {pkg: github.com/unspool/unspool/internal/op/, desc: "use an operator through its traits and the list, not by name"}

@@ -111,7 +111,8 @@ func (s *binding) pass(operator op.Operator) error {
 		var fields []arrow.Field
 		all, err := topicFilesOf(t.Name, s.whole.files)
 		if err == nil {
-			fields, err = inputFields(t, all[:1], all, s.query.SchemaMode)
+			t.Interpolated = false // Later steps see only what is selected.
+			fields, _, err = inputFields(t, all[:1], all, s.query.SchemaMode)
 		}
 		if err != nil {
 			return faultOf(t, err)
@@ -153,10 +154,10 @@ func (s *binding) Selects(path fieldpath.Path) bool {
 	return err != nil || slices.ContainsFunc(chosen.paths(slices.Concat(s.stored, s.keys)), func(p fieldpath.Path) bool { return p.Contains(path) || path.Contains(p) })
 }
 
-func (s *binding) HasTopic(name string) bool { return s.whole.holds(name) }
+func (s *binding) TopicNames() []string { return s.whole.TopicNames() }
 
-func (s *binding) FirstRow(ctx context.Context, fields []fieldpath.Path) (arrow.RecordBatch, error) {
-	q := Query{Topic: s.query.Topic, Time: s.query.Time, TimeUnit: s.query.TimeUnit, SchemaMode: s.query.SchemaMode, Fields: []string{}, Limit: new(uint64(1))}
+func (s *binding) FirstRow(ctx context.Context, fields []fieldpath.Path, suits func(arrow.RecordBatch, int) bool) (arrow.RecordBatch, error) {
+	q := Query{Topic: s.query.Topic, Time: s.query.Time, TimeUnit: s.query.TimeUnit, SchemaMode: s.query.SchemaMode, Fields: []string{}}
 	quiet := *s.main
 	quiet.config.OnWarning = func(*fault.Error) {} // The read itself gives them.
 	planned, err := quiet.planTopic(ctx, q, boundQuery{stored: [][]fieldpath.Path{fields}}.rebind)
@@ -166,13 +167,31 @@ func (s *binding) FirstRow(ctx context.Context, fields []fieldpath.Path) (arrow.
 	for _, path := range fields {
 		planned.Projection.Fields = append(planned.Projection.Fields, core.FieldRef{Path: path})
 	}
-	options := core.Options{OnDamage: s.main.config.OnDamage, OnWarning: quiet.config.OnWarning, Workers: 1, Partitions: 1}
-	result, err := core.Execute(ctx, planned.Plan, s.main.registry, options)
+	// The very first row nearly always suits, and a limit keeps the decoder from reading ahead.
+	planned.Limit = new(uint64(1))
+	if row, err := quiet.findRow(ctx, planned.Plan, suits); row != nil || err != nil {
+		return row, err
+	}
+	planned.Limit = nil
+	return quiet.findRow(ctx, planned.Plan, suits)
+}
+
+func (c *Catalog) findRow(ctx context.Context, plan *core.Plan, suits func(arrow.RecordBatch, int) bool) (arrow.RecordBatch, error) {
+	result, err := core.Execute(ctx, plan, c.registry, core.Options{OnDamage: c.config.OnDamage, OnWarning: c.config.OnWarning, Workers: 1, Partitions: 1})
 	if err != nil {
 		return nil, err
 	}
 	for batch, err := range result.Batches() {
-		return batch, err
+		if err != nil {
+			return nil, err
+		}
+		for i := range batch.NumRows() {
+			if suits(batch, int(i)) {
+				defer batch.Release()
+				return batch.NewSlice(i, i+1), nil
+			}
+		}
+		batch.Release()
 	}
 	return nil, nil
 }

@@ -62,6 +62,8 @@ type Catalog struct {
 	registry *registry.Registry
 	config   Config
 	files    []*file
+	// beside are further files, which only steps read.
+	beside []*file
 	// damaged are the files that the damage policy has left out.
 	damaged []*file
 	// unrelated are the names of the listed files that are no logs.

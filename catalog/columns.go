@@ -14,6 +14,7 @@ import (
 	"github.com/unspool/unspool/internal/annotation"
 	"github.com/unspool/unspool/internal/fieldindex"
 	"github.com/unspool/unspool/internal/filter"
+	"github.com/unspool/unspool/internal/op/timeline"
 	"github.com/unspool/unspool/internal/union"
 	"github.com/unspool/unspool/internal/util/each"
 )
@@ -50,6 +51,8 @@ type columns struct {
 	marked []arrow.Field
 	// conflicts are the fields to which no one type suits all files.
 	conflicts []*fault.Error
+	// interpolated is set if a step takes values between the rows.
+	interpolated bool
 }
 
 // choose binds the query, and sets the plan's schema, projection, filter and added columns. It
@@ -126,14 +129,25 @@ func (c *columns) chooseAmong(lenders []*topicFile, plan *core.Plan, q Query, bi
 	if err != nil {
 		return bound, err
 	}
+	if c.interpolated || len(bound.operators) > 0 && bound.operators[0].Needs().Interpolates {
+		bound.stored = c.withSiblings(bound)
+	}
 	return bound, c.project(plan, bound)
+}
+
+// withSiblings returns the paths that each step reads, with those added to the first step's that
+// it needs to interpolate what is decoded.
+func (c *columns) withSiblings(q boundQuery) [][]fieldpath.Path {
+	s, _ := c.selection(q.Query) // project reports a fault.
+	siblings := timeline.Siblings(c.stored, fieldpath.Select(append(s.paths(c.stored), q.needs().Fields...)...))
+	return append([][]fieldpath.Path{slices.Concat(q.stored[0], siblings)}, q.stored[1:]...)
 }
 
 func (c *columns) project(plan *core.Plan, q boundQuery) error {
 	first, needs := c.read[0], q.needs()
 	s, err := c.selection(q.Query)
 	if err != nil {
-		return explainAddedName(first.fault(err), needs.Topics)
+		return explainPoints(explainAddedName(first.fault(err), needs.Topics), q.operators)
 	}
 	offered := slices.Concat(c.stored, c.keys)
 	if q.OmitKeys && q.Fields == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/internal/op"
+	"github.com/unspool/unspool/internal/op/operators"
 	"github.com/unspool/unspool/internal/suggest"
 )
 
@@ -62,6 +63,30 @@ func faultOf(t op.Topic, err error) error {
 	f := fault.From(err, fault.InvalidRequest)
 	f.Message = fmt.Sprintf("%s: %s", t.Label(), f.Message)
 	return f
+}
+
+// WithInputs returns a catalog whose joins and poses may also read the files of another, which
+// may be nil. Its main rows still come from its own files alone.
+func (c *Catalog) WithInputs(other *Catalog) *Catalog {
+	if other == nil {
+		return c
+	}
+	own, with := map[string]bool{}, *c
+	for _, f := range c.files {
+		own[f.URI] = true
+	}
+	with.beside = slices.DeleteFunc(slices.Clone(other.files), func(f *file) bool { return own[f.URI] })
+	return &with
+}
+
+// withBeside returns the catalog of all files that steps may read.
+func (c *Catalog) withBeside() *Catalog {
+	if len(c.beside) == 0 {
+		return c
+	}
+	whole := *c
+	whole.files, whole.beside = slices.Concat(c.files, c.beside), nil
+	return &whole
 }
 
 // withoutInputs returns the catalog without the tables that steps read.
@@ -118,6 +143,17 @@ func explainAddedName(err error, topics []op.Topic) error {
 	return err
 }
 
+// explainPoints gives the remedy if the field that was not found may be a column of --points.
+func explainPoints(err error, all []op.Operator) error {
+	i := slices.IndexFunc(all, func(o op.Operator) bool { return o.Traits().ReplacesColumns && o.Traits().RepeatsRows })
+	if i < 0 || !errors.Is(err, fault.FieldNotInFile) {
+		return err
+	}
+	missing := fault.From(err, fault.FieldNotInFile)
+	missing.Message += fmt.Sprintf("; choose among the columns of %s with --select", operators.Flag(all[i]))
+	return missing
+}
+
 // planInput looks for the topic among the files. The catalog is the main topic's.
 func (c *Catalog) planInput(ctx context.Context, t op.Topic, files []*file, main []*topicFile, q Query) (input, error) {
 	planned := input{Input: core.Input{TopicID: t.Name, Partitions: []core.Partition{}}}
@@ -131,7 +167,7 @@ func (c *Catalog) planInput(ctx context.Context, t op.Topic, files []*file, main
 		c.config.OnWarning(fault.New(fault.SkippedFiles, "%s is null throughout: %s is only in other recordings, such as %s", t.Label(), t.Name, all[0].Name))
 		read = all[:1] // It gives the column its type.
 	}
-	if planned.fields, err = inputFields(t, read, all, q.SchemaMode); err != nil {
+	if planned.fields, planned.selected, err = inputFields(t, read, all, q.SchemaMode); err != nil {
 		return planned, suggestTypes(err, all)
 	}
 	planned.Fields = core.PlanFields(planned.fields)
@@ -168,7 +204,14 @@ func topicFilesOf(topic string, files []*file) (topicFiles []*topicFile, _ error
 	return topicFiles, nil
 }
 
-func inputFields(t op.Topic, read, all []*topicFile, mode SchemaMode) ([]arrow.Field, error) {
-	_, fields, err := columns{read: read, all: all}.choose(new(core.Plan), Query{Fields: t.Fields, SchemaMode: mode}, boundQuery{}.rebind)
-	return fields, err
+// inputFields returns those that are read of a step's topic. If they are more than were selected,
+// it also returns the paths that were.
+func inputFields(t op.Topic, read, all []*topicFile, mode SchemaMode) (_ []arrow.Field, selected []fieldpath.Path, _ error) {
+	plan := new(core.Plan)
+	bound, fields, err := columns{read: read, all: all, interpolated: t.Interpolated}.choose(
+		plan, Query{Fields: t.Fields, SchemaMode: mode}, boundQuery{stored: [][]fieldpath.Path{nil}}.rebind)
+	if err == nil && len(bound.stored[0]) > 0 {
+		selected = projected(plan)
+	}
+	return fields, selected, err
 }

@@ -40,16 +40,17 @@ func (c *Catalog) planQuery(ctx context.Context, q Query) (*topicPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	topics, err := c.resolveTopics(needsOf(operators).Topics)
+	whole := c.withBeside()
+	topics, err := whole.resolveTopics(needsOf(operators).Topics)
 	if err != nil && len(c.files) > 0 {
 		return nil, err
 	}
 	main := c.withoutInputs(q.Topic, topics)
-	planned, err := main.planTopic(ctx, main.mainQuery(q, topics, c.files), c.binder(ctx, main, operators))
+	planned, err := main.planTopic(ctx, main.mainQuery(q, topics, whole.files), whole.binder(ctx, main, operators))
 	if err != nil || len(planned.topicFiles) == 0 { // Then every file was skipped as damaged.
 		return planned, err
 	}
-	inputs, err := c.planInputs(ctx, main, planned, q)
+	inputs, err := whole.planInputs(ctx, main, planned, q)
 	if err != nil {
 		return nil, err
 	}

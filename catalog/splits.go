@@ -109,7 +109,7 @@ func (s *SplitPlanner) planRecording(ctx context.Context, q Query) (*recordingSt
 // spansOf measures each file once, however many topics have it as an input.
 func (s *SplitPlanner) spansOf(ctx context.Context, partitions []core.Partition) []fileSpan {
 	files := map[string]*file{}
-	for _, f := range s.recording.files {
+	for _, f := range s.recording.withBeside().files {
 		files[f.URI] = f
 	}
 	spans := make([]fileSpan, len(partitions))
@@ -152,14 +152,8 @@ func (s *SplitPlanner) spanOf(ctx context.Context, p *topicFile, mayLoseRows boo
 func withinReach[Partition any](partitions []Partition, spans []fileSpan, own scan.Window, reach op.Reach) []Partition {
 	needed := reach.Around(own)
 	for _, span := range spans {
-		if !reach.Nearest || !span.hasRow {
-			continue
-		}
-		if span.End <= own.Start {
-			needed.Start = max(needed.Start, span.Start)
-		}
-		if span.Start > own.End {
-			needed.End = min(needed.End, span.End)
+		if span.hasRow {
+			needed = reach.Narrow(needed, own, span.Window)
 		}
 	}
 	kept := []Partition{}

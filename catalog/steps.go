@@ -14,10 +14,15 @@ import (
 	"github.com/unspool/unspool/internal/util/each"
 )
 
-// Steps returns those that a plan for the query will have, without their inputs.
+// Steps returns those that a plan for the query will have. Their inputs have only a TopicID,
+// which is the topic as the query names it.
 func (q Query) Steps() ([]core.Step, error) {
 	all, err := q.operators()
-	return stepsOf(all), err
+	steps := each.Map(all, stepOf)
+	for i, operator := range all {
+		steps[i].Inputs = each.Map(operator.Needs().Topics, func(t op.Topic) core.Input { return core.Input{TopicID: t.Name} })
+	}
+	return steps, err
 }
 
 func (q Query) operators() ([]op.Operator, error) {
@@ -31,11 +36,9 @@ func (q Query) operators() ([]op.Operator, error) {
 	return operators.FromFlags(q.Flags, values)
 }
 
-func stepsOf(all []op.Operator) []core.Step {
-	return each.Map(all, func(operator op.Operator) core.Step {
-		args, _ := json.Marshal(operator) // The conformance check sees to that.
-		return core.Step{Op: operator.Name(), Args: args}
-	})
+func stepOf(operator op.Operator) core.Step {
+	args, _ := json.Marshal(operator) // The conformance check sees to that.
+	return core.Step{Op: operator.Name(), Args: args}
 }
 
 // needsOf returns what all of the operators need, in order.
@@ -51,18 +54,27 @@ func needsOf(all []op.Operator) (needs op.Needs) {
 type input struct {
 	core.Input
 	fields []arrow.Field
+	// selected is nil unless fields has more than was selected.
+	selected []fieldpath.Path
 }
 
 // setSteps gives a plan its steps, once each operator has accepted the columns that reach it.
 func setSteps(plan *core.Plan, q boundQuery, scanned []arrow.Field, inputs []input) (err error) {
-	steps, schema := stepsOf(q.operators), op.SchemaOf(scanned)
+	var steps []core.Step
+	schema := op.SchemaOf(scanned)
 	for i, operator := range q.operators {
-		steps[i].Fields = q.stored[i]
-		var topics []*arrow.Schema
-		for range operator.Needs().Topics {
-			steps[i].Inputs, topics = append(steps[i].Inputs, inputs[0].Input), append(topics, op.SchemaOf(inputs[0].fields))
-			inputs = inputs[1:]
+		own := inputs[:len(operator.Needs().Topics)]
+		inputs = inputs[len(own):]
+		if trimmer, ok := operator.(op.Trimmer); ok {
+			operator = trimmer.Trimmed(own[0].selected)
 		}
+		step := stepOf(operator)
+		var topics []*arrow.Schema
+		for _, in := range own {
+			step.Inputs, topics = append(step.Inputs, in.Input), append(topics, op.SchemaOf(in.fields))
+		}
+		step.Fields = q.stored[i]
+		steps = append(steps, step)
 		if schema, err = operator.Schema(schema, topics); err != nil {
 			return fault.From(err, fault.InvalidRequest)
 		}

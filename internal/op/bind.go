@@ -27,9 +27,10 @@ type Sources interface {
 	IsStored(column string) bool
 	// Selects reports whether the query's fields keep some of a stored path.
 	Selects(path fieldpath.Path) bool
-	HasTopic(name string) bool
-	// FirstRow returns the topic's first row, whatever the window, or nil. The caller releases it.
-	FirstRow(ctx context.Context, fields []fieldpath.Path) (arrow.RecordBatch, error)
+	// TopicNames has each topic once, in the spelling that `unspool topics` shows.
+	TopicNames() []string
+	// FirstRow returns the topic's first row that suits, whatever the window, or nil. The caller releases it.
+	FirstRow(ctx context.Context, fields []fieldpath.Path, suits func(rows arrow.RecordBatch, i int) bool) (arrow.RecordBatch, error)
 	// PushFilter has the scan apply those parts of a condition, as it was typed, that cannot
 	// change the result by running earlier. It returns what is left, resolved, or "".
 	PushFilter(condition string) (rest string, _ error)

@@ -47,12 +47,12 @@ func TopicsFrom(v op.Values) (topics Topics) {
 	return topics
 }
 
-// Bind returns the topics to read, given the sources' HasTopic.
-func (t Topics) Bind(hasTopic func(string) bool) (Topics, error) {
+// Bind returns the topics to read, given those that the sources have.
+func (t Topics) Bind(available []string) (Topics, error) {
 	if len(t) > 0 {
 		return t, nil
 	}
-	found := slices.DeleteFunc(slices.Clone(usualTopics), func(name string) bool { return !hasTopic(name) })
+	found := slices.DeleteFunc(slices.Clone(usualTopics), func(name string) bool { return !slices.Contains(available, name) })
 	if len(found) == 0 {
 		return nil, fault.New(fault.TopicNotInFile,
 			"the sources have no /tf or /tf_static; name the topics with transforms in --tf-topics, which `unspool topics` helps to find")

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -53,7 +52,7 @@ func transformTopics(lists []string, files *catalog.Catalog) (tf.Topics, error) 
 		}
 		values[flag.Name] = append(values[flag.Name], value)
 	}
-	return tf.TopicsFrom(values).Bind(func(name string) bool { return slices.Contains(files.TopicNames(), name) })
+	return tf.TopicsFrom(values).Bind(files.TopicNames())
 }
 
 func (s *sources) surveyTopic(ctx context.Context, survey *tf.Survey, files *catalog.Catalog, topic string) error {

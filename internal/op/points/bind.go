@@ -28,7 +28,7 @@ func (p Points) Bind(ctx context.Context, s op.Sources) (_ op.Operator, err erro
 	}
 	switch {
 	case shape.isCloud:
-		if p.Fields, err = firstFields(ctx, s, shape, p.Reads); err != nil {
+		if p.Fields, err = firstFields(ctx, s, shape); err != nil {
 			return nil, err
 		}
 	case cell.TypeOf(schema, "ranges").(arrow.ListLikeType).Elem().ID() == arrow.FLOAT32:
@@ -44,21 +44,18 @@ func (p Points) Bind(ctx context.Context, s op.Sources) (_ op.Operator, err erro
 	return p, err
 }
 
-// firstFields returns the fields of the topic's first cloud, or x, y and z if it has none.
-func firstFields(ctx context.Context, s op.Sources, shape shape, reads []fieldpath.Path) ([]Field, error) {
-	fields := []Field{{Name: "x", Type: "float32"}, {Name: "y", Type: "float32"}, {Name: "z", Type: "float32"}}
-	first, err := s.FirstRow(ctx, slices.DeleteFunc(slices.Clone(reads), func(p fieldpath.Path) bool { return p[0] != "fields" }))
+// firstFields returns the fields of the topic's first cloud that has any, or else x, y and z. Drivers
+// publish empty clouds while they start, and the read itself reports one that is damaged.
+func firstFields(ctx context.Context, s op.Sources, shape shape) ([]Field, error) {
+	var c *cloud
+	first, err := s.FirstRow(ctx, []fieldpath.Path{{"fields"}}, func(rows arrow.RecordBatch, i int) bool {
+		c = shape.open(rows, nil).(*cloud)
+		return c.readLayout(i) == nil && len(c.fields) > 0
+	})
 	if first == nil {
-		return fields, err
+		return []Field{{Name: "x", Type: "float32"}, {Name: "y", Type: "float32"}, {Name: "z", Type: "float32"}}, err
 	}
 	defer first.Release()
-	c := shape.open(first, nil).(*cloud)
-	if err := c.readLayout(0); err != nil {
-		return nil, err.AtRow(rowNumber(first, 0))
-	}
-	if len(c.fields) == 0 {
-		return fields, nil
-	}
 	for i, f := range c.fields {
 		c.fields[i].Name = strings.Clone(f.Name)
 	}

@@ -49,7 +49,7 @@ func (f Frame) bind(s op.Sources, fields []Field) (_ *Frame, reads []fieldpath.P
 	if !slices.ContainsFunc(reads, func(p fieldpath.Path) bool { return p[len(p)-1] == "frame_id" }) {
 		return nil, nil, fault.New(fault.InvalidRequest, "--frame: the topic has no header.frame_id or frame_id to say which frame its points are in")
 	}
-	f.Topics, err = f.Topics.Bind(s.HasTopic)
+	f.Topics, err = f.Topics.Bind(s.TopicNames())
 	return &f, reads, err
 }
 

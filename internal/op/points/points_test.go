@@ -64,11 +64,16 @@ type topic struct {
 
 func (t *topic) Schema() *arrow.Schema     { return t.rows.Schema() }
 func (*topic) IsStored(column string) bool { return column != "site" }
-func (*topic) HasTopic(string) bool        { return true }
+func (*topic) TopicNames() []string        { return []string{"/tf", "/tf_static"} }
 func (*topic) Close()                      {}
 
-func (t *topic) FirstRow(context.Context, []fieldpath.Path) (arrow.RecordBatch, error) {
-	return t.rows.NewSlice(0, 1), nil
+func (t *topic) FirstRow(_ context.Context, _ []fieldpath.Path, suits func(arrow.RecordBatch, int) bool) (arrow.RecordBatch, error) {
+	for i := range t.rows.NumRows() {
+		if suits(t.rows, int(i)) {
+			return t.rows.NewSlice(i, i+1), nil
+		}
+	}
+	return nil, nil
 }
 
 func (t *topic) Next() (op.Batch, error) {
@@ -199,6 +204,14 @@ func twoPoints(changes object) object {
 	m := object{"height": 1, "width": 2, "point_step": 2, "row_step": 4, "data": []byte{1, 2, 3, 4}, "fields": []object{field("a", 0, 2), field("b", 1, 2)}}
 	maps.Copy(m, changes)
 	return m
+}
+
+func TestColumnsComeFromTheFirstCloudThatHasAny(t *testing.T) {
+	empty, damaged := object{"width": 0, "fields": nil, "data": nil}, object{"fields": []object{field("a", 0, 99)}}
+	points, _, err := run(t, Points{}, rosCloud, twoPoints(empty), twoPoints(damaged), twoPoints(nil))
+	if got := show(points, "_row a b"); got != "2 1 2; 2 3 4" || !errors.Is(err, fault.CorruptFile) {
+		t.Errorf("%s, %v", got, err)
+	}
 }
 
 func TestLaterClouds(t *testing.T) {

@@ -65,7 +65,7 @@ func (p Poses) Bind(_ context.Context, s op.Sources) (_ op.Operator, err error) 
 	if stamp := (fieldpath.Path{"header", "stamp"}); hasStamp(s.Schema(), stamp) {
 		p.Stamp = stamp
 	}
-	p.Topics, err = p.Topics.Bind(s.HasTopic)
+	p.Topics, err = p.Topics.Bind(s.TopicNames())
 	return p, err
 }
 
