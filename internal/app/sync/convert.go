@@ -98,12 +98,17 @@ func (c *converter) convert(ctx context.Context, j *job) (next *lake.Entry, chan
 	return next, len(tasks) > 0 || !j.isSame(), asList(append(failures, err)...)
 }
 
+func (c *converter) formatOf(ctx context.Context, f catalog.File) (string, error) {
+	if c.Catalog.Format != "" {
+		return strings.ToLower(c.Catalog.Format), nil
+	}
+	return c.registry.Detect(ctx, f.URI)
+}
+
 // open returns no format and no catalog for an unrelated file.
 func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Catalog, err error) {
 	config := c.Catalog
-	if config.Format == "" {
-		config.Format, err = c.registry.Detect(ctx, j.URI)
-	}
+	config.Format, err = c.formatOf(ctx, j.File)
 	// A log whose decoder has been uninstalled must not lose its outputs.
 	mayPass := j.Listed && (j.old == nil || !j.old.HasOutputs())
 	if mayPass && errors.Is(err, fault.UnsupportedFormat) {
@@ -177,7 +182,8 @@ func (c *converter) topicsOf(ctx context.Context, j *job, format string, files *
 
 // plan returns the topics to convert, and gives next the existing outputs of the others.
 func (c *converter) plan(ctx context.Context, j *job, files *catalog.Catalog, topics []string, next *lake.Entry) (tasks []*task) {
-	recipe, base := j.outputRecipe(c.recipes[next.Format]), lake.OutputName(j.place)
+	recipe, base := c.outputRecipe(j, next.Format, topics), lake.OutputName(j.place)
+	beside := c.filesBeside(j, next.Format, topics)
 	for _, topic := range topics {
 		kept, name := lake.Output{Topic: topic}, c.folder.topicFolder(topic)+base
 		if had := j.old.OutputsOf(topic); j.isSame() && len(had) == 1 && had[0].Recipe != "" {
@@ -189,7 +195,7 @@ func (c *converter) plan(ctx context.Context, j *job, files *catalog.Catalog, to
 			continue
 		}
 		t := &task{topic: topic, recipe: recipe, name: name}
-		t.plan, t.err = c.planTopic(ctx, j, files, next.Format, topic)
+		t.plan, t.err = c.planTopic(ctx, j, files, next.Format, topic, beside)
 		tasks = append(tasks, t)
 	}
 	return tasks

@@ -11,6 +11,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/storage"
+	"github.com/unspool/unspool/internal/util/each"
 )
 
 // A job is a listed file, and what the journal knows of it.
@@ -19,8 +20,9 @@ type job struct {
 	source, place string
 	// old is nil for a file that is new.
 	old *lake.Entry
-	// recording is nil unless the file's outputs depend on other files.
-	recording *recording
+	// recording and neighbours are nil unless the file's outputs may depend on other files.
+	recording  *recording
+	neighbours *neighbours
 	// siblingChanged is set if one of those in old has.
 	siblingChanged bool
 	// gaveWay is set once the file has been passed over as auxiliary.
@@ -134,7 +136,7 @@ func (r *run) withoutUnchanged(jobs []*job) []*job {
 			return false
 		}
 		dir, base := path.Split(lake.OutputName(j.place))
-		output := j.outputRecipe(recipe)
+		output := r.outputRecipe(j, j.old.Format, each.Map(j.old.Outputs, func(p lake.Output) string { return p.Topic }))
 		if slices.ContainsFunc(j.old.Outputs, func(p lake.Output) bool {
 			return r.wants(j.old.Format, p.Topic) && (p.Recipe != output || !there.has(r.folder.topicFolder(p.Topic)+dir, base))
 		}) {

@@ -120,7 +120,7 @@ func (r *run) convertAll(ctx context.Context, jobs []*job) {
 		}
 		group.Go(func() error {
 			e, changed, failures := converter.convert(ctx, j)
-			j.recording = nil // The last of its jobs frees its plans.
+			j.recording, j.neighbours = nil, nil // The last of its jobs frees its plans.
 			if len(failures) > 0 {
 				r.fail(ctx, j.Name, failures...)
 			}
