@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import unspool
@@ -72,6 +73,15 @@ def test_a_failure_leaves_nothing(example, tmp_path, feature, keywords, message)
     with pytest.raises(unspool.UnspoolError, match=message):
         unspool.lerobot.export(example / "recordings", tmp_path / "out", **keywords)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_damaged_image_does_not_shift_the_later_ones(tmp_path):
+    data = [bytes([n]) * (1 if n == 3 else 4) for n in range(8)]
+    same = {name: [value] * 8 for name, value in {"height": 2, "width": 2, "encoding": "mono8"}.items()}
+    pq.write_table(pa.table({"time_ns": np.arange(8) * 10**8, "data": data, **same}), path := tmp_path / "t.parquet")
+    features = {"state": ("t", "time_ns"), "camera": "t"}
+    with pytest.raises(unspool.UnspoolError, match="at 300000000, t has a damaged"), pytest.warns(match="too few"):
+        unspool.lerobot.export(path, tmp_path / "out", fps=10, features=features, task="Wave", on_damage="skip")
 
 
 def test_a_recording_without_a_topic(example, drive, tmp_path):

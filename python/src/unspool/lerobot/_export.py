@@ -68,7 +68,8 @@ def export(
             raise UnspoolError("invalid-request", f"LeRobot allows no feature named {name!r}; choose another name")
 
     with _appearing_whole(pathlib.Path(out).expanduser().resolve()) as folder:
-        keywords = {**timing, "every": round(10**9 / fps)}
+        period = round(10**9 / fps)
+        keywords = {**timing, "every": period}
         places = paths(sources)
         planned = {name: plan_feature(name, feature, places, keywords) for name, feature in features.items()}
         streams = [stream for feature in planned.values() for stream in feature.streams]
@@ -81,7 +82,7 @@ def export(
             text = task(recording) if callable(task) else task
             if not isinstance(text, str):
                 raise TypeError(f"the task of {recording} must be text, not {type(text).__name__}")
-            with contextlib.closing(aligned(streams, recording)) as runs:
+            with contextlib.closing(aligned(streams, recording, period)) as runs:
                 start, frames = dataset.add_episode(runs, text)
             episodes.append(Episode(recording, text, start, frames))
         dataset.finish()

@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from .._api import execute, plan
@@ -43,22 +44,27 @@ class Run:
         return UnspoolError("invalid-request", message, self.recording)
 
 
-def aligned(streams: Sequence[Stream], recording: str) -> Generator[Run, None, None]:
-    """Yield the frames of the time that all streams share. There is at least one."""
+def aligned(streams: Sequence[Stream], recording: str, period: int) -> Generator[Run, None, None]:
+    """Yield the frames of the time that all streams share. There is at least one, and none is left out."""
     with contextlib.ExitStack() as stack:
         cursors = {stream: _Cursor(stack.enter_context(stream.open(recording))) for stream in streams}
-        shared = False
+        due = None  # The time of the next frame, once there has been one.
         while all(cursor.fill() for cursor in cursors.values()):
-            start = max(cursor.time for cursor in cursors.values())
+            start = max(cursor.time for cursor in cursors.values()) if due is None else due
             if behind := [cursor for cursor in cursors.values() if cursor.time < start]:
                 for cursor in behind:
                     cursor.skip_to(start)
                 continue
             count = min(len(cursor.batch) for cursor in cursors.values())
-            rows = {stream: cursor.take(count) for stream, cursor in cursors.items()}
-            shared = True
-            yield Run(recording, rows[streams[0]]["_index"], rows)
-    if not shared:
+            times, due = start + period * np.arange(count, dtype=np.int64), start + period * count
+            run = Run(recording, pa.array(times), {stream: cursor.take(count) for stream, cursor in cursors.items()})
+            for stream, rows in run.rows.items():
+                # The host leaves out a damaged image, and the later ones would meet the wrong states.
+                if len(lost := np.flatnonzero(rows["_index"].to_numpy() != times)):
+                    remedy = "leave that time out with `start` or `end`"
+                    raise run.refusal(int(lost[0]), f"{stream.topic} has a damaged message", remedy)
+            yield run
+    if due is None:
         topics = ", ".join(dict.fromkeys(stream.topic for stream in streams))
         remedy = "check their times with `unspool info`, or leave it out of the sources"
         raise UnspoolError("invalid-request", f"{recording} has no frame with all of {topics}; {remedy}", recording)
