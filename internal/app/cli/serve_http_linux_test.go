@@ -87,6 +87,11 @@ func TestServeHTTPGivesWhatTheCommandLineDoes(t *testing.T) {
 			}
 		}
 	}
+	for _, start := range []string{"2023-11-14T23:13:21+01:00", "2023-11-14+22:13:21", "2023-11-14+23:13:21+01:00", "+1s&time_offset=+0s"} {
+		if got := s.call("/v1/read?sources=data/drive.mcap&topic=/imu&limit=1&start="+start, ""); !strings.HasPrefix(got.body, `{"_row":100,`) {
+			t.Errorf("%s: got %.300s", start, got.body)
+		}
+	}
 	if got := s.call("/v1/read?sources=semi.csv&options=separator=;&to=csv&no_csv_guard&fields=a", ""); got.body != "_row,_index,a\n0,1,=b\n" {
 		t.Errorf("got %q", got.body)
 	}

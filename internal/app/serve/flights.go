@@ -14,6 +14,7 @@ import (
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/app/describe"
 )
 
 // maxMessageBytes is what gRPC clients accept by default.
@@ -83,7 +84,7 @@ func (s *Server) ListFlights(criteria *flight.Criteria, stream flight.FlightServ
 	return s.run(stream.Context(), "ListFlights", request, func(c *call, r *Request) error {
 		files, topics, err := c.topics(r)
 		for i := 0; i < len(topics) && err == nil; i++ {
-			err = c.send(stream, c.describe(r, files, topics[i]))
+			err = c.send(stream, c.flightOf(r, files, topics[i]))
 		}
 		return err
 	})
@@ -94,7 +95,7 @@ var listingKeys = []string{"sources", "format", "options", "on_damage"}
 
 // topics lists those of the request's sources. A root without logs has none.
 func (c *call) topics(r *Request) (*catalog.Catalog, []catalog.Topic, error) {
-	if err := r.allowOnly("the criteria", listingKeys...); err != nil {
+	if err := r.allowOnly("a listing of topics", listingKeys...); err != nil {
 		return nil, nil, err
 	}
 	files, err := catalog.Open(c.ctx, c.registry, r.sources, r.Catalog)
@@ -108,8 +109,8 @@ func (c *call) topics(r *Request) (*catalog.Catalog, []catalog.Topic, error) {
 	return files, topics, err
 }
 
-// describe gives a topic one endpoint, whose ticket is the request for all of it.
-func (c *call) describe(r *Request, files *catalog.Catalog, t catalog.Topic) *flight.FlightInfo {
+// flightOf gives a topic one endpoint, whose ticket is the request for all of it.
+func (c *call) flightOf(r *Request, files *catalog.Catalog, t catalog.Topic) *flight.FlightInfo {
 	request := maps.Clone(r.given)
 	request["topic"], _ = json.Marshal(t.Name)
 	command, _ := json.Marshal(request)
@@ -120,22 +121,25 @@ func (c *call) describe(r *Request, files *catalog.Catalog, t catalog.Topic) *fl
 		Endpoint:         []*flight.FlightEndpoint{{Ticket: &flight.Ticket{Ticket: ticket}}},
 		Ordered:          true, TotalRecords: int64(t.Rows), TotalBytes: -1,
 	}
-	about := map[string]any{"name": t.Name, "type": t.Type, "encoding": t.Encoding, "rows": t.Rows, "files": t.Files, "start": nil, "end": nil}
-	if t.Span != nil {
-		about["start"], about["end"] = t.Span.Start, t.Span.End
-	}
-	if t.Bounds {
-		about["bounds"] = true
-	}
-	schema, err := c.schemaOf(r, files, t)
-	if info.Schema = serialize(schema); err != nil {
-		about["error"] = c.server.redactor.fault(fault.From(err, fault.CorruptFile))
-	}
-	if due := c.warnings.take(); due != nil {
-		about["warnings"] = due
-	}
-	info.AppMetadata, _ = json.Marshal(about)
+	var schema *arrow.Schema
+	schema, t.Err = c.schemaOf(r, files, t)
+	info.Schema = serialize(schema)
+	info.AppMetadata, _ = json.Marshal(struct {
+		describe.Topic
+		Warnings []json.RawMessage `json:"warnings,omitempty"`
+	}{c.entries(t)[0], c.warnings.take()})
 	return info
+}
+
+// entries returns a listing as clients see it.
+func (c *call) entries(topics ...catalog.Topic) []describe.Topic {
+	entries := describe.Topics(topics)
+	for i, entry := range entries {
+		if entry.Error != nil {
+			entries[i].Error = c.server.redactor.fault(entry.Error)
+		}
+	}
+	return entries
 }
 
 // schemaOf returns a topic's schema, or an empty schema and an error.

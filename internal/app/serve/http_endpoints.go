@@ -82,12 +82,7 @@ func (x *exchange) listTopics(r *Request) error {
 	if err != nil {
 		return err
 	}
-	entries := describe.Topics(topics)
-	for i, entry := range entries {
-		if entry.Error != nil {
-			entries[i].Error = x.server.redactor.fault(entry.Error)
-		}
-	}
+	entries := x.entries(topics...)
 	if x.output.to == toJSON {
 		return x.writeJSON(entries)
 	}

@@ -92,14 +92,22 @@ func setParam(flag flagvalue.Value, texts []string) error {
 			return errors.New("it is not UTF-8")
 		case flag.Placeholder == "bool" && text == "":
 			text = "true"
-		case flag.Placeholder == "time" && strings.HasPrefix(text, " "):
-			text = "+" + text[1:] // A URL reads the plus of start=+1s as a space.
+		case flag.Placeholder == "time" || flag.Placeholder == "offset":
+			text = withPlus(text)
 		}
 		if err := flag.Set(text); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// withPlus restores the plus of +1s or of 12:00:00+02:00, which a URL reads as a space.
+func withPlus(text string) string {
+	if at := strings.LastIndex(text, " "); at == 0 || at > 0 && strings.Contains(text[:at], ":") {
+		return text[:at] + "+" + text[at+1:]
+	}
+	return text
 }
 
 // valuesByKey has every key that a request may have. The plan is parsed apart.

@@ -18,12 +18,17 @@ type warnings struct {
 	redactor redactor
 
 	mu      sync.Mutex
-	pending []json.RawMessage
+	pending []encodedWarning
 	size    int
 	// seen keeps a warning from being sent twice, by planning and again by reading.
 	seen map[string]bool
 	// omitted has a key for every kind so far.
 	omitted map[fault.Kind]int
+}
+
+type encodedWarning struct {
+	kind fault.Kind
+	data []byte
 }
 
 const maxWarningBytes, maxRemembered = 256 << 10, 1024
@@ -47,20 +52,29 @@ func (w *warnings) add(warning *fault.Error) {
 	if w.size+len(data) > maxWarningBytes {
 		omitted++
 	} else {
-		w.pending, w.size = append(w.pending, data), w.size+len(data)
+		w.pending, w.size = append(w.pending, encodedWarning{shown.Kind, data}), w.size+len(data)
 	}
 	w.omitted[shown.Kind] = omitted
 }
 
 // take returns the warnings that have not been sent yet.
-func (w *warnings) take() []json.RawMessage {
+func (w *warnings) take() []json.RawMessage { return w.takeWithin(maxWarningBytes, slices.Clip) }
+
+// takeWithin is take in some encoding. Those that do not fit the room are counted by kind.
+func (w *warnings) takeWithin(room int, encode func([]byte) []byte) (due []json.RawMessage) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	due := w.pending
+	for _, warning := range w.pending {
+		if data := encode(warning.data); len(data) <= room {
+			due, room = append(due, data), room-len(data)
+		} else {
+			w.omitted[warning.kind]++
+		}
+	}
 	for _, kind := range slices.Sorted(maps.Keys(w.omitted)) {
 		if w.omitted[kind] > 0 {
 			data, _ := json.Marshal(fault.New(kind, "%d more like these", w.omitted[kind]))
-			due, w.omitted[kind] = append(due, data), 0
+			due, w.omitted[kind] = append(due, encode(data)), 0
 		}
 	}
 	w.pending, w.size = nil, 0
@@ -81,33 +95,15 @@ func (w *warnings) takeMetadata() []byte {
 // headers, so what does not fit is counted by kind.
 func (w *warnings) takeHeader() string {
 	const maxHeaderBytes = 3 << 10
-	var shown []string
-	size, omitted := 0, map[fault.Kind]int{}
-	for _, data := range w.take() {
-		if text := asciiJSON(data); size+len(text) <= maxHeaderBytes {
-			shown, size = append(shown, text), size+len(text)
-			continue
-		}
-		var warning fault.Error
-		_ = json.Unmarshal(data, &warning) // It was encoded here.
-		count := 1
-		if n := 0; strings.HasSuffix(warning.Message, " more like these") {
-			_, _ = fmt.Sscan(warning.Message, &n)
-			count = max(n, 1)
-		}
-		omitted[warning.Kind] += count
-	}
-	for _, kind := range slices.Sorted(maps.Keys(omitted)) {
-		data, _ := json.Marshal(fault.New(kind, "%d more like these", omitted[kind]))
-		shown = append(shown, asciiJSON(data))
-	}
-	if shown == nil {
+	due := w.takeWithin(maxHeaderBytes, asciiJSON)
+	if due == nil {
 		return ""
 	}
-	return "[" + strings.Join(shown, ",") + "]"
+	list, _ := json.Marshal(due) // Each was encoded here.
+	return string(list)
 }
 
-func asciiJSON(data []byte) string {
+func asciiJSON(data []byte) []byte {
 	var text []byte
 	for _, unit := range utf16.Encode([]rune(string(data))) {
 		if unit < 0x7f {
@@ -116,7 +112,7 @@ func asciiJSON(data []byte) string {
 			text = fmt.Appendf(text, `\u%04x`, unit)
 		}
 	}
-	return string(text)
+	return text
 }
 
 // kinds lists the kinds of all warnings so far, for a trailer.
