@@ -55,6 +55,16 @@ class Host:
         return [json.loads(line) for line in stdout.splitlines()], stderr
 
 
+@pytest.fixture(scope="session")
+def without_pandas(tmp_path_factory):
+    """A folder for PYTHONPATH. Plugins need no pandas, and where it is installed pyarrow takes half of each start to
+    import it."""
+    folder = tmp_path_factory.mktemp("without-pandas")
+    (folder / "pandas.py").write_text("raise ImportError")
+    return folder
+
+
 @pytest.fixture
-def host(unspool_binary, tmp_path):
+def host(unspool_binary, tmp_path, without_pandas, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(without_pandas), prepend=os.pathsep)
     return Host(unspool_binary, tmp_path)
