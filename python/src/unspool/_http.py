@@ -12,7 +12,7 @@ from typing import Any
 from ._errors import UnspoolError, UnspoolWarning
 from ._reply import OnCancel, Pieces
 
-# In this form, described in docs/connect.md, warnings and a late error arrive whole among the rows.
+# In this form, described in docs/services.md, warnings and a late error arrive whole among the rows.
 _FRAMES = "application/vnd.unspool.frames.v1"
 _FRAME_HEADER = struct.Struct("<cQ")
 _PIECE_BYTES = 1 << 20
