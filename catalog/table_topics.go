@@ -51,6 +51,21 @@ func (f *file) origin() string {
 
 func (c *Catalog) logTopics() []string { return c.namesIn(func(f *file) bool { return !f.Table }) }
 
+func (c *Catalog) hasLogTopics() bool {
+	return slices.ContainsFunc(c.files, func(f *file) bool { return !f.Table && len(f.Topics) > 0 })
+}
+
+// namesToSuggest is for a name that no file matches.
+func (c *Catalog) namesToSuggest(name string) []string {
+	names := c.logTopics()
+	if name == "" && len(names) > 0 {
+		return names
+	}
+	names = append(names, c.tableOrigins()...)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 func (c *Catalog) tableOrigins() []string {
 	origins := map[string]bool{}
 	for _, f := range c.files {
@@ -60,26 +75,21 @@ func (c *Catalog) tableOrigins() []string {
 	return slices.Sorted(maps.Keys(origins))
 }
 
-// otherTables returns a predicate for the tables that are read although they lack that name,
-// and the names to suggest if no file matches.
-func (c *Catalog) otherTables(name string) (answers func(*file) bool, names []string) {
-	ofLogs, origins := c.logTopics(), c.tableOrigins()
+// otherTables returns a predicate for the tables that are read although they lack that name.
+func (c *Catalog) otherTables(name string) func(*file) bool {
+	noLogs, origins := !c.hasLogTopics(), c.tableOrigins()
 	inLog := slices.ContainsFunc(c.files, func(f *file) bool { return !f.Table && f.has(name) })
 	found := slices.ContainsFunc(c.files, func(f *file) bool { return f.has(name) })
-	oneTopic := len(ofLogs) == 0 && len(origins) <= 1
+	oneTopic := noLogs && len(origins) <= 1
 	anyName := oneTopic && (!found || slices.Contains(origins, name)) ||
-		name == "" && len(ofLogs) == 0 && !slices.ContainsFunc(c.files, func(f *file) bool { return f.Listed })
-	names = slices.Concat(ofLogs, origins)
-	if slices.Sort(names); name == "" && len(ofLogs) > 0 {
-		names = ofLogs
-	}
-	byFolder := len(ofLogs) == 0 && slices.ContainsFunc(c.files, func(f *file) bool { return f.isInFolderOf(name) })
+		name == "" && noLogs && !slices.ContainsFunc(c.files, func(f *file) bool { return f.Listed })
+	byFolder := noLogs && slices.ContainsFunc(c.files, func(f *file) bool { return f.isInFolderOf(name) })
 	return func(f *file) bool {
 		if byFolder && f.lakePath != "" {
 			return f.isInFolderOf(name)
 		}
 		return anyName || found && !f.Listed && (inLog || oneTopic || f.origin() == "")
-	}, slices.Compact(names)
+	}
 }
 
 // checkOneOrigin refuses a name that selects tables of several topics. That happens in a lake,
@@ -105,8 +115,8 @@ func (c *Catalog) warnOfTables(topicFiles []*topicFile, name string) {
 	if i := slices.IndexFunc(topicFiles, func(p *topicFile) bool { return !p.Table || p.origin() != "" }); name == "" && i >= 0 {
 		name = topicFiles[i].topic.Name
 	}
-	origins, ofLogs := c.tableOrigins(), c.logTopics()
-	if len(ofLogs) == 0 && len(origins) <= 1 {
+	origins, noLogs := c.tableOrigins(), !c.hasLogTopics()
+	if noLogs && len(origins) <= 1 {
 		return
 	}
 	var appended, copies, unknown []string
@@ -121,7 +131,7 @@ func (c *Catalog) warnOfTables(topicFiles []*topicFile, name string) {
 		case read[f.URI] || !f.Table:
 		case f.copyOf != "" && f.copyOf == name:
 			copies = append(copies, f.Name)
-		case f.recorded == "" && len(ofLogs) == 0 && slices.Contains(origins, name):
+		case f.recorded == "" && noLogs && slices.Contains(origins, name):
 			unknown = append(unknown, f.Name)
 		}
 	}

@@ -115,10 +115,12 @@ func (c *Catalog) topicFiles(name string) ([]*topicFile, error) { return c.findT
 
 // findTopic is topicFiles, perhaps with the files in which the topic cannot be read.
 func (c *Catalog) findTopic(name string, unreadableToo bool) ([]*topicFile, error) {
-	if ofLogs := c.logTopics(); name == "" && len(ofLogs) == 1 {
-		name = ofLogs[0]
+	if name == "" {
+		if ofLogs := c.logTopics(); len(ofLogs) == 1 {
+			name = ofLogs[0]
+		}
 	}
-	answers, names := c.otherTables(name)
+	answers := c.otherTables(name)
 	var topicFiles []*topicFile
 	for _, f := range c.files {
 		if !f.has(name) && (!f.Table || !answers(f)) {
@@ -135,9 +137,9 @@ func (c *Catalog) findTopic(name string, unreadableToo bool) ([]*topicFile, erro
 	case len(topicFiles) > 0 || len(c.files) == 0:
 		return topicFiles, checkOneOrigin(topicFiles, name)
 	case len(c.files) == 1:
-		return nil, c.files[0].fault(suggest.NoTopic(name, names))
+		return nil, c.files[0].fault(suggest.NoTopic(name, c.namesToSuggest(name)))
 	}
-	return nil, suggest.NoTopic(name, names)
+	return nil, suggest.NoTopic(name, c.namesToSuggest(name))
 }
 
 // namesIn returns the sorted names of the topics of some files.
