@@ -1,12 +1,16 @@
 package mcap_test
 
 import (
+	"bytes"
 	"hash/crc32"
 	"os"
 	"reflect"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/mcapwrite"
 	"github.com/unspool/unspool/plugins/mcap"
 	"github.com/unspool/unspool/sdk"
 )
@@ -37,5 +41,31 @@ func TestExtrasAndTrafficOfEveryLayout(t *testing.T) {
 				t.Errorf("got %+v, %v", traffic, err)
 			}
 		})
+	}
+}
+
+func TestTrafficCountsMessagesDecompressed(t *testing.T) {
+	const messages, size = 20, 1000
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	var log bytes.Buffer
+	w, err := mcapwrite.NewWriter(&log, mcapwrite.Options{ChunkSize: 1})
+	check(err)
+	channel, err := w.AddChannel(mcapwrite.Channel{Topic: "/a", MessageEncoding: "cdr"})
+	check(err)
+	for time := range uint64(messages) {
+		check(w.WriteMessage(mcapwrite.Message{ChannelID: channel, LogTime: time, Data: zstd.EncodeTo(nil, make([]byte, size))}))
+	}
+	check(w.Close())
+	file, err := mcap.New().Open(t.Context(), sdk.BytesSource("log", log.Bytes()), sdk.Config{})
+	check(err)
+	traffic, err := file.(sdk.TrafficMeter).Traffic(t.Context())
+	check(err)
+	if got := traffic.Topics[0]; got.Rows != messages || got.Bytes != messages*size {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -32,6 +32,8 @@ type chunkTraffic struct {
 	entries     []container.Entry
 	compression string
 	damage      error
+	// wrapped is set if a message is compressed by itself, so that no index has its size.
+	wrapped bool
 }
 
 // Traffic implements [sdk.TrafficMeter].
@@ -78,32 +80,38 @@ func (f *file) Traffic(ctx context.Context) (traffic sdk.Traffic, _ error) {
 func (f *file) eachChunkTraffic(ctx context.Context, visit func(*container.Chunk, chunkTraffic)) error {
 	const atOnce = 8
 	var loading sync.Mutex
-	seen := map[uint32]bool{}
-	for chunks := range slices.Chunk(f.index.Chunks, atOnce) {
+	seen, wrapped := map[uint32]bool{}, false
+	for rest := f.index.Chunks; len(rest) > 0; {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
 		var group errgroup.Group
+		chunks := rest[:min(len(rest), atOnce)]
 		found := make([]chunkTraffic, len(chunks))
 		for i := range chunks {
 			c := &chunks[i]
-			defines := c == &f.index.Chunks[len(f.index.Chunks)-1]
+			load := wrapped || i == len(rest)-1
 			for _, count := range c.Counts {
 				if count.Messages > 0 && !seen[count.Channel] {
-					seen[count.Channel], defines = true, true
+					seen[count.Channel], load = true, true
 				}
 			}
 			group.Go(func() (err error) {
-				found[i], err = f.chunkTraffic(ctx, c, defines, &loading)
+				found[i], err = f.chunkTraffic(ctx, c, load, &loading)
 				return err
 			})
 		}
 		if err := group.Wait(); err != nil {
 			return err
 		}
+		if !wrapped && slices.ContainsFunc(found, func(c chunkTraffic) bool { return c.wrapped }) {
+			wrapped = true
+			continue // These chunks too are loaded.
+		}
 		for i := range chunks {
 			visit(&chunks[i], found[i])
 		}
+		rest = rest[len(chunks):]
 	}
 	return nil
 }
@@ -111,13 +119,13 @@ func (f *file) eachChunkTraffic(ctx context.Context, visit func(*container.Chunk
 // chunkTraffic goes by the chunk's message indexes where it can. One that may hold definitions
 // is loaded instead, since they would count as payload. Writers put them before a channel's first
 // message, and some repeat them in the last chunk.
-func (f *file) chunkTraffic(ctx context.Context, c *container.Chunk, defines bool, loading *sync.Mutex) (found chunkTraffic, err error) {
+func (f *file) chunkTraffic(ctx context.Context, c *container.Chunk, load bool, loading *sync.Mutex) (found chunkTraffic, err error) {
 	if found.damage = c.Damage; c.Damage != nil {
 		return found, nil
 	}
 	if indexer, ok := f.reader.(container.MessageIndexer); ok && c.Form != container.Loose {
 		head, err := f.bytes.ReadHead(ctx, c, indexer)
-		if found.compression = head.Compression; err == nil && !defines {
+		if found.compression = head.Compression; err == nil && !load {
 			if found.entries, err = f.payloadEntries(ctx, c, indexer, head); err == nil {
 				return found, nil
 			}
@@ -131,7 +139,8 @@ func (f *file) chunkTraffic(ctx context.Context, c *container.Chunk, defines boo
 	records, err := f.reader.Records(c)
 	if err == nil {
 		err = f.reader.Walk(records.Data, func(channel, _ uint32, logTime, _ int64, data []byte) {
-			found.entries = append(found.entries, container.Entry{Channel: channel, LogTime: logTime, Length: int64(len(data))})
+			size, wrapped := f.payloadSize(c, channel, data)
+			found.entries, found.wrapped = append(found.entries, container.Entry{Channel: channel, LogTime: logTime, Length: size}), found.wrapped || wrapped
 		})
 		records.Free()
 	}
@@ -142,6 +151,19 @@ func (f *file) chunkTraffic(ctx context.Context, c *container.Chunk, defines boo
 		found.damage = err
 	}
 	return found, nil
+}
+
+// payloadSize decompresses a message that rosbag2 compressed by itself. One that is broken counts as stored.
+func (f *file) payloadSize(c *container.Chunk, channel uint32, data []byte) (size int64, wrapped bool) {
+	if !container.IsZstd(data) || f.raw || f.stored()[channel] == nil || f.stored()[channel].Schema.MessageEncoding != "cdr" {
+		return int64(len(data)), false
+	}
+	payload, err := f.bytes.UnpackMessage(c.Offset, data)
+	if err != nil {
+		return int64(len(data)), true
+	}
+	defer payload.Free()
+	return int64(len(payload.Data)), true
 }
 
 func (f *file) payloadEntries(ctx context.Context, c *container.Chunk, indexer container.MessageIndexer, head container.Head) ([]container.Entry, error) {
