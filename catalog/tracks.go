@@ -3,9 +3,11 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/slash"
 	"github.com/unspool/unspool/sdk"
@@ -45,11 +47,17 @@ func (c *Catalog) Tracks(ctx context.Context, patterns []string, q Query) ([]Tra
 	var all []*topicFile
 	mixable := map[*file]bool{}
 	for _, f := range c.files {
-		own, err := c.tracksOf(ctx, f, wanted, q)
+		own, err := c.tracksOf(ctx, f, wanted)
 		if err != nil {
 			return nil, scan.Window{}, f.fault(err)
 		}
 		all, mixable[f] = append(all, own...), f.isMixable(own)
+	}
+	alignGuessesByName(all)
+	for _, p := range all {
+		if err := c.chooseTrackClock(ctx, p, q); err != nil {
+			return nil, scan.Window{}, p.fault(err)
+		}
 	}
 	window, err := c.window(ctx, all, c.files, q)
 	if err != nil {
@@ -66,7 +74,7 @@ func (c *Catalog) Tracks(ctx context.Context, patterns []string, q Query) ([]Tra
 	return tracks, *window, nil
 }
 
-func (c *Catalog) tracksOf(ctx context.Context, f *file, wanted func(string) bool, q Query) (own []*topicFile, _ error) {
+func (c *Catalog) tracksOf(ctx context.Context, f *file, wanted func(string) bool) (own []*topicFile, _ error) {
 	if f.copyOf != "" {
 		return nil, nil // Its log has the same rows.
 	}
@@ -75,9 +83,9 @@ func (c *Catalog) tracksOf(ctx context.Context, f *file, wanted func(string) boo
 		return nil, err
 	}
 	// A topic whose schemas disagree is listed whole, and then again in parts such as /imu#1.
-	taken := map[string]bool{}
+	whole := map[string]bool{}
 	for _, t := range d.Topics {
-		isPart := slices.ContainsFunc(t.Channels, func(c sdk.Channel) bool { return c.Topic != t.Name && taken[c.Topic] })
+		isPart := slices.ContainsFunc(t.Channels, func(c sdk.Channel) bool { return c.Topic != t.Name && whole[c.Topic] })
 		if isPart || !wanted(f.nameOf(t)) {
 			continue
 		}
@@ -89,27 +97,45 @@ func (c *Catalog) tracksOf(ctx context.Context, f *file, wanted func(string) boo
 			c.config.OnWarning(warning.InFile(f.Name))
 			continue
 		}
-		p := &topicFile{file: f, topic: t}
-		switch {
-		case t.HasLogTime && (t.Err != nil || cmp.Or(t.Clock.Kind, scan.LogTime) == scan.LogTime):
-			p.timestamp.Kind = scan.LogTime
-		case t.Err != nil:
-			p.timestamp.Kind = scan.RowNumber
-		default:
-			if err := c.chooseClock(ctx, p, q); err != nil {
-				return nil, err
-			}
-		}
-		own, taken[t.Name] = append(own, p), true
+		own, whole[t.Name] = append(own, &topicFile{file: f, topic: t}), errors.Is(t.Err, fault.AmbiguousTopic)
 	}
 	return own, nil
+}
+
+// alignGuessesByName gives the files of each topic one schema, where only guesses differ.
+func alignGuessesByName(tracks []*topicFile) {
+	topics := map[string][]*topicFile{}
+	for _, p := range tracks {
+		if name := p.nameOf(p.topic); p.topic.Err == nil {
+			topics[name] = append(topics[name], p)
+		}
+	}
+	for _, topicFiles := range topics {
+		alignGuesses(topicFiles, false)
+	}
+}
+
+func isOnLogTime(t sdk.Topic) bool {
+	return t.HasLogTime && (t.Err != nil || cmp.Or(t.Clock.Kind, scan.LogTime) == scan.LogTime)
+}
+
+func (c *Catalog) chooseTrackClock(ctx context.Context, p *topicFile, q Query) error {
+	switch {
+	case isOnLogTime(p.topic):
+		p.timestamp.Kind = scan.LogTime
+	case p.topic.Err != nil:
+		p.timestamp.Kind = scan.RowNumber
+	default:
+		return c.chooseClock(ctx, p, q)
+	}
+	return nil
 }
 
 // isMixable reports whether the tracks are all of the file's topics, on the log time.
 func (f *file) isMixable(tracks []*topicFile) bool {
 	covered := map[string]bool{}
 	for _, p := range tracks {
-		covered[p.topic.Name] = p.timestamp.Kind == scan.LogTime
+		covered[p.topic.Name] = isOnLogTime(p.topic)
 	}
 	return slices.Contains(f.decoder.Capabilities, sdk.CanMixPayloads) &&
 		!slices.ContainsFunc(f.Topics, func(t sdk.Topic) bool { return !covered[t.Name] || t.Name == sdk.MixedTopic })

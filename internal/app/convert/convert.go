@@ -44,11 +44,9 @@ func Write(ctx context.Context, out io.Writer, req Request) (messages int64, _ e
 	if err != nil {
 		return 0, err
 	}
-	tracks := make([]*track, len(listed))
-	for i := range listed {
-		if tracks[i], err = newTrack(listed[i]); err != nil {
-			return 0, err
-		}
+	tracks, err := newTracks(listed, req.Query.Time)
+	if err != nil {
+		return 0, err
 	}
 	channels := assignChannels(tracks)
 	c.warnOfMixedTypes(channels)

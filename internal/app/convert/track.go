@@ -10,6 +10,7 @@ import (
 
 	"github.com/unspool/unspool/catalog"
 	"github.com/unspool/unspool/core"
+	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/internal/mcapwrite"
@@ -30,6 +31,22 @@ type track struct {
 	fields []string
 	// channels has the output's channel for each stored one. An encoded track has only 0.
 	channels map[uint32]*channel
+}
+
+// newTracks refuses a clock that would have no effect.
+func newTracks(listed []catalog.Track, clock string) (tracks []*track, err error) {
+	hasOwnClock := func(t catalog.Track) bool { return t.Partition.Timestamp.Kind != scan.LogTime }
+	if clock != "" && clock != "log" && len(listed) > 0 && !slices.ContainsFunc(listed, hasOwnClock) {
+		return nil, fault.New(fault.InvalidRequest,
+			"convert keeps log times, so --time is only for topics without one; `unspool read --time %s -o FILE.mcap` writes a topic on that clock", clock)
+	}
+	tracks = make([]*track, len(listed))
+	for i := range listed {
+		if tracks[i], err = newTrack(listed[i]); err != nil {
+			return nil, err
+		}
+	}
+	return tracks, nil
 }
 
 func newTrack(listed catalog.Track) (t *track, err error) {
