@@ -108,7 +108,7 @@ func (r *groupReader) openColumns(wanted scan.Mask) *failure {
 		reader.cursor = newCursor(reader.node, pageQueue{pager: pages, parallel: r.parallel}, r.group.rows.Start)
 		reader.limits, reader.stored = r.file.limits, end-start
 		// The first page is often a dictionary that holds most of the chunk's bytes.
-		if r.workers > 1 && reader.stored > 4*readStep {
+		if r.workers > 1 && reader.stored > largeChunk {
 			reader.cursor.pages.prefetch()
 		}
 	}

@@ -15,6 +15,8 @@ const (
 	// A row group of more bytes than this will not fit in a read's credit, so the
 	// next one cannot run beside it for long.
 	hugeGroup = 32 << 20
+	// The first page of a chunk of more bytes than this is worth a goroutine.
+	largeChunk = 128 << 10
 	// Rows that are not wanted are decoded anyway if they lie between wanted ones
 	// and take fewer bytes than this. Stepping over them would cost more.
 	smallGap = 4 << 10
@@ -50,7 +52,12 @@ func (f *file) Read(ctx context.Context, req *sdk.Request, out sdk.Sink) error {
 	if err := checkRowSize(int64(p.rowSize), f.src.Size(), f.limits); err != nil && len(groups) > 0 {
 		return err
 	}
-	return sdk.InOrder(ctx, req, out, func(yield func(sdk.Job) bool) {
+	jobs := *req
+	if len(groups) > 0 && p.isMostlyDictionaries(groups[0]) {
+		// Such a group keeps two processors busy, and each further one takes as much fresh memory.
+		jobs.Workers = (p.workers + 1) / 2
+	}
+	return sdk.InOrder(ctx, &jobs, out, func(yield func(sdk.Job) bool) {
 		for _, group := range groups {
 			size := p.sizeOf(group)
 			parallel := p.workers > 1 && (len(groups) < p.workers || size > hugeGroup)
@@ -63,6 +70,21 @@ func (f *file) Read(ctx context.Context, req *sdk.Request, out sdk.Sink) error {
 			}
 		}
 	})
+}
+
+// isMostlyDictionaries reports whether most of a group's planned bytes are in several
+// large dictionaries, which are decompressed side by side.
+func (p *plan) isMostlyDictionaries(group *rowGroup) bool {
+	var count, dictionaries, all int64
+	for _, leaf := range p.leaves {
+		c := &group.Chunks[leaf.column]
+		start, end := p.file.extent(c)
+		if size := min(c.Meta.DataOffset, end) - start; size > largeChunk {
+			count, dictionaries = count+1, dictionaries+size
+		}
+		all += end - start
+	}
+	return count >= 4 && dictionaries > all/2
 }
 
 // sizeOf estimates the bytes of the planned columns of a row group.

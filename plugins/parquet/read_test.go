@@ -198,6 +198,18 @@ func TestOnlyWhatIsAskedForIsRead(t *testing.T) {
 	}
 }
 
+func TestLargeDictionariesReadOnAnyNumberOfWorkers(t *testing.T) {
+	batch := imu(60_000)
+	data := write(batch, pq.WithMaxRowGroupLength(25_000), pq.WithPageIndexEnabled(true))
+	for _, workers := range []int{1, 2, 5} {
+		got := readClean(t, data, sdk.Request{Workers: workers, Rows: rowsOf(10, 55_000)})
+		if len(got.rows) != 54_990 {
+			t.Errorf("%d workers gave %d rows", workers, len(got.rows))
+		}
+		checkRows(t, got, array.RecordToStructArray(batch))
+	}
+}
+
 func TestSplitsFollowPages(t *testing.T) {
 	file := open(fixture("log.parquet")).(sdk.Splitter)
 	if splits := must(file.Splits(t.Context(), &sdk.SplitRequest{})); len(splits) != 2 {
