@@ -18,7 +18,7 @@ const (
 	pageSamples = 512
 	sampleBytes = int(unsafe.Sizeof(sample{}))
 	// maxHeldBytes bounds the full pages in memory. Later ones go to a spill file.
-	maxHeldBytes = 1 << 20
+	maxHeldBytes = 512 << 10
 	maxFrames    = 100_000
 )
 
@@ -49,6 +49,8 @@ type frame struct {
 	name   string
 	static *sample
 	pages  []page
+	// spare is the room for its next page.
+	spare []sample
 	// near is chosen by log time, and around by stamp.
 	near, around view
 	// group leads to one frame of all that are ever connected to this one.
@@ -69,8 +71,7 @@ type store struct {
 	held    int
 	file    timeline.File
 	spilled int64
-	// scratch is for reading a page back, and spare is the room of the page that spilled last.
-	scratch, spare []sample
+	scratch []sample
 }
 
 func tooManyFrames() error {
@@ -110,13 +111,12 @@ func (s *store) add(t transform, topic int, static bool) error {
 		return nil
 	}
 	if n := len(f.pages); n == 0 || f.pages[n-1].isFull() {
-		f.pages = append(f.pages, page{stamps: scan.Window{Start: t.stamp, End: t.stamp}, logged: scan.Window{Start: t.logged, End: t.logged}, samples: s.spare})
-		s.spare = nil
+		f.pages = append(f.pages, page{stamps: scan.Window{Start: t.stamp, End: t.stamp}, logged: scan.Window{Start: t.logged, End: t.logged}, samples: f.spare})
 	}
 	p := &f.pages[len(f.pages)-1]
 	p.samples, p.stamps, p.logged = append(p.samples, next), widen(p.stamps, t.stamp), widen(p.logged, t.logged)
 	if p.isFull() {
-		return s.putAway(p)
+		return s.putAway(f, p)
 	}
 	return nil
 }
@@ -130,10 +130,10 @@ func bytesOf(samples []sample) []byte {
 }
 
 // putAway spills a full page, unless there is room for it.
-func (s *store) putAway(p *page) (err error) {
+func (s *store) putAway(f *frame, p *page) (err error) {
 	data := bytesOf(p.samples)
 	if int64(s.held+len(data)) <= min(s.env.Memory, maxHeldBytes) {
-		s.held += len(data)
+		s.held, f.spare = s.held+len(data), make([]sample, 0, pageSamples)
 		return nil
 	}
 	if s.file == nil {
@@ -145,7 +145,7 @@ func (s *store) putAway(p *page) (err error) {
 	if _, err := s.file.Write(data); err != nil {
 		return fault.From(err, fault.StorageError)
 	}
-	s.spare, p.samples, p.offset = p.samples[:0], nil, s.spilled
+	f.spare, p.samples, p.offset = p.samples[:0], nil, s.spilled
 	s.spilled += int64(len(data))
 	return nil
 }

@@ -97,8 +97,10 @@ func (p Poses) Schema(in *arrow.Schema, topics []*arrow.Schema) (*arrow.Schema, 
 // Start implements [op.Operator].
 func (p Poses) Start(ctx context.Context, env op.Env, in op.Stream) op.Stream {
 	lookup := tf.NewLookup(ctx, env, p.Topics)
+	var stamps []int64
 	return lookup.Map(in, func(b op.Batch) (arrow.RecordBatch, error) {
-		stamps := p.stampsOf(b)
+		stamps = append(stamps[:0], b.Times()...)
+		p.readStamps(b, stamps)
 		builders := make([]*builder, len(p.Columns))
 		for i := range builders {
 			builders[i] = newBuilder(len(stamps))
@@ -125,19 +127,19 @@ func (p Poses) Start(ctx context.Context, env op.Env, in op.Stream) op.Stream {
 	})
 }
 
-func (p Poses) stampsOf(b op.Batch) []int64 {
+// readStamps replaces the time of each row that has a stamp.
+func (p Poses) readStamps(b op.Batch, stamps []int64) {
 	if len(p.Stamp) == 0 {
-		return b.Times()
+		return
 	}
 	levels := []arrow.Array{cell.Column(b.Rows, p.Stamp[0])}
 	for _, field := range p.Stamp[1:] {
 		levels = append(levels, cell.Child(levels[len(levels)-1], field))
 	}
-	stamps, stampAt := slices.Clone(b.Times()), cell.Stamps(levels[len(levels)-1])
+	stampAt := cell.Stamps(levels[len(levels)-1])
 	for row, index := range stamps {
 		if !slices.ContainsFunc(levels, func(level arrow.Array) bool { return level.IsNull(row) }) {
 			stamps[row] = stampAt(row, index)
 		}
 	}
-	return stamps
 }
