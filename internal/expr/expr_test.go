@@ -120,7 +120,7 @@ var meanings = map[string]string{
 	"none + 1 > 0": "[null,null]", "big > n + 1": "[true,null]", "big % 10": "[5,null]", "big - big": "[0,null]",
 	"data[0] + data[-1]": "[256,null]", "data[2]": "[null,null]", "ids[+07]": `["seven",null]`, "max(status.level) >= WARN": "[true,null]",
 	"any(position is null and name = 'b')": "[true,null]", "max(len(name))": "[1,null]", "max(len(grid))": "[3,null]", "min(len(status.values))": "[0,null]",
-	"sum(norm(grid))": "[17,null]", "sum(grid[status.level + 0])": "[19,null]",
+	"max(data[status.level])": "[1,null]", "max(status.values.value)": `["hot",null]`, "sum(norm(grid))": "[17,null]", "sum(grid[status.level + 0])": "[19,null]",
 	"any(status.level = OK or status.values.key = 'x')": "[true,null]", "any(status.level = OK and status.values.key = 't')": "[false,null]",
 	"sum((status.level - 1) * 9223372036854775807)": "[0,null]", "n" + strings.Repeat("+n", 500): "[1002,0]",
 }
@@ -128,6 +128,21 @@ var meanings = map[string]string{
 func TestMeanings(t *testing.T) {
 	for text, want := range meanings {
 		if got, err := evaluate(text, batchOf(sample)); string(got) != want {
+			t.Errorf("%s gives %s, %v; want %s", text, got, err, want)
+		}
+	}
+}
+
+func TestListsLongerThanAFrame(t *testing.T) {
+	ones := strings.Repeat("1,", 2*maxSlots)
+	rows := batchOf(`[{"position": [9,` + ones + `-2]}, {"position": []}, {"grid": [[], [5,` + ones + `0], [7]], "name": ["z",` + strings.Repeat(`"m",`, maxSlots) + `"a"]}]`)
+	for text, want := range map[string]string{
+		"max(position * 2)": "[18,null,null]", "min(position)": "[-2,null,null]", "sum(position)": "[16391,null,null]",
+		"any(position < 0)": "[true,false,null]", "all(position < norm(position))": "[true,true,null]",
+		"sum(grid)": "[null,null,16396]", "max(grid + 1)": "[null,null,8]", "min(norm(grid))": "[null,null,7]",
+		"max(name)": `[null,null,"z"]`, "min(name)": `[null,null,"a"]`,
+	} {
+		if got, err := evaluate(text, rows); string(got) != want {
 			t.Errorf("%s gives %s, %v; want %s", text, got, err, want)
 		}
 	}

@@ -2,14 +2,18 @@ package expr
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/unspool/unspool/internal/filter"
 )
 
-// A fold gives a value for each row from a frame of items. It may change null, the rows without a list.
-type fold func(items *frame, null []bool) value
+// A fold gives a value for each slot of rows. It calls items once, which yields the frames of
+// their items and returns the rows without a list.
+type fold func(rows *frame, items func(yield func(*frame)) (missing []bool)) value
 
 // fold also returns a node whose type and annotations the result has.
 func (c *compiler) fold(s *syntax) (like *node, _ fold) {
@@ -31,98 +35,119 @@ func (c *compiler) fold(s *syntax) (like *node, _ fold) {
 }
 
 func quantify(term *node, isAny bool) fold {
-	return func(f *frame, null []bool) value {
-		v, out := term.eval(f), value{truths: repeat(f.top, !isAny), null: null}
-		for i, holds := range f.bools(v) {
-			if unknown := v.isNull(i); !unknown || f.filler == nil || !f.filler[i] {
-				out.join(int(f.rows[i]), isAny, holds, unknown)
+	return func(rows *frame, items func(func(*frame)) []bool) value {
+		out := value{truths: repeat(rows, !isAny), null: scratch[bool](rows, rows.n)}
+		missing := items(func(f *frame) {
+			v := term.eval(f)
+			for i, holds := range f.bools(v) {
+				if unknown := v.isNull(i); !unknown || f.filler == nil || !f.filler[i] {
+					out.join(int(f.rows[i]), isAny, holds, unknown)
+				}
 			}
-		}
+		})
+		out.null = rows.eitherNull(out.null, missing)
 		return out
 	}
 }
 
 // sumIntegers fails only if the whole sum overflows, whatever the order of the items.
 func (s source) sumIntegers(at span, arg *node) fold {
-	return func(f *frame, _ []bool) value {
-		in := f.integers(arg)
+	return func(rows *frame, items func(func(*frame)) []bool) value {
 		// A sum is its int64 plus its carries times 2⁶⁴.
-		sums, carries, empty := scratch[int64](f, f.top.n), scratch[int32](f, f.top.n), repeat(f.top, true)
-		for i, row := range f.rows {
-			var exact bool
-			if sums[row], exact = add(sums[row], in.values[i]); !exact {
-				carries[row] += int32(cmp.Compare(in.values[i], 0))
+		sums, carries, empty := scratch[int64](rows, rows.n), scratch[int32](rows, rows.n), repeat(rows, true)
+		items(func(f *frame) {
+			in := f.integers(arg)
+			for i, row := range f.rows {
+				var exact bool
+				if sums[row], exact = add(sums[row], in.values[i]); !exact {
+					carries[row] += int32(cmp.Compare(in.values[i], 0))
+				}
+				if in.isHuge(i) {
+					carries[row]++
+				}
+				empty[row] = empty[row] && in.null != nil && in.null[i]
 			}
-			if in.isHuge(i) {
-				carries[row]++
-			}
-			empty[row] = empty[row] && in.null != nil && in.null[i]
+		})
+		if row := slices.IndexFunc(carries, func(n int32) bool { return n != 0 }); row >= 0 {
+			s.overflow(rows, row, at)
 		}
-		for row, carry := range carries {
-			if carry != 0 {
-				s.overflow(f.top, row, at)
-			}
-		}
-		return computed(f.top, sums, empty)
+		return computed(rows, sums, empty)
 	}
 }
 
 func sumFloats(arg *node, isMean bool) fold {
-	return func(f *frame, _ []bool) value {
-		v := arg.eval(f)
-		sums, counts, empty := scratch[float64](f, f.top.n), scratch[int32](f, f.top.n), scratch[bool](f, f.top.n)
-		for i, x := range f.floats(v) {
-			if !v.isNull(i) {
-				sums[f.rows[i]] += x
-				counts[f.rows[i]]++
+	return func(rows *frame, items func(func(*frame)) []bool) value {
+		sums, counts, empty := scratch[float64](rows, rows.n), scratch[int32](rows, rows.n), scratch[bool](rows, rows.n)
+		items(func(f *frame) {
+			v := arg.eval(f)
+			for i, x := range f.floats(v) {
+				if !v.isNull(i) {
+					sums[f.rows[i]] += x
+					counts[f.rows[i]]++
+				}
 			}
-		}
+		})
 		for row, n := range counts {
 			if empty[row] = n == 0; isMean {
 				sums[row] /= float64(n)
 			}
 		}
-		return computed(f.top, sums, empty)
+		return computed(rows, sums, empty)
 	}
 }
 
-// extreme points at each row's least or greatest item, which so keeps its type.
+// extreme gives each row's least or greatest item, in the item's type.
 func extreme(arg *node, isMax bool) fold {
-	return func(f *frame, _ []bool) value {
-		v := arg.eval(f)
-		compare := f.ordering(v)
-		best, empty := scratch[int32](f, f.top.n), repeat(f.top, true)
-		for i, row := range f.rows {
-			if !v.isNull(i) && (empty[row] || compare(i, int(best[row])) > 0 == isMax) {
-				best[row], empty[row] = int32(i), false
-			}
-		}
-		for row, slot := range best {
-			if !empty[row] {
-				best[row] = int32(v.index(int(slot)))
-			}
-		}
-		return value{array: v.array, at: best, null: empty}
+	switch t := arg.typ(); {
+	case isText(t):
+		return extremeBy(arg, isMax, func(f *frame, v value) ([]int, func(a, b int) bool) {
+			text := texts(v.array)
+			return indices(f, v), func(a, b int) bool { return text(a) < text(b) }
+		})
+	case arrow.IsDecimal(t.ID()):
+		return extremeBy(arg, isMax, func(f *frame, v value) ([]int, func(a, b int) bool) {
+			decimal := filter.Decimals(v.array)
+			return indices(f, v), func(a, b int) bool { return decimal(a).Less(decimal(b)) }
+		})
+	case t.ID() == arrow.UINT64:
+		return extremeBy(arg, isMax, func(f *frame, v value) ([]uint64, func(a, b uint64) bool) {
+			return loadIntegers[uint64](f, v), cmp.Less
+		})
+	case isInteger(t):
+		return extremeBy(arg, isMax, func(f *frame, v value) ([]int64, func(a, b int64) bool) {
+			return loadIntegers[int64](f, v), cmp.Less
+		})
 	}
+	return extremeBy(arg, isMax, func(f *frame, v value) ([]float64, func(a, b float64) bool) {
+		// NaN is the greatest number, as in SQL. For cmp it is the least.
+		return f.floats(v), func(a, b float64) bool { return cmp.Less(-b, -a) }
+	})
 }
 
-// ordering compares two slots of a value. NaN is the greatest number, as in SQL.
-func (f *frame) ordering(v value) func(i, j int) int {
-	switch t := v.array.DataType(); {
-	case isText(t):
-		text := texts(v.array)
-		return func(i, j int) int { return cmp.Compare(text(v.index(i)), text(v.index(j))) }
-	case arrow.IsDecimal(t.ID()):
-		decimal := filter.Decimals(v.array)
-		return func(i, j int) int { return decimal(v.index(i)).Cmp(decimal(v.index(j))) }
-	case t.ID() == arrow.UINT64:
-		values := loadIntegers[uint64](f, v)
-		return func(i, j int) int { return cmp.Compare(values[i], values[j]) }
-	case isInteger(t):
-		values := loadIntegers[int64](f, v)
-		return func(i, j int) int { return cmp.Compare(values[i], values[j]) }
+func indices(f *frame, v value) []int { return each(f, v, func(index int) int { return index }) }
+
+// extremeBy orders items by a key for each slot.
+func extremeBy[Key any](arg *node, isMax bool, keysOf func(*frame, value) (_ []Key, less func(a, b Key) bool)) fold {
+	return func(rows *frame, items func(func(*frame)) []bool) value {
+		best, out := scratch[Key](rows, rows.n), value{at: scratch[int32](rows, rows.n), null: repeat(rows, true)}
+		stored := array.MakeArrayOfNull(memory.DefaultAllocator, arg.typ(), 0)
+		items(func(f *frame) {
+			v := arg.eval(f)
+			keys, less := keysOf(f, v)
+			for i, row := range f.rows {
+				if !v.isNull(i) && (out.null[row] || isMax && less(best[row], keys[i]) || !isMax && less(keys[i], best[row])) {
+					best[row], out.at[row], out.null[row] = keys[i], int32(v.index(i)), false
+				}
+			}
+			v.array.Retain()
+			stored.Release()
+			stored = v.array
+		})
+		out.array = rows.keep(stored)
+		// Only these types can be computed, and then each frame had an array of its own.
+		if id := arg.typ().ID(); id == arrow.INT64 || id == arrow.FLOAT64 {
+			return value{array: rows.newArray(arg.typ(), bufferOf(rows, best), out.null), null: out.null}
+		}
+		return out
 	}
-	values := f.floats(v)
-	// For cmp, NaN is the least.
-	return func(i, j int) int { return cmp.Compare(-values[j], -values[i]) }
 }

@@ -14,7 +14,7 @@ import (
 // An evaluation is the state of one program on one batch.
 type evaluation struct {
 	batch arrow.RecordBatch
-	// top is the frame of the batch's rows. reduced has what the reductions within another gave there.
+	// top is the frame of the batch's rows. reduced has what the inner parts of a reduction gave there.
 	top     *frame
 	reduced map[*node]value
 	// buffers and arrays are in use, the latest last.
@@ -121,6 +121,11 @@ func (v value) index(slot int) int {
 		return slot
 	}
 	return int(v.at[slot])
+}
+
+// repeats reports whether a slot is sure to have the value of the one before it.
+func (v value) repeats(slot int) bool {
+	return slot > 0 && v.at != nil && v.at[slot] == v.at[slot-1] && v.isNull(slot) == v.isNull(slot-1)
 }
 
 // withOwnNulls adds the nulls of the array that v has just been pointed at.

@@ -97,7 +97,10 @@ func (c *compiler) norm(s *syntax) *node {
 		if !isNumber(itemType(of.typ())) {
 			return c.fail(of.span, "norm needs numbers, and the items of %s are %s; take one with [0], or use min or max", c.of(of.span), itemType(of.typ()).Name())
 		}
-		return listNorm(s.span, of)
+		if of.depth > 0 {
+			return listNorm(s.span, of)
+		}
+		return c.oncePerRow(listNorm(s.span, of))
 	}
 	var parts []*node
 	for _, field := range fieldsOf(of.typ()) {
@@ -126,26 +129,26 @@ func listNorm(at span, list *node) *node {
 	return newNode(at, floatType, func(f *frame) value {
 		v := list.eval(f)
 		lists := v.array.(array.ListLike)
-		first, end := v.extent(lists, f.n)
-		items := &frame{evaluation: f.evaluation, n: end - first}
-		stored := items.withOwnNulls(value{array: f.keep(array.NewSlice(lists.ListValues(), int64(first), int64(end)))})
-		numbers := items.floats(stored)
-		type total struct {
-			squares  float64
-			hasItems bool
+		starts, lengths := scratch[int32](f, f.n), scratch[int32](f, f.n)
+		for i := range starts {
+			from, to := v.bounds(lists, i)
+			starts[i], lengths[i] = int32(from), int32(to-from)
 		}
-		totals := each(f, v, func(index int) (t total) {
-			from, to := lists.ValueOffsets(index)
-			for i := int(from) - first; i < int(to)-first; i++ {
-				if !stored.isNull(i) {
-					t = total{t.squares + float64(numbers[i]*numbers[i]), true}
+		out, null := scratch[float64](f, f.n), repeat(f, true)
+		f.expand(lengths, func(inner *frame) {
+			at := take(f, starts, inner.parents)
+			for i, place := range inner.items[len(f.items)] {
+				at[i] += place
+			}
+			items := inner.withOwnNulls(value{array: lists.ListValues(), at: at})
+			for i, x := range inner.floats(items) {
+				if slot := inner.parents[i]; !items.isNull(i) {
+					out[slot], null[slot] = out[slot]+float64(x*x), false
 				}
 			}
-			return t
 		})
-		out, null := scratch[float64](f, f.n), scratch[bool](f, f.n)
-		for i, t := range totals {
-			out[i], null[i] = math.Sqrt(t.squares), !t.hasItems
+		for i, squares := range out {
+			out[i] = math.Sqrt(squares)
 		}
 		return computed(f, out, null)
 	})

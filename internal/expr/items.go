@@ -23,8 +23,11 @@ func item(at span, list *node, places func(*frame) func(slot, length int) int) *
 		v, place := list.eval(f), places(f)
 		lists := v.array.(array.ListLike)
 		out := value{array: lists.ListValues(), at: scratch[int32](f, f.n)}
+		var from, to int
 		for i := range out.at {
-			from, to := v.bounds(lists, i)
+			if !v.repeats(i) {
+				from, to = v.bounds(lists, i)
+			}
 			if p := place(i, to-from); p >= 0 && p < to-from {
 				out.at[i] = int32(from + p)
 				continue
@@ -154,14 +157,20 @@ func search(names *node, key, wanted string) func(*frame) func(int, int) int {
 			keys = structs.Field(i)
 		}
 		text := texts(keys)
-		return func(slot, _ int) int {
-			from, to := v.bounds(lists, slot)
-			for i := from; i < to; i++ {
+		places := each(f, v, func(index int) int {
+			from, to := lists.ValueOffsets(index)
+			for i := int(from); i < int(to); i++ {
 				if text(i) == wanted && keys.IsValid(i) && items.IsValid(i) {
-					return i - from
+					return i - int(from)
 				}
 			}
 			return -1
+		})
+		return func(slot, _ int) int {
+			if v.isNull(slot) {
+				return -1
+			}
+			return places[slot]
 		}
 	}
 }

@@ -72,16 +72,13 @@ func loadIntegers[To int64 | uint64 | float64](f *frame, v value) []To {
 // each returns what get gives for the index of each slot that is not null. A row's value, which
 // is in the slots of all its items, is worked out once.
 func each[T any](f *frame, v value, get func(index int) T) []T {
-	out, last := scratch[T](f, f.n), -1
-	var result T
+	out := scratch[T](f, f.n)
 	for i := range out {
-		if v.isNull(i) {
-			continue
+		if v.repeats(i) {
+			out[i] = out[i-1]
+		} else if !v.isNull(i) {
+			out[i] = get(v.index(i))
 		}
-		if index := v.index(i); index != last {
-			last, result = index, get(index)
-		}
-		out[i] = result
 	}
 	return out
 }
@@ -136,15 +133,4 @@ func (v value) bounds(lists array.ListLike, slot int) (from, to int) {
 	}
 	start, end := lists.ValueOffsets(v.index(slot))
 	return int(start), int(end)
-}
-
-// extent returns the range of the array of all items that n slots' lists lie in.
-func (v value) extent(lists array.ListLike, n int) (first, end int) {
-	first = lists.ListValues().Len()
-	for slot := range n {
-		if from, to := v.bounds(lists, slot); from < to {
-			first, end = min(first, from), max(end, to)
-		}
-	}
-	return min(first, end), end
 }

@@ -7,13 +7,13 @@ import (
 )
 
 // A reduction makes one value for a row from the items of its lists. Its argument is evaluated
-// in a frame with a slot for each item. Lists of one depth go in step, the shorter padded with null.
+// in frames with a slot for each item. Lists of one depth go in step, the shorter padded with null.
 type reduction struct {
 	// lists has those that the argument enters, by depth.
 	lists [][]*node
 	// operands has the depth of each item that the argument reads.
 	operands []int
-	// inner are the reductions in the argument. Each is over the whole row.
+	// inner are the parts of the argument that are over the whole row, such as other reductions.
 	inner []*node
 }
 
@@ -52,26 +52,26 @@ func (c *compiler) scalarAndDepth(s *syntax) (_ *node, depth int) {
 	return n, depth
 }
 
-// frame returns that of the items, and which rows have no list at all.
-func (r *reduction) frame(f *frame) (_ *frame, null []bool) {
-	for depth, lists := range r.lists {
-		lengths, missing := f.longest(lists)
-		if depth == 0 {
-			null = missing
-		}
-		if !slices.ContainsFunc(r.operands, func(own int) bool { return own <= depth }) {
-			f = f.expand(lengths)
-			continue
-		}
-		// An outer item that is read counts even if its own list is empty.
-		empty := scratch[bool](f, f.n)
+// frames gives those of the items within f, which is at some depth, to yield. It returns the
+// slots of f that have no list at all.
+func (r *reduction) frames(f *frame, depth int, yield func(*frame)) (missing []bool) {
+	lengths, missing := f.longest(r.lists[depth])
+	// An outer item that is read counts even if its own list is empty.
+	var empty []bool
+	if slices.ContainsFunc(r.operands, func(own int) bool { return own <= depth }) {
+		empty = scratch[bool](f, f.n)
 		for i, length := range lengths {
 			empty[i], lengths[i] = length == 0, max(length, 1)
 		}
-		f = f.expand(lengths)
-		f.filler = take(f, empty, f.parents)
 	}
-	return f, null
+	f.expand(lengths, func(inner *frame) {
+		if inner.filler = take(f, empty, inner.parents); depth+1 < len(r.lists) {
+			r.frames(inner, depth+1, yield)
+		} else {
+			yield(inner)
+		}
+	})
+	return missing
 }
 
 // longest returns the greatest length of the lists in each slot, and where all are null.
@@ -90,26 +90,37 @@ func (f *frame) longest(lists []*node) (lengths []int32, missing []bool) {
 	return lengths, missing
 }
 
-// expand returns a frame with that many slots for each of this one.
-func (f *frame) expand(lengths []int32) *frame {
-	inner := &frame{evaluation: f.evaluation}
+// maxSlots keeps the frames of items in the processor's cache, however long the lists are.
+const maxSlots = 1 << 13
+
+// expand gives yield frames that have, together, that many slots for each of this one. What is
+// allocated for a frame is released after it.
+func (f *frame) expand(lengths []int32, yield func(*frame)) {
+	left := 0
 	for _, length := range lengths {
-		inner.n += int(length)
+		left += int(length)
 	}
-	parents, places := scratch[int32](f, inner.n)[:0], scratch[int32](f, inner.n)[:0]
-	for parent, length := range lengths {
-		for place := range length {
-			parents, places = append(parents, int32(parent)), append(places, place)
+	var parent, place int32
+	for ; left > 0; left -= maxSlots {
+		before, inner := f.mark(), &frame{evaluation: f.evaluation, n: min(left, maxSlots)}
+		parents, places := scratch[int32](f, inner.n), scratch[int32](f, inner.n)
+		for i := range parents {
+			for place == lengths[parent] {
+				parent, place = parent+1, 0
+			}
+			parents[i], places[i] = parent, place
+			place++
 		}
+		if inner.parents, inner.rows = parents, parents; f.rows != nil {
+			inner.rows = take(f, f.rows, parents)
+		}
+		for _, outer := range f.items {
+			inner.items = append(inner.items, take(f, outer, parents))
+		}
+		inner.items = append(inner.items, places)
+		yield(inner)
+		f.releaseSince(before, value{})
 	}
-	if inner.parents, inner.rows = parents, parents; f.rows != nil {
-		inner.rows = take(f, f.rows, parents)
-	}
-	for _, outer := range f.items {
-		inner.items = append(inner.items, take(f, outer, parents))
-	}
-	inner.items = append(inner.items, places)
-	return inner
 }
 
 func (c *compiler) reduce(s *syntax) *node {
@@ -126,14 +137,19 @@ func (c *compiler) reduce(s *syntax) *node {
 		for _, inner := range r.inner {
 			f.reduced[inner] = inner.eval(f)
 		}
-		return combine(r.frame(f))
+		return combine(f, func(yield func(*frame)) []bool { return r.frames(f, 0, yield) })
 	})
 	reduced.field.Metadata, reduced.parent = n.field.Metadata, n.parent
-	if outer == nil {
-		return reduced
+	return c.oncePerRow(reduced)
+}
+
+// oncePerRow has the reduction around a costly node, if any, evaluate it before it enters the lists.
+func (c *compiler) oncePerRow(n *node) *node {
+	if c.within == nil {
+		return n
 	}
-	outer.inner = append(outer.inner, reduced)
-	return &node{span: s.span, field: reduced.field, parent: n.parent, eval: func(f *frame) value { return f.spread(f.reduced[reduced]) }}
+	c.within.inner = append(c.within.inner, n)
+	return &node{span: n.span, field: n.field, parent: n.parent, eval: func(f *frame) value { return f.spread(f.reduced[n]) }}
 }
 
 // spread gives each slot its row's value.
