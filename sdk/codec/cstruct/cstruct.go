@@ -2,7 +2,7 @@
 // declares them.
 //
 // The header is preprocessed and laid out as gcc does on x86-64. Whatever a struct
-// does not use is passed over, #include lines too. A struct whose bytes cannot be
+// does not use is passed over. A struct whose bytes cannot be
 // known, such as one with a pointer, a union or a long, is an error with the line.
 // docs/layout-manifests.md has the type mapping.
 package cstruct
@@ -10,6 +10,7 @@ package cstruct
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -47,6 +48,11 @@ type Options struct {
 	BigEndian bool
 	// Defines are macros, as the compiler's -D gives them.
 	Defines map[string]string
+	// ShortEnums makes each enum as small as its values allow, as -fshort-enums does.
+	ShortEnums bool
+	// Include finds the file of an #include. from is the name of the file with that line, or
+	// empty for one in angle brackets. Without Include, no file is found.
+	Include func(name, from string) (_ File, found bool)
 	Limits  scan.Limits
 }
 
@@ -60,37 +66,46 @@ type Header struct {
 	unread error
 }
 
-// ParseHeader reads the files in order, as if each were included. Only a fault of
+// ParseHeader reads the files in order, as if each were included unless it has been. Only a fault of
 // preprocessing is an error here; that of a declaration waits for a struct to use it.
 func ParseHeader(options Options, files ...File) (*Header, error) {
 	options.Limits = options.Limits.OrDefault()
-	pre := newPreprocessor(options.BigEndian)
+	pre := newPreprocessor(options)
 	var defines strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(options.Defines)) {
 		fmt.Fprintf(&defines, "#define %s %s\n", name, options.Defines[name])
 	}
-	pre.read(File{"built-in", []byte(predefined(options.BigEndian))})
+	builtIn := predefined(options.BigEndian)
+	if slices.ContainsFunc(files, isCPlusPlus) {
+		builtIn += "#define __cplusplus 201703L\n#undef __STDC_VERSION__\n"
+	}
+	pre.read(File{"built-in", []byte(builtIn)})
 	pre.read(File{"defines", []byte(defines.String())})
 	var names []string
 	for _, file := range files {
-		pre.read(file)
-		names = append(names, file.Name)
+		if _, seen := pre.readOnce[file.Name]; !seen {
+			pre.read(file)
+		}
+		// A file that is listed needs no guard.
+		pre.readOnce[file.Name], names = true, append(names, file.Name)
 	}
 	if pre.err != nil {
 		return nil, pre.err
 	}
-	p := &parser{scope: newScope(), tokens: pre.out}
+	p := &parser{scope: newScope(), tokens: pre.out, shortEnums: options.ShortEnums}
 	unread := p.declarations()
 	return &Header{options, strings.Join(names, ", "), pre.macros, p.scope, unread}, nil
 }
 
-// Struct returns the struct with that typedef name or tag.
+func isCPlusPlus(f File) bool {
+	return slices.Contains([]string{".hpp", ".hh", ".hxx"}, path.Ext(f.Name))
+}
+
+// Struct returns the struct with that typedef name or tag. A namespace is needed only where
+// two have the name.
 func (h *Header) Struct(name string) (*Struct, error) {
 	tag, isTag := strings.CutPrefix(name, "struct ")
-	t := h.scope.typedefs[name]
-	if t == nil || isTag {
-		t = h.scope.tags[tag]
-	}
+	t := h.scope.findType(token{}, tag, isTag)
 	limits := h.options.Limits
 	switch {
 	case t == nil:
@@ -110,7 +125,7 @@ func (h *Header) Struct(name string) (*Struct, error) {
 func (h *Header) missing(name string) error {
 	message := fmt.Sprintf("there is no struct %s in %s", name, h.names)
 	var known []string
-	for _, types := range []map[string]*ctype{h.scope.typedefs, h.scope.tags} {
+	for _, types := range []map[string]*ctype{h.scope.typedefs.all, h.scope.tags.all} {
 		for name, t := range types {
 			if t.kind == structKind {
 				known = append(known, name)
@@ -135,6 +150,9 @@ func (h *Header) Constant(expression string) (int64, error) {
 	// The parser gets a scope of its own, since an expression can declare a type.
 	p := &parser{scope: h.scope.clone(), tokens: pre.expand(tokens, 0)}
 	v := p.expression()
+	if _, matches := find("", expression, &h.scope.constants); len(matches) > 1 && h.macros[expression] == nil {
+		return 0, ambiguous(token{}, expression, matches)
+	}
 	if err != nil || pre.err != nil || p.err != nil || p.at < len(p.tokens) {
 		return 0, fault.New(fault.UnsupportedEncoding, "%q is neither a number nor an integer constant of %s", expression, h.names)
 	}

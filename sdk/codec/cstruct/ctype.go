@@ -31,6 +31,9 @@ type ctype struct {
 	size, align int
 	// isChar marks plain char, isStandard a type of stdint.h, and isForward a tag that has no body yet.
 	isChar, isStandard, isForward bool
+	// These matter to C++: whether a struct is more than plain data, has the attribute packed,
+	// and ends in padding.
+	isClass, isPacked, isPadded bool
 
 	constants []column.Constant // of an enum
 	item      *ctype            // of an array
@@ -55,6 +58,7 @@ type member struct {
 	ctype      *ctype
 	attributes attributes
 	bits       int
+	isBase     bool
 }
 
 func (t *ctype) isInteger() bool { return t.kind == signedKind || t.kind == unsignedKind }
@@ -113,7 +117,7 @@ func arrayOf(at token, item *ctype, count int64) *ctype {
 		return &ctype{kind: textKind, size: int(count), align: item.align}
 	}
 	return &ctype{
-		kind: arrayKind, size: int(count) * item.size, align: item.align, item: item,
+		kind: arrayKind, size: int(count) * item.size, align: item.align, item: item, isClass: item.isClass, isPacked: item.isPacked,
 		constants: item.constants, depth: item.depth + 1, columns: item.columns,
 	}
 }
@@ -121,11 +125,11 @@ func arrayOf(at token, item *ctype, count int64) *ctype {
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 
 // structOf lays the members out as gcc does for the System V ABI of x86-64.
-func structOf(at token, members []member, a attributes, pack int) *ctype {
-	t := &ctype{kind: structKind, align: max(1, a.aligned)}
+func structOf(at token, body aggregate, a attributes, pack int) *ctype {
+	t := &ctype{kind: structKind, align: max(1, a.aligned), isClass: body.isClass, isPacked: a.packed}
 	end := 0 // in bits
-	for _, m := range members {
-		if err := m.check(); err != nil {
+	for _, m := range body.members {
+		if err := cmp.Or(m.check(), m.checkClass(a.packed)); err != nil {
 			return &ctype{err: err}
 		}
 		start, align := m.place(end, a.packed || m.attributes.packed, pack)
@@ -135,7 +139,7 @@ func structOf(at token, members []member, a attributes, pack int) *ctype {
 		if end > 8*maxSize {
 			return &ctype{err: at.errorf("the struct is larger than %d bytes", maxSize)}
 		}
-		t.align = max(t.align, align)
+		t.align, t.isClass = max(t.align, align), t.isClass || m.ctype.isClass
 		t.add(m, start)
 	}
 	names := map[string]bool{}
@@ -151,6 +155,7 @@ func structOf(at token, members []member, a attributes, pack int) *ctype {
 		return &ctype{err: at.errorf("the struct has no fields")}
 	}
 	t.size = roundUp(end, 8*t.align) / 8
+	t.isPadded = end < 8*t.size
 	return t
 }
 

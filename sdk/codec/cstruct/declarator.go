@@ -1,7 +1,6 @@
 package cstruct
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -13,9 +12,14 @@ type attributes struct {
 	err     error
 }
 
+// packedKeyword is that of Keil's and IAR's compilers. Unlike gcc's attribute, it also counts
+// before the word struct.
+const packedKeyword = "__packed"
+
 var (
-	qualifiers = []string{"const", "volatile", "restrict", "__restrict", "__extension__", "mutable", "register"}
-	basicWords = []string{"void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "_Complex", "__int128"}
+	qualifiers   = []string{"const", "volatile", "restrict", "__restrict", "__extension__", "mutable", "register"}
+	basicWords   = []string{"void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "_Complex", "__int128"}
+	machineTypes = []string{"size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t", "time_t", "off_t", "wchar_t"}
 )
 
 func isTagKeyword(text string) bool {
@@ -28,9 +32,11 @@ func looksLikeMacro(t token) bool {
 }
 
 // mayPack is true of PACK_BEGIN and __packed, but not of PACKET_API or pack_message.
-func mayPack(t token) bool {
-	words := strings.Split(strings.ToUpper(t.text), "_")
-	return looksLikeMacro(t) && (slices.Contains(words, "PACK") || slices.Contains(words, "PACKED"))
+func mayPack(t token) bool { return looksLikeMacro(t) && namesPacking(t.text) }
+
+func namesPacking(name string) bool {
+	words := strings.Split(strings.ToUpper(name), "_")
+	return slices.Contains(words, "PACK") || slices.Contains(words, "PACKED")
 }
 
 func unknownMacro(t token) error {
@@ -38,9 +44,21 @@ func unknownMacro(t token) error {
 }
 
 func (p *parser) atType() bool {
-	text := p.peek().text
-	return !p.inCondition && (p.typedefs[text] != nil || text == "std" || text == "bool" || isTagKeyword(text) ||
-		slices.Contains(basicWords, text) || slices.Contains(qualifiers, text))
+	if p.inCondition {
+		return false
+	}
+	start := p.at
+	defer func() { p.at = start }()
+	first := p.next()
+	name := p.qualified(first)
+	return isTagKeyword(name) || name == "bool" || slices.Contains(basicWords, name) || slices.Contains(qualifiers, name) ||
+		slices.Contains(machineTypes, name) || p.findType(first, name, false) != nil && !p.isConstant(name)
+}
+
+// isConstant is needed since C keeps tags apart from other names.
+func (p *parser) isConstant(name string) bool {
+	_, matches := find(p.path, name, &p.constants)
+	return matches != nil
 }
 
 // attributes reads any that are next, and qualifiers among them.
@@ -48,6 +66,8 @@ func (p *parser) attributes(a *attributes) {
 	for {
 		switch {
 		case p.accept(qualifiers...):
+		case p.accept(packedKeyword):
+			a.packed = true
 		case p.accept("__attribute__", "__attribute"):
 			p.expect("(")
 			p.attributeList(a, "(", ")")
@@ -115,7 +135,7 @@ func (p *parser) specifiers(a *attributes) *ctype {
 			words = append(words, p.next().text)
 		}
 		return basicType(first, words)
-	case !first.isWord():
+	case !first.isWord() && first.text != "::":
 		p.unexpected()
 		return &ctype{err: p.err}
 	}
@@ -127,13 +147,16 @@ func (p *parser) specifiers(a *attributes) *ctype {
 		p.expect(">")
 		return arrayOf(first, item, count.n)
 	}
-	if t := cmp.Or(p.typedefs[name], p.tags[name]); t != nil {
+	if t := p.findType(first, name, false); t != nil {
 		return t
 	}
 	if name == "bool" { // Only now, since an old header may make it an enum or an int.
-		return p.typedefs["_Bool"]
+		return p.typedefs.all["_Bool"]
 	}
-	if slices.Contains([]string{"size_t", "ssize_t", "ptrdiff_t", "intptr_t", "uintptr_t", "time_t", "off_t", "wchar_t"}, name) {
+	if name == "byte" && first.text == "std" {
+		return p.typedefs.all["uint8_t"]
+	}
+	if slices.Contains(machineTypes, name) {
 		return machineType(first, name)
 	}
 	return &ctype{err: first.errorf("the type %s is unknown; %s", name, includeRemedy)}

@@ -159,7 +159,14 @@ func (p *parser) unary() value {
 		of := p.typeName()
 		p.expect(")")
 		return value{int64(of.size), true, true}
-	case t.isWord():
+	case t.text == "static_cast" && p.accept("<"):
+		to := p.specifiers(new(attributes))
+		p.expect(">")
+		if to.err != nil {
+			return p.unary()
+		}
+		return p.cast(t, to, p.unary())
+	case t.isWord(), t.text == "::":
 		return p.named(t)
 	default:
 		return p.literal(t)
@@ -180,21 +187,26 @@ func (p *parser) cast(at token, to *ctype, v value) value {
 
 func (p *parser) named(t token) value {
 	if p.inCondition {
-		// What is not defined is 0, as are __has_include(...) and its like.
+		// What is not defined is 0, as are __has_attribute(...) and its like.
 		if p.peek().text == "(" {
 			p.skipGroup()
+		} else if !p.unneeded && t.text != "true" && t.text != "false" && !strings.HasPrefix(t.text, "_") {
+			p.undefined = t.text
 		}
 		return p.truth(t.text == "true")
 	}
 	name := p.qualified(t)
-	v, ok := p.constants[name]
-	if !ok {
+	v, matches := find(p.path, name, &p.constants)
+	if len(matches) > 1 {
+		p.fail(ambiguous(t, name, matches))
+	} else if matches == nil {
 		p.fail(t.errorf("%s is not a known integer constant; %s", name, includeRemedy))
 	}
 	return v
 }
 
 func (p *parser) literal(t token) value {
+	p.fail(t.doubt())
 	if quoted, ok := strings.CutPrefix(t.text, "'"); ok {
 		if quoted == `\0'` {
 			return p.truth(false)

@@ -2,27 +2,11 @@ package cstruct
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strings"
 )
 
-const includeRemedy = "#include lines are not followed, so name the file that has it as well"
-
-// A scope holds the names declared so far. C has one for the whole file, nested structs included.
-type scope struct {
-	typedefs, tags map[string]*ctype
-	constants      map[string]value
-}
-
-func newScope() *scope { return &scope{standardTypes(), map[string]*ctype{}, map[string]value{}} }
-
-func (s *scope) clone() *scope {
-	tags := make(map[string]*ctype, len(s.tags))
-	for name, t := range s.tags {
-		tags[name] = new(*t)
-	}
-	return &scope{maps.Clone(s.typedefs), tags, maps.Clone(s.constants)}
-}
+const includeRemedy = "make sure that the header which has it is found, or define it"
 
 // A parser reads declarations. After a failure it sees only the end, until a caller
 // that can pass over the fault clears it.
@@ -35,6 +19,9 @@ type parser struct {
 	packMacro error
 	// inCondition is set for an #if, and unneeded within an operand that is not evaluated.
 	inCondition, unneeded bool
+	// undefined is a name that an #if has taken for 0.
+	undefined  string
+	shortEnums bool
 }
 
 func (p *parser) fail(err error) { p.err = cmp.Or(p.err, err) }
@@ -75,6 +62,8 @@ func (p *parser) unexpected() {
 	switch t := p.peek(); {
 	case t.text == "":
 		p.fail(t.errorf("the text ends too soon"))
+	case t.doubt() != nil:
+		p.fail(t.doubt())
 	case t.isWord() && p.at > 0:
 		p.fail(t.errorf("%q after %q is not understood; if one is a macro, %s", t.text, p.tokens[p.at-1].text, includeRemedy))
 	default:
@@ -114,17 +103,23 @@ func (p *parser) skipTo(texts ...string) {
 	}
 }
 
-// qualified returns the last part of a C++ name such as std::uint8_t.
+// qualified reads a name such as a::b, and leaves out std.
 func (p *parser) qualified(first token) string {
-	for p.accept("::") {
-		first = p.next()
+	name := first.text
+	if name == "::" {
+		name += p.next().text
 	}
-	return first.text
+	for n := 0; n < maxDepth && p.accept("::"); n++ {
+		name += "::" + p.next().text
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(name, "::std::"), "std::")
 }
 
 // declarations reads the types and constants of a file, and passes over all else. It
 // returns the first fault in one of those.
 func (p *parser) declarations() (unread error) {
+	// leave has a function for each namespace and extern block that is open.
+	var leave []func()
 	for p.at < len(p.tokens) {
 		switch t := p.peek(); {
 		case t.text == "typedef":
@@ -132,15 +127,28 @@ func (p *parser) declarations() (unread error) {
 			p.typedef()
 		case t.text == "using" && p.peekAt(2).text == "=":
 			p.alias()
-		case isTagKeyword(t.text):
+		case isTagKeyword(t.text), t.text == packedKeyword && isTagKeyword(p.peekAt(1).text):
 			p.tagDeclaration()
 		case t.text == "const" || t.text == "constexpr":
 			p.constant()
-		case t.text == "namespace":
-			p.skipTo("{", ";")
+		case t.text == "namespace" && len(leave) < maxDepth:
 			p.next()
+			var name string
+			if p.peek().isWord() {
+				name = p.qualified(p.next())
+			}
+			if p.skipTo("{", ";"); p.next().text == "{" {
+				leave = append(leave, p.within(name))
+				p.namespace = p.path
+			}
 		case t.text == "extern" && p.peekAt(2).text == "{":
-			p.at += 3
+			p.at, leave = p.at+3, append(leave, p.within(""))
+		case t.text == "}" && len(leave) > 0:
+			p.next()
+			leave[len(leave)-1]()
+			leave = leave[:len(leave)-1]
+		case strings.HasPrefix(t.text, packingDoubt):
+			p.packMacro = cmp.Or(p.packMacro, p.next().doubt())
 		default:
 			if mayPack(t) {
 				p.packMacro = cmp.Or(p.packMacro, unknownMacro(t))
@@ -165,8 +173,8 @@ func (p *parser) typedef() {
 			t.align, t.err = cmp.Or(attrs.aligned, t.align), cmp.Or(t.err, attrs.err)
 		}
 		// A header may define uint8_t and the like itself, in terms that vary by machine.
-		if known := p.typedefs[name.text]; known == nil || !known.isStandard {
-			p.declare(p.typedefs, name, t)
+		if known := p.typedefs.all[name.text]; known == nil || !known.isStandard {
+			p.declare(&p.typedefs, name, t)
 			last = name
 		}
 	}
@@ -180,21 +188,21 @@ func (p *parser) typedef() {
 	}
 	p.err = nil
 	if last.text != "" {
-		p.typedefs[last.text] = broken
+		p.typedefs.set(p.path+last.text, broken)
 	}
 	if p.skipTo(";"); p.tokens[p.at-1].isWord() {
-		p.typedefs[p.tokens[p.at-1].text] = broken
+		p.typedefs.set(p.path+p.tokens[p.at-1].text, broken)
 	}
 	p.err = broken.err
 }
 
-// declare gives a name its type. Two namespaces may use one name, which then means neither.
-func (p *parser) declare(names map[string]*ctype, name token, t *ctype) {
-	if known := names[name.text]; known != nil && known != t && (known.kind != t.kind || known.size != t.size || known.kind == structKind) {
+// declare gives a name its type. One that is given two means neither.
+func (p *parser) declare(table *names[*ctype], name token, t *ctype) {
+	if known := table.all[p.path+name.text]; known != nil && known != t && (known.kind != t.kind || known.size != t.size || known.kind == structKind) {
 		t = &ctype{err: name.errorf("%s is defined twice", name.text)}
 	}
 	if name.text != "" {
-		names[name.text] = t
+		table.set(p.path+name.text, t)
 	}
 }
 
@@ -206,7 +214,7 @@ func (p *parser) alias() {
 	if p.expect(";"); p.err != nil {
 		t, p.err = &ctype{err: p.err}, nil
 	}
-	p.declare(p.typedefs, name, t)
+	p.declare(&p.typedefs, name, t)
 }
 
 // tagDeclaration reads "struct name {...};", which may go on to declare a variable.
@@ -219,15 +227,25 @@ func (p *parser) tagDeclaration() {
 
 // constant reads "const int N = 3;", and passes over any other use of const.
 func (p *parser) constant() {
-	p.next()
-	if !p.atType() {
+	if p.next(); !p.atType() && p.peek().text != "auto" {
 		return
 	}
 	t := p.specifiers(new(attributes))
-	if name := p.peek(); name.isWord() && p.peekAt(1).text == "=" && p.peekAt(2).text != "{" {
+	if name, opens := p.peek(), p.peekAt(1).text; name.isWord() && (opens == "=" || opens == "{") {
+		start := p.at
 		p.at += 2
-		if v := p.cast(name, t, p.expression()); p.peek().text == ";" {
-			p.constants[name.text] = v
+		v := p.expression()
+		// The value of an auto or a size_t is known, though its size is not.
+		if t.err == nil {
+			v = p.cast(name, t, v)
+		}
+		if opens == "{" {
+			p.expect("}")
+		}
+		if p.peek().text == ";" {
+			p.constants.set(p.path+name.text, v)
+		} else {
+			p.at = start
 		}
 	}
 	p.err = nil

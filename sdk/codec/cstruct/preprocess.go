@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// predefined has the macros of gcc, and of the headers that are never read, on which
+// predefined has the macros of gcc, and of the headers that are seldom at hand, on which
 // a layout commonly depends.
 func predefined(bigEndian bool) string {
 	order := "LITTLE"
@@ -25,10 +25,18 @@ func predefined(bigEndian bool) string {
 #define __LITTLE_ENDIAN 1234
 #define __BIG_ENDIAN 4321
 #define __BYTE_ORDER __BYTE_ORDER__
-#define __packed __attribute__((packed))
+#define __has_include __has_include
+#define __pragma(words) _Pragma(#words)
 #define __PACKED __attribute__((packed))
 #define __aligned(n) __attribute__((aligned(n)))
+#define __ALIGNED(n) __attribute__((aligned(n)))
+#define __PACKED_STRUCT struct __attribute__((packed))
 #define CHAR_BIT 8
+#define INT_MAX 2147483647
+#define UINT_MAX 4294967295U
+#define INT8_MIN (-128)
+#define INT16_MIN (-32768)
+#define INT32_MIN (-2147483647 - 1)
 #define INT8_MAX 127
 #define INT16_MAX 32767
 #define INT32_MAX 2147483647
@@ -44,11 +52,18 @@ func predefined(bigEndian bool) string {
 
 // A preprocessor turns files into the tokens that a compiler would parse.
 type preprocessor struct {
-	bigEndian bool
-	macros    map[string]*macro
+	options Options
+	macros  map[string]*macro
 	// active are the macros being expanded, and expanded counts the tokens that all have made.
 	active   map[string]bool
 	expanded int
+
+	// readOnce has the files so far, and is true of those that are not to be read again.
+	readOnce map[string]bool
+	// included counts the bytes of all #include lines, and depth those that are open.
+	included, depth int
+	// missing is the first of the program's own headers that was not found.
+	missing string
 
 	conditions []condition
 	pack       uint8
@@ -69,8 +84,8 @@ type pushedPack struct {
 	pack uint8
 }
 
-func newPreprocessor(bigEndian bool) *preprocessor {
-	return &preprocessor{bigEndian: bigEndian, macros: map[string]*macro{}, active: map[string]bool{}}
+func newPreprocessor(options Options) *preprocessor {
+	return &preprocessor{options: options, readOnce: map[string]bool{}, macros: map[string]*macro{}, active: map[string]bool{}}
 }
 
 func (p *preprocessor) fail(err error) { p.err = cmp.Or(p.err, err) }
@@ -80,8 +95,13 @@ func (p *preprocessor) skipping() bool {
 }
 
 func (p *preprocessor) read(file File) {
+	if p.readOnce[file.Name] {
+		return
+	}
+	p.readOnce[file.Name] = false
 	tokens, err := tokenize(file)
 	p.fail(err)
+	outer := len(p.conditions)
 	for len(tokens) > 0 && p.err == nil {
 		isDirective, n := tokens[0].text == "#", 1
 		for n < len(tokens) && (!tokens[n].startsLine || !isDirective && tokens[n].text != "#") {
@@ -95,8 +115,8 @@ func (p *preprocessor) read(file File) {
 		}
 		tokens = tokens[n:]
 	}
-	if len(p.conditions) > 0 {
-		p.fail(p.conditions[0].start.errorf("the #if has no #endif"))
+	if len(p.conditions) > outer {
+		p.fail(p.conditions[outer].start.errorf("the #if has no #endif"))
 	}
 }
 
@@ -127,12 +147,11 @@ func (p *preprocessor) directive(name token, args []token) {
 	}
 	switch {
 	case p.skipping():
-	case name.text == "include" && len(args) > 0 && p.includePack(name, args):
-	case name.text == "include" || name.text == "error":
-		// These matter only within a struct or an enum, which then fails to parse.
-		name.text = "#" + name.text
-		p.out = append(p.out, name)
+	case name.text == "error":
+		p.doubt(name, "the header stops at an #error; give it the macros of the build", false)
 	case len(args) == 0:
+	case name.text == "include":
+		p.include(name, args)
 	case name.text == "define":
 		p.macros[args[0].text] = newMacro(args[1:])
 	case name.text == "undef":
@@ -164,12 +183,14 @@ func (p *preprocessor) holds(name token, args []token) bool {
 	if strings.HasSuffix(name.text, "def") {
 		return (p.macros[args[0].text] != nil) != strings.HasSuffix(name.text, "ndef")
 	}
-	condition := &parser{scope: &scope{}, inCondition: true, tokens: p.resolveDefined(p.expand(args, 0))}
+	condition := &parser{scope: &scope{}, inCondition: true, tokens: p.resolveDefined(p.expand(p.resolveHasInclude(args), 0))}
 	v := condition.expression()
 	if condition.at < len(condition.tokens) {
 		condition.unexpected()
 	}
-	p.fail(condition.err)
+	if p.fail(condition.err); condition.undefined != "" && p.missing != "" {
+		p.doubt(name, "the #if tests "+condition.undefined+", which may come from "+p.missing+"; define it, or "+includeRemedy, false)
+	}
 	return v.n != 0
 }
 
@@ -194,10 +215,12 @@ func (p *preprocessor) resolveDefined(tokens []token) (out []token) {
 
 func (p *preprocessor) pragma(at token, words []token) {
 	switch {
+	case len(words) == 1 && words[0].text == "once":
+		p.readOnce[at.file] = true
 	case len(words) < 2:
 	case words[0].text == "pack":
 		p.pragmaPack(at, words[1:])
-	case words[0].text == "scalar_storage_order" && words[1].text == "big" && !p.bigEndian:
+	case words[0].text == "scalar_storage_order" && words[1].text == "big" && !p.options.BigEndian:
 		p.fail(at.errorf("the header asks for big-endian structs; set the byte order to big"))
 	}
 }
@@ -239,19 +262,4 @@ func (p *preprocessor) popPack(name string) {
 			return
 		}
 	}
-}
-
-// includePack stands in for pshpack1.h, poppack.h and their like, which only set the packing.
-func (p *preprocessor) includePack(at token, args []token) bool {
-	name := strings.TrimSuffix(strings.Trim(args[min(1, len(args)-1)].text, `"`), ".h")
-	if name == "poppack" {
-		p.popPack("")
-		return true
-	}
-	at.text, _ = strings.CutPrefix(name, "pshpack")
-	if at.text == name || at.text == "" {
-		return false
-	}
-	p.pragmaPack(at, []token{{text: "push"}, at})
-	return true
 }

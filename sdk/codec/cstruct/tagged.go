@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/unspool/unspool/core/column"
 )
@@ -11,53 +12,71 @@ import (
 // tagged reads a struct, a union or an enum, with its body if it has one. A fault in
 // the body stays with the type.
 func (p *parser) tagged() *ctype {
-	keyword := p.next()
-	isScoped := keyword.text == "enum" && p.accept("class", "struct")
-	var a attributes
-	var tag token
-	if p.attributes(&a); p.peek().isWord() {
-		tag = p.next()
+	var h head
+	p.accept(packedKeyword)
+	h.packed = p.at > 0 && p.tokens[p.at-1].text == packedKeyword
+	h.keyword = p.next()
+	isEnum := h.keyword.text == "enum"
+	h.isScoped = isEnum && p.accept("class", "struct")
+	if p.attributes(&h.attributes); p.peek().isWord() {
+		h.tag = p.peek()
+		h.tag.text = p.qualified(p.next())
 	}
-	if p.peek().isWord() && p.peekAt(1).text == "{" {
-		a.err, tag = unknownMacro(tag), p.next()
+	if !p.accept("final") && p.peek().isWord() && p.peekAt(1).text == "{" {
+		h.err, h.tag = unknownMacro(h.tag), p.next()
 	}
-	var underlying *ctype
 	switch {
-	case keyword.text == "enum" && p.peek().text == ":" && p.peekAt(1).isWord():
+	case isEnum && p.peek().text == ":" && p.peekAt(1).isWord():
 		p.next()
-		underlying = p.specifiers(&a)
-	case keyword.text != "enum" && p.accept(":"):
-		a.err = keyword.errorf("%s has a base class", tag.text)
-		p.skipTo("{", ";")
-	case isScoped:
-		underlying = integer(signedKind, 4)
+		h.underlying = p.specifiers(&h.attributes)
+	case !isEnum && p.accept(":"):
+		h.bases = []member{p.baseClass(&h.attributes)}
+	case h.isScoped:
+		h.underlying = integer(signedKind, 4)
 	}
-	t := p.tags[tag.text]
-	if t == nil {
-		t = &ctype{isForward: true, err: keyword.errorf("%s %s is not defined; %s", keyword.text, tag.text, includeRemedy)}
-		p.declare(p.tags, tag, t)
+	forward := &ctype{isForward: true, err: h.keyword.errorf("%s %s is not defined; %s", h.keyword.text, h.tag.text, includeRemedy)}
+	switch name, whole := h.tag.text, p.path+h.tag.text; {
+	case name == "" && p.peek().text != "{":
+		return forward
+	case name == "":
+		return p.body(h)
+	case p.peek().text != "{":
+		if t := p.findType(h.tag, name, true); t != nil {
+			return t
+		}
+		p.tags.set(p.namespace+name, forward)
+		return forward
+	case p.tags.all[whole] == nil:
+		p.tags.set(whole, forward)
 	}
-	if p.peek().text != "{" {
-		return t
-	}
-	defined := p.body(keyword, a, underlying)
+	t, defined := p.tags.all[p.path+h.tag.text], p.body(h)
 	if !t.isForward {
-		p.tags[tag.text] = &ctype{err: tag.errorf("%s is defined twice", tag.text)}
+		p.tags.set(p.path+h.tag.text, &ctype{err: h.tag.errorf("%s is defined twice", h.tag.text)})
 		return defined
 	}
 	*t = *defined // In place, for the typedefs that came first.
 	return t
 }
 
-func (p *parser) body(keyword token, a attributes, underlying *ctype) *ctype {
+// A head is what precedes the body of a struct, a union or an enum.
+type head struct {
+	attributes
+	keyword, tag token
+	bases        []member
+	// These are of an enum.
+	underlying *ctype
+	isScoped   bool
+}
+
+func (p *parser) body(h head) *ctype {
 	start := p.at
 	p.next()
-	var members []member
+	var body aggregate
 	var enumerators []enumerator
-	if keyword.text == "enum" {
-		enumerators = p.enumerators()
+	if h.keyword.text == "enum" {
+		enumerators = p.enumerators(h)
 	} else {
-		members = p.members()
+		body = p.members(h)
 	}
 	// gcc lays a struct out at its closing brace.
 	pack := int(p.peek().pack)
@@ -67,51 +86,59 @@ func (p *parser) body(keyword token, a attributes, underlying *ctype) *ctype {
 		p.at, p.err = start, nil
 		p.skipGroup()
 	}
-	p.attributes(&a)
-	switch err = cmp.Or(a.err, err, p.err); {
-	case keyword.text == "union":
-		return &ctype{err: keyword.errorf("a union does not say which of its members it holds")}
+	p.attributes(&h.attributes)
+	switch err = cmp.Or(h.err, err, p.err); {
+	case h.keyword.text == "union":
+		return &ctype{err: h.keyword.errorf("a union does not say which of its members it holds; such a log needs a record loop or a dump tool")}
 	case err != nil:
 		return &ctype{err: err}
-	case keyword.text == "enum":
-		return enumOf(keyword, enumerators, underlying, a.packed)
+	case h.keyword.text == "enum":
+		return enumOf(h.keyword, enumerators, h.underlying, h.packed || p.shortEnums)
 	case p.packMacro != nil:
 		return &ctype{err: p.packMacro}
 	}
-	return structOf(keyword, members, a, pack)
+	return structOf(h.keyword, body, h.attributes, pack)
 }
 
-func (p *parser) members() (members []member) {
+func (p *parser) members(h head) aggregate {
+	// One without a tag needs a scope too, or the names in two of them would collide.
+	defer p.within(cmp.Or(h.tag.text, "@"+strconv.Itoa(p.at)))()
+	body := aggregate{h.bases, len(h.bases) > 0}
+	isPublic := h.keyword.text != "class"
 	for p.err == nil && p.peek().text != "}" {
-		switch t := p.peek(); t.text {
-		case ";":
+		switch t := p.peek(); {
+		case t.text == ";":
 			p.next()
-		case "public", "private", "protected":
-			p.next()
+		case t.text == "[" && p.peekAt(2).text == "nodiscard":
+			p.skipGroup()
+		case p.accept("public", "private", "protected"):
+			isPublic = t.text == "public"
 			p.expect(":")
-		case "static", "_Static_assert", "static_assert":
-			p.staticMember()
-		case "typedef", "using", "virtual":
-			p.fail(t.errorf("%s within a struct is not supported", t.text))
+		case p.accept("static", "_Static_assert", "static_assert"):
+			if p.accept("inline"); p.peek().text == "const" || p.peek().text == "constexpr" {
+				p.constant()
+			}
+			p.skipMember()
+		case p.accept("typedef"):
+			p.typedef()
+		case t.text == "using" && p.peekAt(2).text == "=":
+			p.alias()
+		case t.text == "virtual":
+			p.fail(t.errorf("a virtual function puts a pointer in the struct"))
+		case t.text == "using", p.atMethod(h.tag.text):
+			start := p.at
+			p.skipMember()
+			// Any method that names the struct may be a constructor, a destructor or an assignment.
+			body.isClass = body.isClass || slices.ContainsFunc(p.tokens[start:p.at], func(t token) bool { return t.text == h.tag.text })
 		default:
-			members = append(members, p.memberDeclaration()...)
+			members, hasDefault := p.memberDeclaration()
+			body.members, body.isClass = append(body.members, members...), body.isClass || hasDefault || !isPublic
 		}
 	}
-	return members
+	return body
 }
 
-// staticMember passes over what takes no room in the struct.
-func (p *parser) staticMember() {
-	if p.next(); p.peek().text == "const" || p.peek().text == "constexpr" {
-		p.constant()
-	}
-	p.skipTo(";", "{", "}")
-	if p.peek().text != "}" {
-		p.skipGroup()
-	}
-}
-
-func (p *parser) memberDeclaration() (members []member) {
+func (p *parser) memberDeclaration() (members []member, hasDefault bool) {
 	var shared attributes
 	start := p.peek()
 	hasTag := isTagKeyword(start.text) && p.peekAt(1).isWord() && p.peekAt(2).text != "("
@@ -119,9 +146,9 @@ func (p *parser) memberDeclaration() (members []member) {
 	if p.accept(";") {
 		// A struct with a tag and no name declares only a type.
 		if start.text != "enum" && !hasTag {
-			return []member{{at: start, ctype: base, attributes: shared, bits: -1}}
+			return []member{{at: start, ctype: base, attributes: shared, bits: -1}}, false
 		}
-		return nil
+		return nil, false
 	}
 	for more := true; more && p.err == nil; more = p.accept(",") {
 		m := member{at: p.peek(), attributes: shared, bits: -1}
@@ -135,11 +162,12 @@ func (p *parser) memberDeclaration() (members []member) {
 		}
 		if text := p.peek().text; text == "=" || text == "{" {
 			p.skipTo(",", ";", "}")
+			hasDefault = true
 		}
 		members = append(members, m)
 	}
 	p.expect(";")
-	return members
+	return members, hasDefault
 }
 
 type enumerator struct {
@@ -147,7 +175,9 @@ type enumerator struct {
 	value
 }
 
-func (p *parser) enumerators() (list []enumerator) {
+func (p *parser) enumerators(h head) (list []enumerator) {
+	outer := p.path
+	defer p.within(h.tag.text)()
 	var v value
 	for p.peek().isWord() {
 		name := p.next().text
@@ -160,7 +190,10 @@ func (p *parser) enumerators() (list []enumerator) {
 		if isInt := v.n == int64(int32(v.n)) && (v.n >= 0 || !v.unsigned); isInt {
 			v = value{n: v.n}
 		}
-		p.constants[name], list = v, append(list, enumerator{name, v})
+		if p.constants.set(p.path+name, v); !h.isScoped {
+			p.constants.set(outer+name, v)
+		}
+		list = append(list, enumerator{name, v})
 		if v = (value{v.n + 1, true, v.unsigned}); !p.accept(",") {
 			break
 		}

@@ -20,7 +20,11 @@ type token struct {
 
 func (t token) isWord() bool { return t.text != "" && isWordByte(t.text[0]) && !isDigit(t.text[0]) }
 
+// errorf names the token's line, unless it has none.
 func (t token) errorf(format string, args ...any) error {
+	if t.line == 0 {
+		return fault.New(fault.UnsupportedEncoding, format, args...)
+	}
 	return fault.New(fault.UnsupportedEncoding, "%s:%d: %s", t.file, t.line, fmt.Sprintf(format, args...))
 }
 
