@@ -50,9 +50,9 @@ func openRepresentatives(ctx context.Context, r *registry.Registry, sources []st
 
 // kindOf is the same for files with one extension, whose folders give the same columns and types.
 func kindOf(f File) string {
-	kind := path.Ext(f.Name)
+	kind := []byte(path.Ext(f.Name))
 	for _, k := range keysIn(f.Name) {
-		kind += fmt.Sprintf(" %q %t", k.name, k.value == "" || isInteger(k.value))
+		kind = fmt.Appendf(kind, " %q %t", k.name, k.value == "" || isInteger(k.value))
 	}
-	return kind
+	return string(kind)
 }

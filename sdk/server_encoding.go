@@ -152,7 +152,8 @@ func (e *encodingServer) decode(read *wire.ReadRequest, batch *wire.Payloads, ou
 		if d.step, err = payloads.run(d.step, next, &d.room); err != nil {
 			return fault.From(err, fault.PluginProtocol)
 		}
-		first, known := d.step[0], false
+		first := d.step[0]
+		var known bool
 		if d.current, known = d.programs[first.Channel]; !known {
 			return fault.New(fault.CorruptFile, "row %d of %s is of channel %d, which its decoder does not list", first.Row, read.Topics[0].Topic, first.Channel)
 		}

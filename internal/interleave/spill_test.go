@@ -41,11 +41,11 @@ func writeLog(t *testing.T, end uint64, topics []string, choose func(time uint64
 }
 
 // wantEveryTime reads with less memory than the logs take.
-func wantEveryTime(t *testing.T, sources []string, start, end int64) {
+func wantEveryTime(t *testing.T, sources []string, start int64) {
 	t.Helper()
 	options := &unspool.Options{Memory: 4 << 20, DecoderOptions: map[string]string{"raw": "true"}}
 	got := read(t.Context(), t, sources, options, unspool.TopicsQuery{Start: &unspool.Instant{Nanos: start}})
-	if len(got) != int(end-start) {
+	if len(got) != int(rows-start) {
 		t.Fatalf("from %d: got %d rows", start, len(got))
 	}
 	for i, m := range got {
@@ -55,7 +55,10 @@ func wantEveryTime(t *testing.T, sources []string, start, end int64) {
 	}
 }
 
-func forbidSpilling(t *testing.T) { t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "absent")) }
+func forbidSpilling(t *testing.T) {
+	t.Helper()
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "absent"))
+}
 
 const rows = 8000
 
@@ -67,8 +70,8 @@ func TestRareTopicDoesNotBufferDenseOne(t *testing.T) {
 		return "/dense"
 	})
 	forbidSpilling(t)
-	wantEveryTime(t, []string{path}, 0, rows)
-	wantEveryTime(t, []string{path}, 2, rows) // It starts just after a rare message, within its chunk.
+	wantEveryTime(t, []string{path}, 0)
+	wantEveryTime(t, []string{path}, 2) // It starts just after a rare message, within its chunk.
 }
 
 // takingTurns writes logs of a topic each, which share the times between them.
@@ -83,7 +86,7 @@ func takingTurns(t *testing.T, files uint64) (sources []string) {
 
 func TestOverlappingFilesAreReadSideBySide(t *testing.T) {
 	few, tooMany := takingTurns(t, 2), takingTurns(t, 11)
-	wantEveryTime(t, tooMany, 0, rows)
+	wantEveryTime(t, tooMany, 0)
 	forbidSpilling(t)
-	wantEveryTime(t, few, 0, rows)
+	wantEveryTime(t, few, 0)
 }

@@ -35,11 +35,12 @@ var zipMethods = map[uint16]*wrapper{
 func zipMember(h *zip.FileHeader) *member {
 	method, known := zipMethods[h.Method]
 	m := &member{size: int64(min(h.UncompressedSize64, math.MaxInt64/2)), packedSize: int64(min(h.CompressedSize64, math.MaxInt64/2)), method: method, checksum: h.CRC32}
-	if h.Flags&zipEncrypted != 0 {
+	switch {
+	case h.Flags&zipEncrypted != 0:
 		m.refusal = fault.New(fault.UnsupportedEncoding, "it is encrypted in its archive; unpack that with the password, and read the folder")
-	} else if h.Method == zipDeflate64 {
+	case h.Method == zipDeflate64:
 		m.refusal = fault.New(fault.UnsupportedEncoding, "its archive compresses it by Deflate64, as Windows does with large files; unpack that with unzip or 7-Zip, and read the folder")
-	} else if !known {
+	case !known:
 		m.refusal = fault.New(fault.UnsupportedEncoding, "its archive compresses it by zip method %d, which is not deflate, bzip2, zstd or xz; unpack that, and read the folder", h.Method)
 	}
 	return m

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -125,7 +126,7 @@ func (*payloadFramer) Close() error { return nil }
 // sendFirst queues an encapsulated message, which saves waking the host for it alone.
 func (f *payloadFramer) sendFirst(message []byte) error {
 	frame, err := appendMessage(nil, &Frame{Topic: f.topic, Content: &Frame_ArrowBytes{uint64(len(message))}})
-	f.first = append(frame, message...)
+	f.first = slices.Concat(frame, message)
 	return err
 }
 

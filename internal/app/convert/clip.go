@@ -59,11 +59,11 @@ func (c *conversion) leadIn(ctx context.Context, tracks []*track, window scan.Wi
 }
 
 func (c *conversion) leadInOfTopic(ctx context.Context, tracks []*track, window scan.Window) (_ []piece, err error) {
-	from := window.Start
-	if tracks[0].isStaticTransforms() {
-		from = math.MinInt64
-	} else if from, err = c.keyframeFor(ctx, tracks, window); err != nil {
-		return nil, err
+	from := int64(math.MinInt64)
+	if !tracks[0].isStaticTransforms() {
+		if from, err = c.keyframeFor(ctx, tracks, window); err != nil {
+			return nil, err
+		}
 	}
 	if from < window.Start {
 		return piecesWithin(tracks, scan.Window{Start: from, End: window.Start - 1}), nil
