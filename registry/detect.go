@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -54,11 +55,11 @@ func (f fit) beats(other fit) bool {
 func (r *Registry) bestFit(ctx context.Context, file signature) (format, declined string, probeErr error) {
 	// An overridden bundled decoder still detects its format, in case the override is broken.
 	all := r.loadAll(ctx, time.Now().Add(-retryInterval))
-	slices.SortStableFunc(all, func(a, b *loaded) int { return fitOf(b.Descriptor, file).magic - fitOf(a.Descriptor, file).magic })
+	slices.SortStableFunc(all, func(a, b *loaded) int { return b.fit(file).magic - a.fit(file).magic })
 	var best fit
 	refused := map[string]bool{}
 	for _, l := range all {
-		f := fitOf(l.Descriptor, file)
+		f := l.fit(file)
 		if f.magic < best.magic {
 			break // No probe can change the outcome.
 		}
@@ -109,8 +110,13 @@ func (r *Registry) signatureOf(ctx context.Context, uri string) (a signature, er
 	return a, nil
 }
 
-// fitOf returns the lengths of the longest magic and extension that match.
-func fitOf(d sdk.Descriptor, file signature) (f fit) {
+// fit returns the lengths of the longest magic and extension that match.
+func (l *loaded) fit(file signature) (f fit) {
+	d := l.Descriptor
+	// A manifest with a fault keeps its files, so that none is passed over or goes to another format.
+	if l.unusable != nil && l.descriptor != nil {
+		d = *l.descriptor
+	}
 	for _, magic := range d.Magic {
 		if seen := magic[:min(len(magic), storage.HeadBytes)]; bytes.HasPrefix(file.Head, []byte(seen)) {
 			f.magic = max(f.magic, len(seen))
@@ -129,6 +135,8 @@ func (r *Registry) unsupported(ctx context.Context, cause string) error {
 	for _, l := range r.loadAll(ctx, time.Now().Add(-retryInterval)) {
 		switch {
 		case r.named(l.name) != l.entry:
+		case l.unusable != nil && r.isManifest(l.path):
+			installed = append(installed, fmt.Sprintf("%s (broken: %v)", l.name, l.unusable))
 		case l.err != nil:
 			installed = append(installed, l.name+" (broken: see `unspool plugin list`)")
 		default:

@@ -143,7 +143,7 @@ func (r *Registry) searchDir(dir string) {
 		if file.Name() == ExecutableName(name) && isFormatName(name) && !file.IsDir() && !known {
 			r.addFile(name, path)
 		}
-		if name, ok := strings.CutSuffix(name, manifestExtension); ok && file.Name() == ManifestName(name) && isFormatName(name) && r.isManifest(path) && !known {
+		if name := strings.TrimSuffix(name, filepath.Ext(name)); strings.HasPrefix(file.Name(), executablePrefix) && isFormatName(name) && r.isManifest(path) && !known {
 			_ = r.addManifest(name, path) // Its entry has the fault.
 		}
 	}

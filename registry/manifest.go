@@ -7,19 +7,35 @@ import (
 	"strings"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/util/diskcache"
+	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/registry/internal/remote"
 	"github.com/unspool/unspool/sdk"
 )
 
 // A ManifestLoader makes the decoder that a file unspool-decoder-NAME.yaml describes, as
 // Load of package plugins/manifest does. The checksum covers all that the decoder depends on,
-// for [Config.Pins], and cacheDir is [Config.CacheDir].
-type ManifestLoader func(path, cacheDir string) (decoder sdk.Decoder, sha256 string, err error)
+// for [Config.Pins]. With an error there may still be a decoder, whose descriptor tells which files
+// are to fail with it.
+//
+// cache is nil without a [Config.CacheDir]. It returns a folder that outlasts the process, and
+// makes room there for so many more bytes, by removing the files that were modified longest ago.
+type ManifestLoader func(path string, cache func(room int64) (folder string)) (decoder sdk.Decoder, sha256 string, err error)
 
-const manifestExtension = ".yaml"
+// manifestCache returns the cache of a [ManifestLoader].
+func manifestCache(cacheDir string) func(int64) string {
+	if cacheDir == "" {
+		return nil
+	}
+	disk := diskcache.Cache{Folder: filepath.Join(cacheDir, "commands-v1"), Limit: 4 << 30}
+	return func(room int64) string {
+		disk.MakeRoom(room)
+		return disk.Folder
+	}
+}
 
 // ManifestName returns the file name under which a format's manifest is found.
-func ManifestName(format string) string { return executablePrefix + format + manifestExtension }
+func ManifestName(format string) string { return executablePrefix + format + ".yaml" }
 
 // These tell a copy of this executable which manifest it serves.
 const (
@@ -35,7 +51,7 @@ func (b Bundled) WithManifests(load ManifestLoader) Bundled {
 	if b.manifests = load; !isPlugin {
 		return b
 	}
-	decoder, sum, err := load(path, os.Getenv(manifestCacheVariable))
+	decoder, sum, err := load(path, manifestCache(os.Getenv(manifestCacheVariable)))
 	if err == nil && sum != os.Getenv(manifestSumVariable) {
 		// The host would keep the new values under the old version.
 		err = fmt.Errorf("%s, or a file that it names, has changed since unspool started; start it again", path)
@@ -57,13 +73,13 @@ func (r *Registry) manifestLoader() ManifestLoader {
 }
 
 func (r *Registry) isManifest(path string) bool {
-	return r.manifestLoader() != nil && (strings.HasSuffix(path, manifestExtension) || strings.HasSuffix(path, ".yml"))
+	return r.manifestLoader() != nil && wire.IsManifest(path)
 }
 
 // addManifest takes the format's name from the manifest if name is empty. One that cannot be
 // loaded is listed with its fault.
 func (r *Registry) addManifest(name, path string) error {
-	decoder, sum, err := r.manifestLoader()(path, r.config.CacheDir)
+	decoder, sum, err := r.manifestLoader()(path, manifestCache(r.config.CacheDir))
 	if err == nil {
 		name, err = r.checkManifest(name, decoder.Descriptor().Name, sum)
 	}
@@ -76,15 +92,20 @@ func (r *Registry) addManifest(name, path string) error {
 		variables := []string{manifestVariable + "=" + path, manifestSumVariable + "=" + sum, manifestCacheVariable + "=" + absolute(r.config.CacheDir)}
 		e = r.addPlugin(remote.Config{Name: name, Path: self, Variables: variables}, path)
 	}
+	if decoder != nil {
+		e.descriptor = new(decoder.Descriptor())
+	}
 	if e.path, e.manifestSum = path, sum; err != nil {
 		e.unusable = fault.From(err, fault.InvalidRequest).InFile(path)
 		return e.unusable
 	}
-	e.descriptor = new(decoder.Descriptor())
 	return nil
 }
 
 func (r *Registry) checkManifest(named, own, sum string) (string, error) {
+	if !isFormatName(own) {
+		return named, fault.New(fault.InvalidRequest, "name is %q; it must have lower-case letters, digits, - and _", own)
+	}
 	if named != "" && named != own {
 		return named, fault.New(fault.InvalidRequest, "it describes the format %q; rename it to %s", own, ManifestName(own))
 	}

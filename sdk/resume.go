@@ -11,10 +11,6 @@ import (
 // implement [Resumer].
 const CanResume Capability = "resume"
 
-// CanRestart declares that each of the decoder's splits starts at a saved state of its loop,
-// which package decodertest then checks. Package record declares it; the host does not use it.
-const CanRestart Capability = "restart-points"
-
 // A Resumer is a [File] that can be read while it is written. Opened with
 // [Config.Growing], it stands for the rows from [Config.From] up to the source's last
 // whole record, and reads little more than their bytes.

@@ -1,9 +1,11 @@
 package wire
 
-import "strings"
-
 // EncodingCapability marks the descriptor of a plugin that decodes payloads, and not files.
 const EncodingCapability = "encoding"
+
+// RestartCapability says that each of a decoder's splits starts at a saved state of its loop. The
+// record tier declares it, and only the checker uses it.
+const RestartCapability = "restart-points"
 
 // The columns of a read of payloads.
 const (
@@ -11,11 +13,6 @@ const (
 	ChannelColumn  = "channel"
 	SequenceColumn = "sequence"
 )
-
-// IsPluginName reports whether name can be that of a format or an encoding's plugin.
-func IsPluginName(name string) bool {
-	return name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
-}
 
 // A ChannelValue converts to and from sdk.Channel, which this package cannot import.
 type ChannelValue struct {

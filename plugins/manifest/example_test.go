@@ -8,7 +8,7 @@ import (
 )
 
 func ExampleLoad() {
-	decoder, _, err := manifest.Load("../../examples/plugins/rover/unspool-decoder-rover.yaml", "")
+	decoder, _, err := manifest.Load("../../examples/plugins/rover/unspool-decoder-rover.yaml", nil)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -12,25 +12,24 @@ import (
 	"github.com/unspool/unspool/core/fault"
 )
 
-// Install copies a manifest to a plugin folder, with the files that it names by a relative path,
-// and returns the copy's path. A reader finds either the earlier copy or the new one, whole.
-func Install(path, dir string) (string, error) {
+// Install copies a manifest to target, in a plugin folder, with the files that it reaches by a
+// relative path. A reader finds either the earlier copy or the new one, whole.
+func Install(path, target string) error {
 	m, err := read(path)
 	if err != nil {
-		return "", fault.From(err, fault.InvalidRequest).InFile(path)
+		return fault.From(err, fault.InvalidRequest).InFile(path)
 	}
-	target := filepath.Join(dir, "unspool-decoder-"+m.Name+".yaml")
 	earlier := fileFolders(target)
 	if err := m.copyTo(target, path); err != nil {
-		return "", fault.New(fault.OutputError, "the manifest cannot be installed: %w; XDG_DATA_HOME chooses another folder", err)
+		return fault.New(fault.OutputError, "the manifest cannot be installed: %w; XDG_DATA_HOME chooses another folder", err)
 	}
 	_ = removeAll(earlier) // What stays is never read.
-	return target, nil
+	return nil
 }
 
-// Uninstall removes what [Install] has written, given the path that it returned.
-func Uninstall(path string) error {
-	return errors.Join(os.Remove(path), removeAll(fileFolders(path)))
+// Uninstall removes what [Install] has written to target.
+func Uninstall(target string) error {
+	return errors.Join(os.Remove(target), removeAll(fileFolders(target)))
 }
 
 // The files of an installed manifest lie in a folder with its name, filesInfix and a number.
@@ -67,7 +66,7 @@ func (m *manifest) copyTo(target, source string) (err error) {
 		}
 	}()
 	// A header often lies in ../include, so the copy starts as far up as the paths go.
-	names, root := slices.DeleteFunc(m.files(), filepath.IsAbs), m.dir
+	names, root := slices.DeleteFunc(m.files, filepath.IsAbs), m.dir
 	for slices.ContainsFunc(names, func(name string) bool { return !filepath.IsLocal(relative(root, m.resolve(name))) }) && root != filepath.Dir(root) {
 		root = filepath.Dir(root)
 	}

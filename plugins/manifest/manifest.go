@@ -4,6 +4,7 @@ package manifest
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -13,7 +14,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/plugins/internal/command"
@@ -22,28 +22,39 @@ import (
 )
 
 // Load returns the decoder of a manifest, and is a registry.ManifestLoader. The decoder's version
-// changes with the manifest and each file that it names. cacheDir, unless it is empty, keeps the
-// outputs of a command between runs.
+// changes with the manifest and each file that it names. The cache, unless it is nil, keeps the
+// outputs of a command between runs. With an error comes a decoder that only recognises files.
 //
 // A manifest is trusted like an executable, since it may run one.
-func Load(path, cacheDir string) (decoder sdk.Decoder, sha256 string, _ error) {
+func Load(path string, cache func(room int64) (folder string)) (decoder sdk.Decoder, sha256 string, _ error) {
 	m, err := read(path)
 	if err == nil {
 		sha256, err = m.checksum()
 	}
 	if err == nil {
-		decoder, err = m.decoder(sha256, cacheDir)
+		decoder, err = m.decoder(sha256, cache)
 	}
 	if err != nil {
-		return nil, "", fault.From(err, fault.InvalidRequest).InFile(path)
+		err = fault.From(err, fault.InvalidRequest).InFile(path)
+		return faulty{recognition(path), err}, "", err
 	}
 	return decoder, sha256, nil
 }
 
+// faulty is the decoder of a manifest that cannot be used.
+type faulty struct {
+	format sdk.Descriptor
+	err    error
+}
+
+func (f faulty) Descriptor() sdk.Descriptor { return f.format }
+
+func (f faulty) Open(context.Context, sdk.Source, sdk.Config) (sdk.File, error) { return nil, f.err }
+
 // Files returns the paths of the files that a manifest names, or nil if it cannot be read.
 func Files(path string) (paths []string) {
 	if m, err := read(path); err == nil {
-		for _, name := range m.files() {
+		for _, name := range m.files {
 			paths = append(paths, m.resolve(name))
 		}
 	}
@@ -68,15 +79,18 @@ type manifest struct {
 
 	// dir is Folder as an absolute path.
 	dir string
+	// files are those on which the decoder depends, by their paths from dir.
+	files  []string
+	header layout.Header
 }
 
 func (m *manifest) check() error {
 	switch {
-	case m.Name == "" || strings.Trim(m.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "":
-		return fmt.Errorf("name is %q; it must have lower-case letters, digits, - and _", m.Name)
+	case m.Name == "":
+		return errors.New("name is missing")
 	case len(m.Extensions) == 0 && m.Magic == "":
 		return errors.New("extensions is missing, and no file would be recognised; list some, as in [.rvr]")
-	case slices.ContainsFunc(m.Extensions, func(e string) bool { return len(e) < 2 || e[0] != '.' }):
+	case slices.ContainsFunc(m.Extensions, isNoExtension):
 		return fmt.Errorf("extensions is %q; each must start with a dot", m.Extensions)
 	case (m.Layout == nil) == (m.Command == nil):
 		return errors.New("it needs exactly one of layout and command")
@@ -84,12 +98,16 @@ func (m *manifest) check() error {
 	return nil
 }
 
-// files returns the paths that the manifest names, as it has them.
-func (m *manifest) files() []string {
-	if m.Layout != nil {
-		return m.Layout.Files()
+func isNoExtension(e string) bool { return len(e) < 2 || e[0] != '.' }
+
+func (m *manifest) findFiles() (err error) {
+	if m.Command != nil {
+		m.files = m.Command.FilesIn(m.dir)
+		return nil
 	}
-	return m.Command.FilesIn(m.dir)
+	m.header, err = layout.ReadHeader(*m.Layout, m.dir)
+	m.files = m.header.Files
+	return err
 }
 
 func (m *manifest) resolve(path string) string {
@@ -105,7 +123,7 @@ func (m *manifest) checksum() (string, error) {
 	if err := json.NewEncoder(sum).Encode([]any{m, []byte(m.Magic)}); err != nil {
 		return "", err
 	}
-	for _, name := range m.files() {
+	for _, name := range m.files {
 		size, err := copyFile(sum, m.resolve(name))
 		if err != nil {
 			return "", fmt.Errorf("it names %s, which cannot be read: %w; its paths start at %s", name, err, m.dir)
@@ -124,13 +142,19 @@ func copyFile(w io.Writer, path string) (int64, error) {
 	return io.Copy(w, file)
 }
 
-func (m *manifest) decoder(checksum, cacheDir string) (sdk.Decoder, error) {
-	format := sdk.Descriptor{Name: m.Name, Version: cmp.Or(m.Version, "0") + "+" + checksum[:12], Summary: m.Summary, Extensions: m.Extensions}
+func (m *manifest) descriptor() sdk.Descriptor {
+	format := sdk.Descriptor{Name: m.Name, Summary: m.Summary, Extensions: m.Extensions}
 	if m.Magic != "" {
 		format.Magic = []string{m.Magic}
 	}
+	return format
+}
+
+func (m *manifest) decoder(checksum string, cache func(int64) string) (sdk.Decoder, error) {
+	format := m.descriptor()
+	format.Version = cmp.Or(m.Version, "0") + "+" + checksum[:12]
 	if m.Layout != nil {
-		return layout.New(format, *m.Layout, m.dir)
+		return layout.New(format, *m.Layout, m.header)
 	}
-	return command.New(format, *m.Command, m.dir, cacheDir)
+	return command.New(format, *m.Command, m.dir, cache)
 }

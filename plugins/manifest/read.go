@@ -8,9 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/unspool/unspool/sdk"
 )
 
 func read(path string) (*manifest, error) {
@@ -42,7 +45,19 @@ func read(path string) (*manifest, error) {
 		return nil, err
 	}
 	m.dir = m.resolve(m.Folder)
-	return m, m.check()
+	if err := m.check(); err != nil {
+		return nil, err
+	}
+	return m, m.findFiles()
+}
+
+// recognition returns what a manifest with a fault still says of its files.
+func recognition(path string) sdk.Descriptor {
+	var m manifest
+	text, _ := os.ReadFile(path)
+	_ = yaml.Unmarshal(text, &m) // It fills in what it can.
+	m.Extensions = slices.DeleteFunc(m.Extensions, isNoExtension)
+	return m.descriptor()
 }
 
 var (

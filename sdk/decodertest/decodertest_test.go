@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/registry"
 	"github.com/unspool/unspool/sdk"
 	"github.com/unspool/unspool/sdk/decodertest"
@@ -92,7 +93,7 @@ type restartingToy struct{ sdk.Decoder }
 
 func (d restartingToy) Descriptor() sdk.Descriptor {
 	descriptor := d.Decoder.Descriptor()
-	descriptor.Capabilities = append(descriptor.Capabilities, sdk.CanRestart)
+	descriptor.Capabilities = append(descriptor.Capabilities, wire.RestartCapability)
 	return descriptor
 }
 

@@ -31,7 +31,7 @@ func (c *checker) knowsOptions() error {
 func (c *checker) checkDescriptor(context.Context) error {
 	d := c.descriptor
 	switch {
-	case d.Name == "" || strings.Trim(d.Name, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "":
+	case !wire.IsPluginName(d.Name):
 		return fmt.Errorf("the name is %q, and must be made of lower-case letters, digits, - and _", d.Name)
 	case d.Version == "":
 		return errors.New("there is no version")

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/sdk"
 )
 
 // checkRestarts starts a loop at its restart points, which are the starts of its splits. It
 // comes before the other ways of reading, which would fail too and name the wrong cause.
 func (c *checker) checkRestarts(ctx context.Context) error {
-	if !slices.Contains(c.descriptor.Capabilities, sdk.CanRestart) {
+	if !slices.Contains(c.descriptor.Capabilities, wire.RestartCapability) {
 		return skip("the decoder has no restart points")
 	}
 	var outcome error = skip("no topic of the sample has more than one split")

@@ -34,6 +34,7 @@ import (
 	"slices"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/sdk"
 )
 
@@ -47,7 +48,7 @@ func New(format sdk.Descriptor, loop func(*Log) error) sdk.Decoder { return newD
 func newDecoder(format sdk.Descriptor, loop func(*Log) error) *decoder {
 	derived := []sdk.Capability{sdk.CanKeepIndex}
 	if slices.Contains(format.Capabilities, sdk.CanResume) {
-		derived = append(derived, sdk.CanSplit, sdk.CanRestart)
+		derived = append(derived, sdk.CanSplit, wire.RestartCapability)
 	}
 	for _, c := range derived {
 		if !slices.Contains(format.Capabilities, c) {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/wire"
 )
 
 const nameTheBuild = "build the decoder, and name the executable that results"
@@ -25,7 +26,7 @@ func checkExecutable(path string) error {
 		return fault.New(fault.InvalidRequest, "%s is a folder; %s", path, nameTheBuild)
 	case !info.Mode().IsRegular():
 		return fault.New(fault.InvalidRequest, "%s is not a regular file; %s", path, nameTheBuild)
-	case runtime.GOOS != "windows" && info.Mode()&0o111 == 0 && !isManifest(path):
+	case runtime.GOOS != "windows" && info.Mode()&0o111 == 0 && !wire.IsManifest(path):
 		return fault.New(fault.InvalidRequest, "%s is not executable; if it is a decoder, `chmod +x` it, or else %s", path, nameTheBuild)
 	}
 	return nil
@@ -43,8 +44,4 @@ func explainStart(path string, err error) error {
 		return fault.New(fault.PluginCrashed, "%s lacks a Python package; activate a virtual environment that has unspool[plugin] and the parser: %v", path, err)
 	}
 	return err
-}
-
-func isManifest(path string) bool {
-	return strings.HasSuffix(path, ".yaml") || strings.HasSuffix(path, ".yml")
 }

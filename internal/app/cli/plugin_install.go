@@ -17,6 +17,7 @@ import (
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/util/printable"
+	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/plugins/manifest"
 	"github.com/unspool/unspool/registry"
 )
@@ -82,9 +83,9 @@ func (h *host) install(ctx context.Context, executable string) error {
 // copyPlugin returns the copy's path, and the Python that it keeps to, if any. It gives p
 // the copy's checksum.
 func (h *host) copyPlugin(p *registry.Plugin, dir string) (target, interpreter string, err error) {
-	if isManifest(p.Origin) {
-		target, err = manifest.Install(p.Origin, dir)
-		return target, "", err
+	if wire.IsManifest(p.Origin) {
+		target = filepath.Join(dir, registry.ManifestName(p.Name))
+		return target, "", manifest.Install(p.Origin, target)
 	}
 	target = filepath.Join(dir, registry.ExecutableName(p.Name))
 	if p.IsEncoding {

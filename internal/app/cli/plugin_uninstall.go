@@ -65,7 +65,7 @@ func (h *host) uninstall(ctx context.Context, given string) error {
 
 // installedAs returns the files in dir that stand for a format, or for an encoding.
 func installedAs(dir, name string, isEncoding bool) (paths []string) {
-	files := []string{registry.ExecutableName(name), registry.ManifestName(name)}
+	files := []string{registry.ExecutableName(name), registry.ManifestName(name), "unspool-decoder-" + name + ".yml"}
 	if isEncoding {
 		files = []string{registry.EncodingExecutableName(name)}
 	}
@@ -80,7 +80,7 @@ func installedAs(dir, name string, isEncoding bool) (paths []string) {
 
 func removePlugin(path string) error {
 	remove := os.Remove
-	if isManifest(path) {
+	if wire.IsManifest(path) {
 		remove = manifest.Uninstall
 	}
 	if err := remove(path); err != nil {

@@ -14,6 +14,7 @@ import (
 	"text/template"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/internal/wire"
 )
 
 //go:embed template
@@ -94,8 +95,7 @@ func (m Module) files() ([]file, error) {
 }
 
 func isName(name string) bool {
-	return name != "" && len(name) <= 64 && 'a' <= name[0] && name[0] <= 'z' &&
-		strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
+	return wire.IsPluginName(name) && len(name) <= 64 && 'a' <= name[0] && name[0] <= 'z'
 }
 
 func (m Module) render(source string) ([]byte, error) {

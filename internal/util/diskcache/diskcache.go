@@ -47,11 +47,11 @@ func (c Cache) Get(key string) []byte {
 
 // Put does not wait for the disk: the checksum detects a file that a power loss has damaged.
 func (c Cache) Put(key string, value []byte) {
-	// The folder is trimmed about once for every this many bytes added.
-	slack, size := c.Limit/8, onDisk(int64(len(value)))
-	if c.Folder == "" || size > slack {
+	size := onDisk(int64(len(value)))
+	if c.Folder == "" || size > c.slack() {
 		return
 	}
+	c.MakeRoom(size)
 	file, err := os.CreateTemp(c.Folder, "new-")
 	if errors.Is(err, fs.ErrNotExist) && os.MkdirAll(c.Folder, 0o700) == nil {
 		file, err = os.CreateTemp(c.Folder, "new-")
@@ -63,9 +63,16 @@ func (c Cache) Put(key string, value []byte) {
 	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), c.path(key)) != nil {
 		_ = os.Remove(file.Name()) // Trimming tries again.
 	}
+}
+
+// The folder is trimmed about once for every slack bytes added.
+func (c Cache) slack() int64 { return c.Limit / 8 }
+
+// MakeRoom keeps the folder to about its limit, with a file of that size to come.
+func (c Cache) MakeRoom(size int64) {
 	// The choice is random, since processes share no counter.
-	if rand.N(slack) < size {
-		c.trim(c.Limit - slack)
+	if rand.N(c.slack()) < size {
+		c.trim(c.Limit - max(c.slack(), size))
 	}
 }
 
@@ -73,7 +80,7 @@ func (c Cache) Put(key string, value []byte) {
 func onDisk(size int64) int64 { return size&^4095 + 4096 }
 
 // trim removes the oldest files, down to a size.
-func (c Cache) trim(most int64) {
+func (c Cache) trim(room int64) {
 	entries, _ := os.ReadDir(c.Folder)
 	var files []fs.FileInfo
 	for _, entry := range entries {
@@ -83,7 +90,7 @@ func (c Cache) trim(most int64) {
 	}
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, info := range files {
-		if most -= onDisk(info.Size()); most < 0 {
+		if room -= onDisk(info.Size()); room < 0 {
 			_ = os.Remove(filepath.Join(c.Folder, info.Name())) // Another process may have.
 		}
 	}

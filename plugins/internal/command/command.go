@@ -9,13 +9,11 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/unspool/unspool/core/fault"
-	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/plugins/arrow"
 	"github.com/unspool/unspool/plugins/csv"
 	"github.com/unspool/unspool/plugins/jsonl"
@@ -36,38 +34,9 @@ type Config struct {
 	TimeUnit string `yaml:"time_unit"`
 }
 
-const (
-	pathPlaceholder = "{path}"
-	// topicOption has the JSON Lines decoder part the rows by a key.
-	topicOption = "topic"
-)
+const pathPlaceholder = "{path}"
 
 var readers = map[string]func() sdk.Decoder{"jsonl": jsonl.New, "csv": csv.New, "arrow": arrow.New, "mcap": mcap.New}
-
-// FilesIn returns the paths on which the output depends, besides the log: Files, and each word
-// of Run that is a file in dir.
-func (c Config) FilesIn(dir string) []string {
-	paths := slices.Clone(c.Files)
-	for i, word := range c.Run {
-		if i == 0 && !isPath(word) {
-			continue
-		}
-		if info, err := os.Stat(resolve(dir, word)); i == 0 || !filepath.IsAbs(word) && err == nil && info.Mode().IsRegular() {
-			paths = append(paths, word)
-		}
-	}
-	return paths
-}
-
-// isPath tells a program's path from a name to look up on the PATH.
-func isPath(program string) bool { return filepath.Base(program) != program }
-
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
-}
 
 func (c Config) check() error {
 	switch {
@@ -87,22 +56,21 @@ func (c Config) check() error {
 	return nil
 }
 
-// New returns the decoder. The command runs in dir, and cacheDir, unless it is empty, keeps its
+// New returns the decoder. The command runs in dir, and the cache, unless it is nil, keeps its
 // outputs between runs.
-func New(format sdk.Descriptor, config Config, dir, cacheDir string) (sdk.Decoder, error) {
+func New(format sdk.Descriptor, config Config, dir string, cache func(room int64) (folder string)) (sdk.Decoder, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	d := &decoder{config: config, dir: dir, reader: readers[config.Output]()}
-	if cacheDir != "" {
-		d.outputs.folder = filepath.Join(cacheDir, "commands-v1")
-	}
+	d := &decoder{config: config, dir: dir, reader: readers[config.Output](), outputs: outputs{cache: cache}}
 	inner := d.reader.Descriptor()
 	format.Table = config.Output != "mcap" && config.Topic == ""
-	format.Options = slices.DeleteFunc(slices.Clone(inner.Options), func(o sdk.Option) bool { return o.Name == topicOption })
+	format.Options = slices.DeleteFunc(slices.Clone(inner.Options), func(o sdk.Option) bool { return o.Name == sdk.TopicOption })
 	format.Capabilities = []sdk.Capability{sdk.CanKeepIndex}
-	if slices.Contains(inner.Capabilities, sdk.CanSplit) && !d.partsRows() {
-		format.Capabilities = append(format.Capabilities, sdk.CanSplit)
+	for _, c := range []sdk.Capability{sdk.CanSplit, sdk.CanListExtras, sdk.CanMeasureTraffic} {
+		if slices.Contains(inner.Capabilities, c) && !d.partsRows() {
+			format.Capabilities = append(format.Capabilities, c)
+		}
 	}
 	d.format = format
 	return d, nil
@@ -141,19 +109,15 @@ func (d *decoder) Open(ctx context.Context, src sdk.Source, config sdk.Config) (
 	}
 	config.Index, config.CutShort, config.Options = readersIndex, false, d.readersOptions(config.Options)
 	if warn := config.OnWarning; warn != nil {
-		config.OnWarning = func(warning *fault.Error) { warn(fault.From(inOutput(warning), warning.Kind)) }
+		config.OnWarning = func(warning *fault.Error) { warn(aboutOutput(warning)) }
 	}
 	stem := strings.TrimSuffix(src.Name(), filepath.Ext(src.Name()))
-	read, err := d.reader.Open(ctx, outputSource{src, out, stem + "." + d.config.Output}, config)
-	if err != nil {
+	f := &file{log: src, output: outputSource{src, out, stem + "." + d.config.Output}, key: key, config: &d.config}
+	if f.File, err = d.reader.Open(ctx, f.output, config); err != nil {
 		return nil, inOutput(err)
 	}
 	if d.partsRows() {
-		read = &partedFile{table: read, column: d.config.Topic, limits: config.Limits.OrDefault()}
-	}
-	f := &file{File: read, log: src, key: key}
-	if d.config.Time != "" {
-		f.clock = scan.Clock{Kind: scan.FieldTime, Field: []string{d.config.Time}, Unit: d.config.TimeUnit}
+		f.File = &partedFile{table: f.File, column: d.config.Topic, unnamed: stem, limits: config.Limits.OrDefault()}
 	}
 	return f, nil
 }
@@ -165,7 +129,7 @@ func (d *decoder) readersOptions(given sdk.Options) sdk.Options {
 	switch {
 	case d.config.Topic == "":
 	case d.config.Output == "jsonl":
-		options[topicOption] = d.config.Topic
+		options[sdk.TopicOption] = d.config.Topic
 	case d.config.Output == "csv":
 		// As numbers, 1.1 and 1.10 would be one topic.
 		options[sdk.WidenOption] = strings.TrimPrefix(options[sdk.WidenOption]+","+d.config.Topic+":utf8", ",")
@@ -222,6 +186,10 @@ func inOutput(err error) error {
 	if !errors.Is(err, fault.CorruptFile) && !errors.Is(err, fault.TruncatedFile) && !errors.Is(err, fault.UnsupportedFormat) {
 		return err
 	}
+	return aboutOutput(err)
+}
+
+func aboutOutput(err error) *fault.Error {
 	f := fault.From(err, fault.CorruptFile)
 	f.Message, f.Offset = "in the command's output: "+f.Message, nil
 	return f

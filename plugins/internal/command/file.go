@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/unspool/unspool/core/fault"
+	"github.com/unspool/unspool/core/fieldpath"
 	"github.com/unspool/unspool/core/scan"
 	"github.com/unspool/unspool/sdk"
 )
@@ -14,25 +15,26 @@ import (
 // A file is the command's output, as its reader has opened it.
 type file struct {
 	sdk.File
-	log sdk.Source
-	key outputKey
-	// clock is the manifest's, if it names one.
-	clock scan.Clock
+	log, output sdk.Source
+	key         outputKey
+	config      *Config
 }
 
 func (f *file) Topics(ctx context.Context) ([]sdk.Topic, error) {
 	topics, err := f.File.Topics(ctx)
-	if err != nil || f.clock.Kind == "" {
+	if err != nil || f.config.Time == "" {
 		return topics, inOutput(err)
 	}
 	topics = slices.Clone(topics)
 	for i, t := range topics {
-		switch {
-		case t.Err != nil:
-		case t.Schema.HasField(f.clock.Field[0]):
-			topics[i].Clock = f.clock
+		if t.Err != nil {
+			continue
+		}
+		switch path, found := fieldpath.Parse(t.Schema.Fields(), f.config.Time); {
+		case found:
+			topics[i].Clock = scan.Clock{Kind: scan.FieldTime, Field: path, Unit: f.config.TimeUnit}
 		case t.Rows == nil || *t.Rows > 0:
-			topics[i].Err = fault.New(fault.UnsupportedTimestamp, "the command prints no %q for %s; mend it, or the manifest's command.time", f.clock.Field[0], t.Name)
+			topics[i].Err = fault.New(fault.UnsupportedTimestamp, "the command prints no %q for %s; mend it, or the manifest's command.time", f.config.Time, t.Name)
 		}
 	}
 	return topics, nil
@@ -53,7 +55,7 @@ func (f *file) ReadTopics(ctx context.Context, reqs []*sdk.Request, outs []sdk.S
 type outputSink struct{ sdk.Sink }
 
 func (s outputSink) Warn(warning *fault.Error) error {
-	return s.Sink.Warn(fault.From(inOutput(warning), warning.Kind))
+	return s.Sink.Warn(aboutOutput(warning))
 }
 
 func (f *file) Splits(ctx context.Context, req *sdk.SplitRequest) ([]scan.Split, error) {

@@ -9,7 +9,6 @@ import (
 	"hash"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,9 +19,9 @@ import (
 )
 
 const (
-	// maxKeptBytes bounds the outputs on disk, and those that are held open. The newest stays
-	// whatever its size, or its command would run for every call.
-	maxKeptBytes = 4 << 30
+	// These bound the outputs that are held open. The newest stays whatever its size, or its
+	// command would run for every call.
+	maxOpenBytes = 4 << 30
 	maxOpen      = 256
 )
 
@@ -36,9 +35,9 @@ type output struct {
 	size int64
 }
 
-// outputs keeps them for this process, and in a folder for later ones. The zero value has no folder.
+// outputs keeps them for this process, and in the cache, unless that is nil, for later ones.
 type outputs struct {
-	folder string
+	cache func(room int64) (folder string)
 
 	mu sync.Mutex
 	// open has the newest last.
@@ -48,7 +47,7 @@ type outputs struct {
 }
 
 func (o *outputs) path(key outputKey) string {
-	return filepath.Join(o.folder, hex.EncodeToString(key[:]))
+	return filepath.Join(o.cache(0), hex.EncodeToString(key[:]))
 }
 
 // held returns nil unless this process has the output open.
@@ -62,7 +61,7 @@ func (o *outputs) held(key outputKey) *output {
 // load returns nil if the folder lacks the output, or has it damaged. What is read to check
 // that goes to progress.
 func (o *outputs) load(key outputKey, progress io.Writer) *output {
-	if o.folder == "" {
+	if o.cache == nil {
 		return nil
 	}
 	file, err := os.Open(o.path(key))
@@ -113,7 +112,7 @@ func (o *outputs) get(ctx context.Context, key outputKey, progress io.Writer, pr
 	o.mu.Unlock()
 
 	if out = o.load(key, progress); out == nil && produce != nil {
-		if out, err = record(key, produce); err == nil && o.folder != "" {
+		if out, err = record(key, produce); err == nil && o.cache != nil {
 			_ = o.store(out) // A later process runs the command again.
 		}
 	}
@@ -147,7 +146,7 @@ func record(key outputKey, produce func(io.Writer) error) (*output, error) {
 
 func (o *outputs) hold(out *output) {
 	o.open = append(o.open, out)
-	room := int64(maxKeptBytes)
+	room := int64(maxOpenBytes)
 	for i, held := range slices.Backward(o.open) {
 		if room -= held.size; held != out && (room < 0 || len(o.open)-i > maxOpen) {
 			o.open = slices.Delete(o.open, 0, i+1)
@@ -158,11 +157,11 @@ func (o *outputs) hold(out *output) {
 
 // store copies an output to the folder, where it appears whole or not at all.
 func (o *outputs) store(out *output) error {
-	if err := os.MkdirAll(o.folder, 0o700); err != nil {
+	folder := o.cache(out.size)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	o.trim(maxKeptBytes - out.size)
-	staged, err := os.CreateTemp(o.folder, "new-")
+	staged, err := os.CreateTemp(folder, "new-")
 	if err != nil {
 		return err
 	}
@@ -175,21 +174,4 @@ func (o *outputs) store(out *output) error {
 		return err
 	}
 	return os.Rename(staged.Name(), o.path(out.key))
-}
-
-// trim removes the files that were used longest ago, down to a size.
-func (o *outputs) trim(room int64) {
-	entries, _ := os.ReadDir(o.folder) // What cannot be listed cannot be written either.
-	var files []fs.FileInfo
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, info := range files {
-		if room -= info.Size(); room < 0 {
-			_ = os.Remove(filepath.Join(o.folder, info.Name())) // Another process may have.
-		}
-	}
 }

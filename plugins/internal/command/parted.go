@@ -21,7 +21,9 @@ import (
 type partedFile struct {
 	table  sdk.File
 	column string
-	limits scan.Limits
+	// unnamed is the topic of the rows that name none, as in JSON Lines.
+	unnamed string
+	limits  scan.Limits
 
 	mu sync.Mutex
 	// whole is the table's own topic. Both are set by the first listing that succeeds.
@@ -58,13 +60,16 @@ func (f *partedFile) Topics(ctx context.Context) ([]sdk.Topic, error) {
 // eachRun calls use for each run of rows with one topic.
 func (f *partedFile) eachRun(rows arrow.RecordBatch, use func(topic string, from, to int) error) error {
 	names := rows.Column(rows.Schema().FieldIndices(f.column)[0])
+	topicAt := func(row int) string {
+		if isBlank(names, row) {
+			return f.unnamed
+		}
+		return names.ValueStr(row)
+	}
 	var to int
 	for from := 0; from < names.Len(); from = to {
-		if isBlank(names, from) {
-			return fault.New(fault.CorruptFile, "a row has no %s, and so belongs to no topic; mend the command", f.column)
-		}
-		topic := names.ValueStr(from)
-		for to = from + 1; to < names.Len() && names.IsValid(to) && names.ValueStr(to) == topic; {
+		topic := topicAt(from)
+		for to = from + 1; to < names.Len() && topicAt(to) == topic; {
 			to++
 		}
 		if err := use(topic, from, to); err != nil {

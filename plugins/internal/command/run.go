@@ -36,9 +36,9 @@ func (d *decoder) run(ctx context.Context, log sdk.Source, limits scan.Limits, o
 	defer stop(nil)
 	var stderr tail
 	cmd := exec.CommandContext(running, program, args...)
-	cmd.Stdout = &boundedOutput{out: out, log: log, left: limits.Expanded(log.Size()), stop: stop}
+	cmd.Stdout = &boundedOutput{out: out, log: log, limit: limits.Expanded(log.Size()), stop: stop}
 	// The host shows this process's stderr if it has to stop a command that hangs.
-	cmd.Dir, cmd.Stderr, cmd.WaitDelay = d.dir, io.MultiWriter(&stderr, os.Stderr), time.Second
+	cmd.Dir, cmd.Stderr, cmd.WaitDelay = d.dir, io.MultiWriter(&stderr, os.Stderr), 5*time.Second
 	err = cmd.Run()
 	exit, ran := errors.AsType[*exec.ExitError](err)
 	switch {
@@ -46,21 +46,24 @@ func (d *decoder) run(ctx context.Context, log sdk.Source, limits scan.Limits, o
 		return fault.From(context.Cause(running), fault.Canceled)
 	case err == nil:
 		return nil
-	case ran && exit.Exited():
+	// A shell gives these statuses for a program that it cannot run, or that a signal ends.
+	case ran && exit.Exited() && (exit.ExitCode() < 126 || exit.ExitCode() > 128+64):
 		return fault.New(fault.CorruptFile, "%s failed (%s); run it on this file to see why%s", d.config.Run[0], exit, stderr)
-	case ran || errors.Is(err, exec.ErrWaitDelay):
-		return fault.New(fault.PluginCrashed, "%s did not finish in good order (%s)%s", d.config.Run[0], err, stderr)
+	case errors.Is(err, exec.ErrWaitDelay):
+		return fault.New(fault.PluginCrashed, "%s has left a process running that may print more; have it wait for that, or redirect that one's output%s", d.config.Run[0], stderr)
+	case ran:
+		return fault.New(fault.PluginCrashed, "%s did not finish (%s)%s", d.config.Run[0], err, stderr)
 	}
 	return fault.New(fault.PluginCrashed, "%s cannot be started: %w; check command.run in the manifest", d.config.Run[0], err)
 }
 
 // A boundedOutput stops a command that prints without end.
 type boundedOutput struct {
-	out   io.Writer
-	log   sdk.Source
-	left  int64
-	stop  context.CancelCauseFunc
-	shown time.Time
+	out         io.Writer
+	log         sdk.Source
+	limit, size int64
+	stop        context.CancelCauseFunc
+	shown       time.Time
 }
 
 func (b *boundedOutput) Write(p []byte) (n int, err error) {
@@ -68,8 +71,8 @@ func (b *boundedOutput) Write(p []byte) (n int, err error) {
 		showProgress(b.log)
 		b.shown = time.Now()
 	}
-	if b.left -= int64(len(p)); b.left < 0 {
-		err = fault.New(fault.LimitExceeded, "the command prints too many times more than the file holds; raise --max-expansion")
+	if b.size += int64(len(p)); b.size > b.limit {
+		err = fault.New(fault.LimitExceeded, "the command prints more than the %d bytes that a log of this size may expand to; raise --max-expansion", b.limit)
 	} else if n, err = b.out.Write(p); err != nil {
 		err = fault.New(fault.StorageError, "the command's output cannot be kept: %w; TMPDIR chooses another folder", err)
 	}

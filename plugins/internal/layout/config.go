@@ -6,6 +6,9 @@ type Config struct {
 	Header   string            `yaml:"header"`
 	Includes []string          `yaml:"includes"`
 	Defines  map[string]string `yaml:"defines"`
+	// IncludeDirs and ShortEnums are the compiler's -I and -fshort-enums.
+	IncludeDirs []string `yaml:"include_dirs"`
+	ShortEnums  bool     `yaml:"short_enums"`
 	// ByteOrder is "little", which is the default, or "big".
 	ByteOrder  string     `yaml:"byte_order"`
 	FileHeader FileHeader `yaml:"file_header"`
@@ -14,15 +17,6 @@ type Config struct {
 	Topics map[string]Topic `yaml:"topics"`
 	// Topic is the only topic of a log whose records have no type field.
 	Topic Topic `yaml:"topic"`
-}
-
-// Files returns the paths that the layout names, relative to the manifest.
-func (c Config) Files() []string {
-	files := append([]string(nil), c.Includes...)
-	if c.Header != "" {
-		files = append(files, c.Header)
-	}
-	return files
 }
 
 // A FileHeader comes before the first record. Its size is that of Struct, or Bytes.

@@ -34,7 +34,11 @@ func TestTheRoverExample(t *testing.T) {
 	if err := yaml.Unmarshal(readFile(t, roverDir+"/unspool-decoder-rover.yaml"), &manifest); err != nil {
 		t.Fatal(err)
 	}
-	decoder, err := layout.New(sdk.Descriptor{Name: "rover", Version: "1", Extensions: []string{".rvr"}, Magic: []string{"RVR1"}}, manifest.Layout, roverDir)
+	header, err := layout.ReadHeader(manifest.Layout, roverDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	decoder, err := layout.New(sdk.Descriptor{Name: "rover", Version: "1", Extensions: []string{".rvr"}, Magic: []string{"RVR1"}}, manifest.Layout, header)
 	if err != nil {
 		t.Fatal(err)
 	}

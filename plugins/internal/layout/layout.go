@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,15 +18,15 @@ import (
 	"github.com/unspool/unspool/sdk/record"
 )
 
-// New returns the decoder of a layout whose paths are relative to dir. An error names
+// New returns the decoder of a layout, given what [ReadHeader] made of it. An error names
 // the key, or the line of the header, that is at fault.
-func New(format sdk.Descriptor, config Config, dir string) (sdk.Decoder, error) {
-	b := &builder{Config: config, framing: framing{magic: format.Magic}}
+func New(format sdk.Descriptor, config Config, header Header) (sdk.Decoder, error) {
+	b := &builder{Config: config, header: header.types, bigEndian: config.ByteOrder == "big", framing: framing{magic: format.Magic}}
 	for _, step := range []func() error{
-		func() error { return b.readHeader(dir) }, b.planFileHeader, b.planRecord, b.planSync, b.planChecksum, b.planLength, b.planTopics,
+		b.planFileHeader, b.planRecord, b.planSync, b.planChecksum, b.planLength, b.planTopics,
 	} {
 		if err := step(); err != nil {
-			return nil, fault.New(fault.InvalidRequest, "%v", err)
+			return nil, err
 		}
 	}
 	if !slices.Contains(format.Capabilities, sdk.CanResume) {
@@ -85,7 +83,7 @@ func atKey(key string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("layout.%s: %w", key, err)
+	return fault.New(fault.InvalidRequest, "layout.%s: %v", key, err)
 }
 
 func isBigEndian(order string) (bool, error) {
@@ -93,29 +91,6 @@ func isBigEndian(order string) (bool, error) {
 		return false, fmt.Errorf("%q is neither little nor big", order)
 	}
 	return order == "big", nil
-}
-
-func (b *builder) readHeader(dir string) (err error) {
-	if b.bigEndian, err = isBigEndian(b.ByteOrder); err != nil {
-		return atKey("byte_order", err)
-	}
-	if b.Header == "" {
-		return atKey("header", errors.New("name the C header that declares the structs"))
-	}
-	var files []cstruct.File
-	for _, name := range b.Files() {
-		path := name
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, name)
-		}
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return atKey("header", err)
-		}
-		files = append(files, cstruct.File{Name: name, Text: text})
-	}
-	b.header, err = cstruct.ParseHeader(cstruct.Options{BigEndian: b.bigEndian, Defines: b.Defines}, files...)
-	return atKey("header", err)
 }
 
 func (b *builder) findStruct(key, name string) (*cstruct.Struct, error) {

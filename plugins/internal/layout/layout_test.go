@@ -51,7 +51,11 @@ func build(tb testing.TB, text string) (sdk.Decoder, error) {
 	if err := os.WriteFile(filepath.Join(dir, "log.h"), []byte(header), 0o600); err != nil {
 		tb.Fatal(err)
 	}
-	return layout.New(sdk.Descriptor{Name: "test", Version: "1", Extensions: []string{".test"}, Magic: []string{"TEST"}}, config, dir)
+	types, err := layout.ReadHeader(config, dir)
+	if err != nil {
+		return nil, err
+	}
+	return layout.New(sdk.Descriptor{Name: "test", Version: "1", Extensions: []string{".test"}, Magic: []string{"TEST"}}, config, types)
 }
 
 func decoderOf(tb testing.TB, text string) sdk.Decoder {

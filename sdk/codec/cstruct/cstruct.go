@@ -64,6 +64,8 @@ type Header struct {
 	scope   *scope
 	// unread is the first declaration that could not be parsed, which may explain a missing name.
 	unread error
+	// absent is the first of the program's own headers that was not found.
+	absent string
 }
 
 // ParseHeader reads the files in order, as if each were included unless it has been. Only a fault of
@@ -94,7 +96,7 @@ func ParseHeader(options Options, files ...File) (*Header, error) {
 	}
 	p := &parser{scope: newScope(), tokens: pre.out, shortEnums: options.ShortEnums}
 	unread := p.declarations()
-	return &Header{options, strings.Join(names, ", "), pre.macros, p.scope, unread}, nil
+	return &Header{options, strings.Join(names, ", "), pre.macros, p.scope, unread, pre.missing}, nil
 }
 
 func isCPlusPlus(f File) bool {
@@ -110,6 +112,8 @@ func (h *Header) Struct(name string) (*Struct, error) {
 	switch {
 	case t == nil:
 		return nil, h.missing(tag)
+	case t.err != nil && h.absent != "" && strings.HasSuffix(t.err.Error(), includeRemedy):
+		return nil, fault.From(fmt.Errorf("%s cannot be decoded: %w; %s was not found", name, t.err, h.absent), fault.UnsupportedEncoding)
 	case t.err != nil:
 		return nil, fault.From(fmt.Errorf("%s cannot be decoded: %w", name, t.err), fault.UnsupportedEncoding)
 	case t.kind != structKind:

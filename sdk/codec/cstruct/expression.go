@@ -215,6 +215,14 @@ func (p *parser) literal(t token) value {
 			return value{n: int64(c), wide: p.inCondition}
 		}
 	}
+	// gcc makes a big-endian int of a tag such as 'LOG1'.
+	if tag := strings.Trim(t.text, "'"); len(t.text) == len(tag)+2 && len(tag) <= 4 && !strings.ContainsFunc(tag, func(c rune) bool { return c == '\\' || c > '~' }) {
+		var n int64
+		for _, c := range tag {
+			n = n<<8 | int64(c)
+		}
+		return value{n: n, wide: p.inCondition}
+	}
 	text := strings.ToLower(strings.ReplaceAll(t.text, "'", ""))
 	digits := strings.TrimRight(text, "ul")
 	n, err := strconv.ParseUint(digits, 0, 64)

@@ -40,7 +40,7 @@ func (p *preprocessor) include(at token, args []token) {
 		if quoted && p.missing == "" && !isStandardHeader(name) {
 			p.missing = name
 		}
-		p.doubt(at, "#include "+name+" is not found; "+includeRemedy, quoted && namesPacking(strings.TrimSuffix(path.Base(name), path.Ext(name))))
+		p.doubt(at, "#include "+name+" is not found; give its folder in include_dirs", quoted && namesPacking(strings.TrimSuffix(path.Base(name), path.Ext(name))))
 		return
 	}
 	if p.included += len(file.Text) + 1024; p.depth == maxDepth || p.included > maxIncluded {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-const includeRemedy = "make sure that the header which has it is found, or define it"
+const includeRemedy = "give the folder of its header in include_dirs, or the macro in defines"
 
 // A parser reads declarations. After a failure it sees only the end, until a caller
 // that can pass over the fault clears it.

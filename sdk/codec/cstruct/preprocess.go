@@ -189,7 +189,7 @@ func (p *preprocessor) holds(name token, args []token) bool {
 		condition.unexpected()
 	}
 	if p.fail(condition.err); condition.undefined != "" && p.missing != "" {
-		p.doubt(name, "the #if tests "+condition.undefined+", which may come from "+p.missing+"; define it, or "+includeRemedy, false)
+		p.doubt(name, "the #if tests "+condition.undefined+", which may come from "+p.missing+"; "+includeRemedy, false)
 	}
 	return v.n != 0
 }
