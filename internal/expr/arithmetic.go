@@ -39,9 +39,9 @@ func (f *frame) integers(n *node) integers {
 }
 
 // isHuge reports whether a value is beyond int64.
-func (n integers) isHuge(slot int) bool { return n.unsigned && n.values[slot] < 0 }
+func (n *integers) isHuge(slot int) bool { return n.unsigned && n.values[slot] < 0 }
 
-func (n integers) exact(slot int, z *big.Int) *big.Int {
+func (n *integers) exact(slot int, z *big.Int) *big.Int {
 	if n.unsigned {
 		return z.SetUint64(uint64(n.values[slot]))
 	}

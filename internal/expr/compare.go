@@ -179,7 +179,7 @@ func (c *compiler) junction(s *syntax) *node {
 }
 
 // join adds a term to the "or" in a slot if decisive is true, and else to the "and".
-func (v value) join(slot int, decisive, holds, unknown bool) {
+func (v *value) join(slot int, decisive, holds, unknown bool) {
 	switch {
 	case v.truths[slot] == decisive:
 	case unknown:

@@ -114,9 +114,9 @@ type value struct {
 	null []bool
 }
 
-func (v value) isNull(slot int) bool { return v.null != nil && v.null[slot] }
+func (v *value) isNull(slot int) bool { return v.null != nil && v.null[slot] }
 
-func (v value) index(slot int) int {
+func (v *value) index(slot int) int {
 	if v.at == nil {
 		return slot
 	}
@@ -124,7 +124,7 @@ func (v value) index(slot int) int {
 }
 
 // repeats reports whether a slot is sure to have the value of the one before it.
-func (v value) repeats(slot int) bool {
+func (v *value) repeats(slot int) bool {
 	return slot > 0 && v.at != nil && v.at[slot] == v.at[slot-1] && v.isNull(slot) == v.isNull(slot-1)
 }
 

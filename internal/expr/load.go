@@ -41,6 +41,12 @@ func load[From, To arrow.NumericType](f *frame, v value) []To {
 		}
 		return out
 	}
+	if v.null == nil {
+		for i, index := range v.at {
+			out[i] = To(stored[index])
+		}
+		return out
+	}
 	for i := range out {
 		if !v.isNull(i) {
 			out[i] = To(stored[v.index(i)])
@@ -127,7 +133,7 @@ func texts(values arrow.Array) func(index int) string {
 }
 
 // bounds returns where the items of a slot's list are in the array of all items.
-func (v value) bounds(lists array.ListLike, slot int) (from, to int) {
+func (v *value) bounds(lists array.ListLike, slot int) (from, to int) {
 	if v.isNull(slot) {
 		return 0, 0
 	}

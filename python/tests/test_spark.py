@@ -97,6 +97,17 @@ def test_joins_and_an_order_hold_across_tasks(spark, drive):
     assert len(table["task"].unique()) > 2
 
 
+def test_each_operator(spark, drive, operator):
+    settings, want = operator
+    assert load(spark, str(drive), slice="16KiB", **settings).toArrow().to_pylist() == want
+
+
+def test_a_list_in_a_list_is_exploded_by_two_options(spark, tmp_path):
+    pq.write_table(pa.table({"time_ns": [START], "a": [[[1, 2], [3]]]}), tmp_path / "a.parquet")
+    frame = load(spark, str(tmp_path), **{"explode": "a", "explode.2": "a"})
+    assert frame.toArrow()["a"].to_pylist() == [1, 2, 3]
+
+
 def test_a_lake_of_a_csv_with_dates_is_read_with_timestamps_in_us(spark, unspool_binary, tmp_path):
     logs, lake = tmp_path / "logs", tmp_path / "lake"
     logs.mkdir()

@@ -4,6 +4,7 @@
 >>> spark.read.format("unspool").option("topic", "/imu").load("s3://logs/fleet")
 """
 
+import csv
 import dataclasses
 import inspect
 import json
@@ -66,6 +67,8 @@ class _Request:
                 given.setdefault("with_", {})[rest] = topic
             elif _squeezed(prefix) == "pose":
                 given.setdefault("pose", []).append(f"{rest}={value}" if dot else value)
+            elif prefix.lower() == "explode":
+                given.setdefault("explode", []).extend(csv.reader([value], skipinitialspace=True))
             elif name := _PER_JOIN.get(_squeezed(prefix)):
                 given.setdefault(name, []).append(f"{rest}={value}" if dot else value)
             elif dot and _squeezed(prefix) in pairs:
