@@ -84,6 +84,8 @@ type file struct {
 	// recorded is the topic that a table was exported from, and selects it as its own name does.
 	// If a log among the sources has that topic, copyOf is set instead.
 	recorded, copyOf string
+	// isGuest is set by [Catalog.markGuests].
+	isGuest bool
 	// lakePath is set for an output whose topic only its folder may tell.
 	lakePath string
 	// anySpelling is set if a topic can be named with or without a leading slash. respelled has
@@ -259,12 +261,13 @@ func (c *Catalog) describe(ctx context.Context) error {
 	if c.unrelated != nil {
 		c.config.OnWarning(fault.New(fault.SkippedFiles, "passed over what is in no known format: %s", suggest.List(c.unrelated, 3)))
 	}
+	c.markGuests()
 	if err := c.dropFailed(); err != nil {
 		return err
 	}
 	for _, f := range c.files {
 		for _, warning := range f.Warnings {
-			if err := c.config.OnDamage.Escalate(warning); err != nil {
+			if err := c.policyFor(f).Escalate(warning); err != nil {
 				return f.fault(err)
 			}
 			c.config.OnWarning(warning.InFile(f.Name))
@@ -279,7 +282,7 @@ func (c *Catalog) dropFailed() error {
 		if f.err == nil {
 			continue
 		}
-		warning := c.config.OnDamage.Excuse(f.err)
+		warning := c.policyFor(f).Excuse(f.err)
 		if warning == nil {
 			return f.fault(f.err)
 		}

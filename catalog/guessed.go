@@ -30,7 +30,7 @@ func guessedTypeName(t arrow.DataType) string {
 
 // topicFilesIn is [Catalog.topicFiles], with guessed types aligned if the schema mode allows that.
 func (c *Catalog) topicFilesIn(mode SchemaMode, topic string) ([]*topicFile, error) {
-	topicFiles, err := c.topicFiles(topic)
+	topicFiles, err := c.topicFilesBeforeGuests(topic)
 	if mode == Union || c.config.Growing {
 		alignGuesses(topicFiles, false)
 	}

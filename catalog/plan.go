@@ -85,6 +85,7 @@ func (c *Catalog) planTopic(ctx context.Context, q Query, bind binder) (*topicPl
 		return &topicPlan{Plan: plan, query: boundQuery{Query: q}}, q.Validate()
 	}
 	c.warnOfTables(all, q.Topic)
+	c.warnOfGuests(all, q.Topic)
 	where := q.folderFilter()
 	keys := c.keyFields(all, where)
 	ruledOut := func(f *file) bool { return where != nil && keys != nil && !where.mayHold(f.keyValues(keys)) }

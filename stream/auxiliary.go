@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/unspool/unspool/internal/stray"
+	"github.com/unspool/unspool/sdk"
 )
 
 // passOverAuxiliary keeps the files that give way from having a say in the stream's topic.
@@ -19,9 +20,14 @@ func (v *survey) passOverAuxiliary(ctx context.Context) {
 	}
 }
 
+// isAuxiliary is true of a guest too, unless a topic or an option may ask for its rows.
+func (v *survey) isAuxiliary(decoder sdk.Descriptor) bool {
+	return stray.IsAuxiliary(decoder) || v.config.Query.Topic == "" && stray.IsGuest(decoder) && len(v.optionsFor(decoder)) == 0
+}
+
 func (v *survey) isPrimary(c *candidate) bool {
 	// A table that is resting has yet to show that it is no stray text.
-	return c.decoder.Name != "" && !stray.IsAuxiliary(c.decoder) && !v.isUnrelated(c) && (!c.resting || !c.decoder.Table)
+	return c.decoder.Name != "" && !v.isAuxiliary(c.decoder) && !v.isUnrelated(c) && (!c.resting || !c.decoder.Table)
 }
 
 func (v *survey) hasReadPrimary(ctx context.Context) bool {
@@ -31,7 +37,7 @@ func (v *survey) hasReadPrimary(ctx context.Context) bool {
 			continue
 		}
 		checked[f.Format] = true
-		if decoder, err := v.registry.Decoder(ctx, f.Format); err == nil && !stray.IsAuxiliary(decoder.Descriptor()) {
+		if decoder, err := v.registry.Decoder(ctx, f.Format); err == nil && !v.isAuxiliary(decoder.Descriptor()) {
 			return true
 		}
 	}
@@ -40,5 +46,5 @@ func (v *survey) hasReadPrimary(ctx context.Context) bool {
 
 // givesWay reports whether a file is passed over as auxiliary. One that has been begun is read on.
 func (v *survey) givesWay(c *candidate) bool {
-	return v.hasPrimary && v.config.Format == "" && c.entry.Listed && c.before.isBlank() && stray.IsAuxiliary(c.decoder)
+	return v.hasPrimary && v.config.Format == "" && c.entry.Listed && c.before.isBlank() && v.isAuxiliary(c.decoder)
 }

@@ -272,6 +272,12 @@ func (v *survey) hasNewRows(c *candidate, tables tableChoice) (hasRows bool, _ e
 	switch {
 	case errors.Is(err, fault.TopicNotInFile) && name != "":
 		v.missingTopic = fault.From(err, fault.TopicNotInFile).InFile(c.name)
+		if c.entry.Listed && stray.IsGuest(c.decoder) { // Its damage must not stop a stream of the others.
+			for _, warning := range c.warnings {
+				v.warn(warning.InFile(c.name))
+			}
+			c.warnings = nil
+		}
 		return false, nil
 	case topic.Rows != nil && *topic.Rows <= c.end.Row:
 		return false, nil

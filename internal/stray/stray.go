@@ -12,6 +12,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/suggest"
+	"github.com/unspool/unspool/internal/wire"
 	"github.com/unspool/unspool/sdk"
 )
 
@@ -41,6 +42,13 @@ func IsProse(name string, schema *arrow.Schema) bool {
 // IsAuxiliary reports whether a format's listed files give way to those of other formats.
 func IsAuxiliary(decoder sdk.Descriptor) bool {
 	return slices.Contains(decoder.Capabilities, sdk.Auxiliary)
+}
+
+// IsGuest reports whether a format shares its extensions with other files, and so goes by a
+// probe. Nothing in the name of such a log tells a user that it is among a folder's sources,
+// so it must not fail a read of the others.
+func IsGuest(decoder sdk.Descriptor) bool {
+	return decoder.Probe != nil || slices.Contains(decoder.Capabilities, wire.ProbeCapability)
 }
 
 // AuxiliaryWarning says that files have given way.
