@@ -214,12 +214,16 @@ func (t *trimmer) trim(b scan.Batch) (chunk, error) {
 // checkColumns makes sure that a decoder's batches have what it was asked for, in
 // the types that it listed.
 func (t *trimmer) checkColumns(sent *arrow.Schema) error {
+	want := t.asked.Apply(t.stored.Fields)
+	if slices.EqualFunc(want, sent.Fields(), func(a, b arrow.Field) bool { return a.Name == b.Name && arrow.TypeEqual(a.Type, b.Type) }) {
+		return nil
+	}
 	plain, err := column.Plain(arrow.StructOf(sent.Fields()...))
 	if err != nil {
 		return fault.New(fault.PluginProtocol, "the %s plugin sent columns that cannot be used: %w", t.stored.Format, err)
 	}
 	var d differences
-	d.compare(nil, t.asked.Apply(t.stored.Fields), t.asked.Apply(plain.(*arrow.StructType).Fields()))
+	d.compare(nil, want, t.asked.Apply(plain.(*arrow.StructType).Fields()))
 	if d.found != nil {
 		return fault.New(fault.PluginProtocol,
 			"the %s plugin's batches do not match the schema that it listed: %s; `unspool plugin test` checks a decoder",

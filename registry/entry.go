@@ -87,7 +87,7 @@ type loaded struct {
 // loadAll loads every entry except overridden executables. It loads them concurrently, so
 // that several hung plugins cost one timeout.
 func (r *Registry) loadAll(ctx context.Context, since time.Time) []*loaded {
-	var all []*loaded
+	all := make([]*loaded, 0, len(r.entries))
 	var loading sync.WaitGroup
 	for _, e := range r.entries {
 		if e.path != "" && r.named(e.name) != e {

@@ -10,15 +10,18 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/internal/util/each"
 	"github.com/unspool/unspool/internal/wire"
 )
 
 func (s *server) acceptReads(listener net.Listener) {
+	const maxIdle = 32
+	crew := each.NewCrew(maxIdle)
 	for {
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			go s.serveRead(conn)
+			crew.Go(func() { s.serveRead(conn) })
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:

@@ -96,3 +96,7 @@ func settlesShortly(info fs.FileInfo) bool {
 func Fingerprint(path string, info fs.FileInfo) string {
 	return fmt.Sprintf("%q %d %d %x", path, info.Size(), info.ModTime().UnixNano(), changeMark(info))
 }
+
+func sameFingerprint(a, b fs.FileInfo) bool {
+	return a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && changeMark(a) == changeMark(b)
+}

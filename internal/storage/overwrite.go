@@ -138,7 +138,7 @@ func (w *Watch) compare(mayWait bool) error {
 	switch {
 	case err != nil:
 		return unreadable(err)
-	case w.verified != nil && Fingerprint("", now) == Fingerprint("", w.verified):
+	case w.verified != nil && sameFingerprint(now, w.verified):
 		return nil
 	case now.Size() < w.file.Size():
 		return errOverwritten
