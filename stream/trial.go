@@ -29,7 +29,7 @@ func (s *Stream) checkQuery() error {
 		}
 		if !operator.Traits().Stateless || len(operator.Needs().Topics) > 0 {
 			return fault.New(fault.InvalidRequest,
-				"a follower cannot use %s, since its result depends on rows that may still be written; use `unspool read` once the recording has ended", operators.Flag(operator))
+				"a follower cannot use %s, since its result depends on rows that may still be written; use `unspool read` once the recording has ended", operators.GivenFlags(operator, s.config.Query.Flags))
 		}
 	}
 	return nil

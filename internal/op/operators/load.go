@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/internal/op"
@@ -76,3 +77,14 @@ func findFlag(name string) (op.Flag, bool) {
 
 // Flag returns the first flag of an operator's kind, by which messages name it.
 func Flag(operator op.Operator) string { return "--" + All[index(operator.Name())].Flags[0].Name }
+
+// GivenFlags adds to [Flag] the kind's other flags that a query has, as in "--points with --frame".
+func GivenFlags(operator op.Operator, texts map[string][]string) string {
+	names := []string{Flag(operator)}
+	for _, f := range All[index(operator.Name())].Flags[1:] {
+		if len(texts[f.Name]) > 0 {
+			names = append(names, "--"+f.Name)
+		}
+	}
+	return strings.Join(names, " with ")
+}

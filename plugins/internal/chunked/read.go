@@ -71,9 +71,6 @@ func (f *file) ReadTopics(ctx context.Context, reqs []*sdk.Request, outs []sdk.S
 	if err := r.planSparse(ctx, chunkReads); err != nil {
 		return err
 	}
-	if len(chunkReads) == 1 {
-		return r.run(ctx, outs, chunkReads) // A small file is not worth further goroutines.
-	}
 	return sdk.InOrderTopics(ctx, reqs, outs, r.jobs(chunkReads))
 }
 

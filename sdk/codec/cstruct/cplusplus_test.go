@@ -1,6 +1,7 @@
 package cstruct_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -97,7 +98,7 @@ func TestAProjectInCPlusPlusLiesAsForGCC(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		source := "#include \"log.hpp\"\nusing namespace rover;\n"
+		source := bytes.NewBufferString("#include \"log.hpp\"\nusing namespace rover;\n")
 		for _, name := range []string{"Imu", "Gps", "v1::Status", "v2::Status"} {
 			s, err := header.Struct(name)
 			if err != nil {
@@ -107,17 +108,17 @@ func TestAProjectInCPlusPlusLiesAsForGCC(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			source += fmt.Sprintf("static_assert(sizeof(%s) == %d && offsetof(%[1]s, last) == %[3]d);\n", name, s.Size(), last.Offset())
+			fmt.Fprintf(source, "static_assert(sizeof(%s) == %d && offsetof(%[1]s, last) == %[3]d);\n", name, s.Size(), last.Offset())
 		}
 		for _, name := range []string{"Kind::Count", "Axis::Count", "Imu::N", "Gps::N", "kError", "Level::kError"} {
 			value, err := header.Constant(name)
 			if err != nil {
 				t.Fatal(err)
 			}
-			source += fmt.Sprintf("static_assert((int)%s == %d);\n", name, value)
+			fmt.Fprintf(source, "static_assert((int)%s == %d);\n", name, value)
 		}
 		compile := exec.CommandContext(t.Context(), "g++", "-std=c++17", "-w", "-fsyntax-only", flag, "-xc++", "-")
-		compile.Dir, compile.Stdin = dir, strings.NewReader(source)
+		compile.Dir, compile.Stdin = dir, bytes.NewReader(source.Bytes())
 		if out, err := compile.CombinedOutput(); err != nil {
 			t.Errorf("%s: %v\n%s\n%s", flag, err, source, out)
 		}
