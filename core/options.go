@@ -39,8 +39,7 @@ type Options struct {
 	// Workers is how many parts of one file decode at once; by default, one per
 	// processor.
 	Workers int
-	// Partitions is how many are open at once: at most 32, which is the default. Of files
-	// on a fast local disk, only about two per worker decode at a time.
+	// Partitions is how many decode at once: at most 32, which is the default.
 	Partitions int
 	// BatchBytes is the size that decoders aim for: 2 MiB, or less where Memory is short.
 	BatchBytes int

@@ -63,9 +63,6 @@ func (p *partition) decode(ctx context.Context, plan *Partition) error {
 		out.ahead = open.splitSpans(r.prunings)
 	}
 	r.emit = out.emit
-	if open.hasNoLatency() {
-		p.queue.awaitTurn()
-	}
 	if err := p.queue.awaitDecoding(); err != nil {
 		return err
 	}
@@ -73,16 +70,6 @@ func (p *partition) decode(ctx context.Context, plan *Partition) error {
 		return err
 	}
 	return out.warnUntimed()
-}
-
-// hasNoLatency reports whether reading the files is known to wait for nothing but processors.
-func (o *openPartition) hasNoLatency() bool {
-	for _, decoder := range o.decoders {
-		if d, ok := decoder.(interface{ HasNoLatency() bool }); !ok || !d.HasNoLatency() {
-			return false
-		}
-	}
-	return true
 }
 
 func (p *partition) warn(warning *fault.Error) error {

@@ -39,8 +39,6 @@ type queues struct {
 	limit   int64
 	shared  *Budget
 	maxOpen int
-	// turns is how many unfinished partitions have their turn; see [queue.awaitTurn].
-	turns int
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -65,10 +63,7 @@ type queue struct {
 	// reserved stands for the batches that are on their way from the decoders.
 	reserved int64
 	// peak is the size of its largest batch.
-	peak int64
-	// turn is closed when hasTurn is set.
-	turn     chan struct{}
-	hasTurn  bool
+	peak     int64
 	events   []event
 	finished bool
 	err      error
@@ -82,7 +77,7 @@ const smallBatch = 1 << 20
 
 func newQueues(ctx context.Context, o Options) *queues {
 	q := &queues{ctx: ctx, limit: o.Memory, shared: cmp.Or(o.Budget, NewBudget(math.MaxInt64)), maxOpen: o.Partitions, batchBytes: int64(o.BatchBytes)}
-	q.turns, q.changed.L = 2*o.Workers+1, &q.mu
+	q.changed.L = &q.mu
 	context.AfterFunc(ctx, func() {
 		q.mu.Lock()
 		defer q.unlock()
@@ -118,37 +113,10 @@ func (q *queues) admit(reserve int64) (*queue, error) {
 	if err := q.await(func() bool { return len(q.open) == 0 || len(q.open) < q.maxOpen && q.hasRoom(reserve) }); err != nil {
 		return nil, err
 	}
-	next := &queue{queues: q, reserved: reserve, turn: make(chan struct{})}
+	next := &queue{queues: q, reserved: reserve}
 	q.open = append(q.open, next)
 	q.take(reserve)
-	q.giveTurns()
 	return next, nil
-}
-
-func (q *queues) giveTurns() {
-	left := q.turns
-	for _, next := range q.open {
-		if next.finished {
-			continue
-		}
-		if !next.hasTurn {
-			next.hasTurn = true
-			close(next.turn)
-		}
-		if left--; left == 0 {
-			return
-		}
-	}
-}
-
-// awaitTurn waits until few earlier partitions are unfinished, or the read has ended. Without
-// latency to hide, more than keep the processors busy would only need more buffers, and fresh
-// memory costs about as much as decoding into it.
-func (q *queue) awaitTurn() {
-	select {
-	case <-q.turn:
-	case <-q.ctx.Done():
-	}
 }
 
 // largeRowCopies is how many times a large row exists outside the queue: as it is stored, as
@@ -223,7 +191,6 @@ func (q *queue) finish(err error) {
 		q.largest = q.peak
 	}
 	q.take(-q.reserved)
-	q.giveTurns()
 }
 
 // credit is how far the queue's decoders may work ahead. Only the head's do: the

@@ -42,9 +42,7 @@ type openFile struct {
 	file        sdk.File
 	description *Description
 	growing     bool
-	// hasNoLatency is set for a local file that answered at once.
-	hasNoLatency bool
-	registry     *Registry
+	registry    *Registry
 	// stretch is set if the file was opened for one.
 	stretch *Stretch
 	// keepsChannels leaves the topics as their decoder lists them, with no encoding's plugin.
@@ -88,7 +86,6 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 	if options, f.release, err = r.prepareOptions(ctx, f.descriptor, options); err != nil {
 		return nil, err
 	}
-	began := time.Now()
 	if f.object, err = open(ctx, uri); err != nil {
 		f.release()
 		return nil, err
@@ -96,8 +93,6 @@ func (r *Registry) openBy(ctx context.Context, open func(context.Context, string
 	if f.watch = f.object.Watch(); slices.Contains(f.descriptor.Capabilities, sdk.CanOutlastUpdates) {
 		f.watch.AllowUpdates()
 	}
-	// The watch has read both ends. A network file system or a cold hard disk takes longer.
-	f.hasNoLatency = f.watch != nil && time.Since(began) < time.Millisecond
 	f.object.Identity = r.withSideFiles(ctx, f.object.Identity, uri, f.descriptor, options)
 	f.traceSiblings(ctx)
 	if f.object.Damage != nil {
@@ -177,9 +172,6 @@ func (d *topicDecoder) Stored() core.StoredTopic {
 		HasLogTime: t.HasLogTime, HasPublishTime: t.HasPublishTime, LogSpan: t.LogSpan, Warnings: d.description.Warnings,
 	}
 }
-
-// HasNoLatency tells the executor that it gains nothing by reading many such files at once.
-func (d *topicDecoder) HasNoLatency() bool { return d.hasNoLatency }
 
 // Pin implements [core.Pinner].
 func (d *topicDecoder) Pin() (string, error) { return d.object.Pin() }
