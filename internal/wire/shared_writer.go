@@ -26,8 +26,8 @@ func JoinArena() {
 const (
 	// A smaller body is cheaper to send than to lend.
 	worthLending = 32 << 10
-	// aheadBytes stands in for the socket's buffer: a writer waits while the host has more to take.
-	aheadBytes = 2 << 20
+	// These stand in for the socket's buffer: a writer waits while the host has more to take.
+	aheadBytes, aheadBatches = 2 << 20, 1
 )
 
 // A Lender lends the host the batches of one data connection. One goroutine writes with it.
@@ -61,7 +61,7 @@ func (l *Lender) Close() {
 	}
 }
 
-// await returns when the host has at most that many bytes left to take, or has left.
+// await returns when the host has at most that many bytes and aheadBatches left to take, or has left.
 func (l *Lender) await(maxBytes int) {
 	for {
 		l.offered = slices.DeleteFunc(l.offered, func(loan *arena.Loan) bool { return !loan.Offered() })
@@ -69,7 +69,7 @@ func (l *Lender) await(maxBytes int) {
 		for _, loan := range l.offered {
 			waiting += loan.Bytes
 		}
-		if waiting <= maxBytes {
+		if waiting <= maxBytes && len(l.offered) <= aheadBatches {
 			return
 		}
 		select {
