@@ -76,6 +76,9 @@ func (l *Log) Peek(n int) ([]byte, error) {
 	return b, cmp.Or(err, l.err)
 }
 
+// Buffered returns how many bytes Peek can give without reading the file.
+func (l *Log) Buffered() int { return len(l.bytes) - l.at }
+
 // SkipTo moves to the next place that starts with marker, which may be the current one. A loop
 // finds a sync word with it after damage. If there is none, it moves to the end of the file
 // and is false.

@@ -63,18 +63,18 @@ func (p *pass) lookUp(previous *stream, data []byte) *stream {
 	return s
 }
 
-// readCommon takes the records that are sound, of a listed type and not near the end of
-// the file, as nearly all are. It is readRecord with one look at the log and few calls, for
+// maxLook bounds the unwanted records that are passed over as one.
+const maxLook = 16 << 10
+
+// readCommon takes the records that are sound, of a listed type and well within what the
+// log has read, as nearly all are. It is readRecord with one look at the log and few calls, for
 // speed. It reports whether it has begun a record that it cannot take.
 func (p *pass) readCommon() bool {
-	f, log, lookahead := p.framing, p.log, p.lookahead
+	f, log, look := p.framing, p.log, int(min(maxLook, p.log.Limits().RecordBytes))
 	// Each field can then be read as a whole word.
-	margin, lastStart := f.headSize+8, p.size-int64(lookahead)
+	margin := f.headSize + 8
 	for previous := &p.start; log.Next(); {
-		if log.Offset() > lastStart {
-			return true
-		}
-		data, _ := log.Peek(lookahead)
+		data, _ := log.Peek(min(log.Buffered(), look))
 		if len(data) < margin {
 			return true
 		}

@@ -14,8 +14,6 @@ type pass struct {
 	*framing
 	log  *record.Log
 	size int64
-	// lookahead spans the largest record, the head after it and a word.
-	lookahead int
 	// streams are by topic, and start stands before the first record. skips is set if any is unwanted.
 	streams []stream
 	start   stream
@@ -51,9 +49,6 @@ type frame struct {
 	size  int
 }
 
-// minLookahead lets one look pass over many small records.
-const minLookahead = 1024
-
 func (f *framing) loop(log *record.Log) error {
 	p := &pass{framing: f, log: log, size: log.Source().Size(), unlisted: map[int64]bool{}}
 	for _, t := range f.topics {
@@ -62,11 +57,9 @@ func (f *framing) loop(log *record.Log) error {
 		out.SetCodec(t.row, nil)
 		unwanted := !out.Wanted() && f.typeField != nil && f.sync == nil && f.checksum.size == 0
 		p.streams = append(p.streams, stream{size: t.size, unwanted: unwanted, topic: t, out: out})
-		p.skips, p.lookahead = p.skips || unwanted, max(p.lookahead, t.size+f.headSize+8)
+		p.skips = p.skips || unwanted
 	}
 	p.keyAt, p.keyMask = f.findKey()
-	// A record that is larger takes the long way, which keeps the log from copying much.
-	p.lookahead = int(min(max(int64(p.lookahead), minLookahead), 16<<10, log.Limits().RecordBytes))
 	if err := p.skipFileHeader(); err != nil {
 		return err
 	}
