@@ -28,9 +28,13 @@ func (c *Catalog) policyFor(f *file) core.DamagePolicy {
 	return c.config.OnDamage
 }
 
-// topicFilesBeforeGuests is [Catalog.topicFiles], in which guests do not count unless they are named.
+// topicFilesBeforeGuests is [Catalog.topicFiles], in which guests count only if no other file answers.
 func (c *Catalog) topicFilesBeforeGuests(name string) ([]*topicFile, error) {
-	if hosts := c.withoutGuests(name); hosts != nil {
+	hosts := *c
+	hosts.files = withoutGuests(c.files, nil)
+	has := func(f *file) bool { return f.has(name) }
+	onlyGuestsHaveIt := slices.ContainsFunc(c.files, has) && !slices.ContainsFunc(hosts.files, has)
+	if len(hosts.files) > 0 && len(hosts.files) < len(c.files) && !onlyGuestsHaveIt {
 		if topicFiles, err := hosts.topicFiles(name); err == nil {
 			return topicFiles, nil
 		}
@@ -38,29 +42,31 @@ func (c *Catalog) topicFilesBeforeGuests(name string) ([]*topicFile, error) {
 	return c.topicFiles(name)
 }
 
-// withoutGuests returns the catalog in which to look for a topic first, or nil if that is c.
-func (c *Catalog) withoutGuests(name string) *Catalog {
-	isGuest := func(f *file) bool { return f.isGuest }
-	if !slices.ContainsFunc(c.files, isGuest) || slices.ContainsFunc(c.files, func(f *file) bool { return f.has(name) }) {
-		return nil
+// withoutGuests returns the files that have a say in a read's times and types: all, if a guest is read.
+func withoutGuests(files []*file, read []*topicFile) []*file {
+	if readsGuest(read) {
+		return files
 	}
-	hosts := *c
-	if hosts.files = slices.DeleteFunc(slices.Clone(c.files), isGuest); len(hosts.files) == 0 {
-		return nil
-	}
-	return &hosts
+	return slices.DeleteFunc(slices.Clone(files), func(f *file) bool { return f.isGuest })
+}
+
+func readsGuest(read []*topicFile) bool {
+	return slices.ContainsFunc(read, func(p *topicFile) bool { return p.isGuest })
 }
 
 // warnOfGuests names those that a read passes over although it may have meant them.
 func (c *Catalog) warnOfGuests(read []*topicFile, name string) {
-	if c.withoutGuests(name) == nil || slices.ContainsFunc(read, func(p *topicFile) bool { return p.isGuest }) {
+	if readsGuest(read) {
 		return
 	}
+	isNamed := slices.ContainsFunc(c.files, func(f *file) bool { return f.has(name) })
 	var names []string
 	for _, f := range c.files {
-		if f.isGuest {
+		if f.isGuest && (!isNamed || f.has(name)) {
 			names = append(names, f.Name)
 		}
 	}
-	c.config.OnWarning(stray.AuxiliaryWarning(names))
+	if names != nil {
+		c.config.OnWarning(stray.AuxiliaryWarning(names))
+	}
 }

@@ -103,7 +103,7 @@ func (c *Catalog) keyFields(topicFiles []*topicFile, where *folderFilter) (field
 	for _, k := range c.skipped.keys {
 		note(k)
 	}
-	for _, f := range c.files {
+	for _, f := range withoutGuests(c.files, topicFiles) {
 		for _, k := range f.keys {
 			note(k)
 		}

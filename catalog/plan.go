@@ -140,6 +140,7 @@ func (c *Catalog) setClocks(ctx context.Context, topicFiles []*topicFile, q Quer
 
 func (c *Catalog) window(ctx context.Context, topicFiles []*topicFile, files []*file, q Query) (*scan.Window, error) {
 	start, end := *cmp.Or(q.Start, &Instant{Nanos: allTime.Start}), *cmp.Or(q.End, &Instant{Nanos: allTime.End})
+	files = withoutGuests(files, topicFiles)
 	first := sync.OnceValues(func() (int64, error) { return c.recordingStart(ctx, topicFiles, files) })
 	last := sync.OnceValues(func() (int64, error) { return c.recordingEnd(ctx, topicFiles, files) })
 	for _, instant := range []*Instant{&start, &end} {

@@ -36,8 +36,9 @@ type converter struct {
 	// encoders has a token for each topic that is compressing, which takes megabytes.
 	encoders chan struct{}
 	lakes    lake.Finder
-	// primary remembers whether there is a source that auxiliary files give way to.
-	primary memo.Map[struct{}, bool]
+	// primary remembers whether there is a source that auxiliary files give way to, and under true
+	// one that guests do.
+	primary memo.Map[bool, bool]
 }
 
 func newConverter(r *run, filesAtOnce int) *converter {
@@ -66,6 +67,12 @@ type task struct {
 func (c *converter) convert(ctx context.Context, j *job) (next *lake.Entry, changed bool, failures []error) {
 	asked := new(sidefile.Siblings)
 	ctx = sidefile.Trace(ctx, asked)
+	var tasks []*task
+	defer func() {
+		if isAskedFor := len(c.Topics) > 0 && len(tasks) > 0; len(failures) > 0 && !isAskedFor {
+			failures = c.excuseGuest(ctx, j, failures)
+		}
+	}()
 	format, files, err := c.open(ctx, j)
 	if err != nil {
 		return nil, false, asList(err)
@@ -76,7 +83,6 @@ func (c *converter) convert(ctx context.Context, j *job) (next *lake.Entry, chan
 		next.Siblings = slices.Clone(j.old.Siblings) // Outputs that are kept depend on them.
 	}
 	c.addSiblings(ctx, j, next, asked)
-	var tasks []*task
 	if files != nil {
 		topics, err := c.topicsOf(ctx, j, format, files)
 		if err != nil {
@@ -120,11 +126,11 @@ func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Cata
 	if err != nil {
 		return "", nil, err
 	}
-	if mayPass && c.Catalog.Format == "" && stray.IsAuxiliary(decoder.Descriptor()) && c.hasPrimary(ctx) {
+	format := decoder.Descriptor().Name
+	if mayPass && c.givesWay(ctx, format) {
 		j.gaveWay = true
 		return "", nil, nil
 	}
-	format := decoder.Descriptor().Name
 	config.Options = c.recipes[format].options
 	files, err := catalog.OpenFiles(ctx, c.registry, []catalog.File{j.File}, config)
 	if mayPass && stray.IsRefused(j.Name, j.Fingerprint.Size, decoder.Descriptor(), err) {
@@ -136,27 +142,6 @@ func (c *converter) open(ctx context.Context, j *job) (_ string, _ *catalog.Cata
 		}
 	}
 	return format, files, err
-}
-
-// hasPrimary reports whether any source is neither auxiliary nor unrelated.
-func (c *converter) hasPrimary(ctx context.Context) bool {
-	found, _ := c.primary.Get(struct{}{}, func() (bool, error) {
-		ctx := sidefile.Trace(ctx, new(sidefile.Siblings)) // What other files ask for is not this job's.
-		return slices.ContainsFunc(c.surveyed, func(j *job) bool { return c.isPrimary(ctx, j) }), nil
-	})
-	return found
-}
-
-func (c *converter) isPrimary(ctx context.Context, j *job) bool {
-	format, err := c.registry.Detect(ctx, j.URI)
-	if err != nil {
-		return false
-	}
-	if decoder, err := c.registry.Decoder(ctx, format); err != nil || stray.IsAuxiliary(decoder.Descriptor()) {
-		return false
-	}
-	format, _, err = c.open(ctx, j)
-	return format != "" || err != nil
 }
 
 // topicsOf returns the topics under which a file's outputs go. A table that was written from

@@ -143,7 +143,7 @@ func (c *converter) openBeside(ctx context.Context, set *fileSet, format string)
 		for _, f := range set.files {
 			// A file of no known format is passed over, or fails, in its own job.
 			found, err := c.formatOf(ctx, f)
-			if errors.Is(err, fault.UnsupportedFormat) || err == nil && onlyTables && !c.recipes[found].isTable {
+			if errors.Is(err, fault.UnsupportedFormat) || err == nil && (onlyTables && !c.recipes[found].isTable || f.Listed && c.givesWay(ctx, found)) {
 				continue
 			} else if err != nil {
 				return nil, fault.From(err, fault.StorageError).InFile(f.Name)

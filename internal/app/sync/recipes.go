@@ -11,6 +11,7 @@ import (
 	"github.com/unspool/unspool/internal/lake"
 	"github.com/unspool/unspool/internal/query"
 	"github.com/unspool/unspool/internal/sidefile"
+	"github.com/unspool/unspool/internal/stray"
 	"github.com/unspool/unspool/registry"
 )
 
@@ -21,6 +22,8 @@ type recipe struct {
 	// options are those that the format's decoder knows.
 	options                map[string]string
 	isTable, optionalSlash bool
+	// These are as in package stray, and false if the call asks for the format.
+	isAuxiliary, mayBeGuest bool
 }
 
 // newRecipes returns one for each format, and one under "" for unrelated files. It
@@ -52,7 +55,12 @@ func newRecipes(ctx context.Context, r *registry.Registry, config Config) (map[s
 		}
 		sideFiles := sidefile.In(r.Lister()).OptionsText(ctx, p.Descriptor, options)
 		decoding := fmt.Sprintf("%q %q %q %d", p.Name, p.Version, options, config.Catalog.OnDamage) + sideFiles
-		all[p.Name] = recipe{lake.Digest(decoding + forced), lake.Digest(decoding + selection), options, p.IsTable(options), p.OptionalSlash}
+		all[p.Name] = recipe{
+			opening: lake.Digest(decoding + forced), output: lake.Digest(decoding + selection),
+			options: options, isTable: p.IsTable(options), optionalSlash: p.OptionalSlash,
+			isAuxiliary: forced == "" && stray.IsAuxiliary(p.Descriptor),
+			mayBeGuest:  forced == "" && len(options) == 0 && stray.IsGuest(p.Descriptor),
+		}
 		installed = append(installed, p.Name, p.Version, fmt.Sprint(p.Extensions, p.Magic, options)+sideFiles)
 	}
 	// A file is unrelated until a decoder or an option comes that might make sense of it.

@@ -25,6 +25,8 @@ type job struct {
 	neighbours *neighbours
 	// siblingChanged is set if one of those in old has.
 	siblingChanged bool
+	// isExcused is set if the file is a guest that has failed.
+	isExcused bool
 	// gaveWay is set once the file has been passed over as auxiliary.
 	gaveWay bool
 }

@@ -127,7 +127,7 @@ func (r *run) convertAll(ctx context.Context, jobs []*job) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			switch {
-			case len(failures) > 0:
+			case len(failures) > 0 || j.isExcused:
 			case changed:
 				r.count(j, e, &r.summary.Converted)
 			default:
