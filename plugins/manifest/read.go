@@ -44,6 +44,10 @@ func read(path string) (*manifest, error) {
 	if m.dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
+	// A path with .. starts from where the folder really is.
+	if m.dir, err = filepath.EvalSymlinks(m.dir); err != nil {
+		return nil, err
+	}
 	m.dir = m.resolve(m.Folder)
 	if err := m.check(); err != nil {
 		return nil, err

@@ -44,6 +44,7 @@ type finder struct {
 	dir         string
 	includeDirs []string
 	found       []string
+	infos       []os.FileInfo
 	// err is that of a file which is there and cannot be read.
 	err error
 }
@@ -56,9 +57,14 @@ func under(dir, path string) string {
 }
 
 func (f *finder) read(name string) (cstruct.File, error) {
+	// A file keeps its first name, by which #pragma once knows it.
+	info, _ := os.Stat(under(f.dir, name))
+	if i := slices.IndexFunc(f.infos, func(other os.FileInfo) bool { return os.SameFile(info, other) }); i >= 0 {
+		name = f.found[i]
+	}
 	text, err := os.ReadFile(under(f.dir, name))
 	if err == nil && !slices.Contains(f.found, name) {
-		f.found = append(f.found, name)
+		f.found, f.infos = append(f.found, name), append(f.infos, info)
 	}
 	return cstruct.File{Name: name, Text: text}, err
 }

@@ -60,6 +60,9 @@ func (f *framing) loop(log *record.Log) error {
 		p.skips = p.skips || unwanted
 	}
 	p.keyAt, p.keyMask = f.findKey()
+	if f.assumption != nil {
+		log.Warn(f.assumption)
+	}
 	if err := p.skipFileHeader(); err != nil {
 		return err
 	}

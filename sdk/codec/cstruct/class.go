@@ -7,6 +7,8 @@ import "slices"
 // aggregate is the body of a struct as declared.
 type aggregate struct {
 	members []member
+	// path is that of the names within it.
+	path string
 	// isClass is set by what keeps a struct from being plain data to the C++ ABI.
 	isClass bool
 }
@@ -50,7 +52,8 @@ func (p *parser) atMethod(tag string) bool {
 		case angles > 0:
 		case t.text == "(":
 			after := p.peekAt(i + 1).text
-			isName := before.isWord() && !looksLikeMacro(before) && before.text != "alignas" && before.text != "_Alignas"
+			takesNothing := after == ")" || after == "void" && p.peekAt(i+2).text == ")"
+			isName := before.isWord() && (takesNothing || !looksLikeMacro(before)) && before.text != "alignas" && before.text != "_Alignas"
 			return after != "*" && after != "&" && (names == 1 && before.text == tag || names == 2 && isName)
 		case t.text == "*", t.text == "&", t.text == "&&", t.text == "::", slices.Contains(qualifiers, t.text):
 		case !t.isWord():
@@ -60,6 +63,22 @@ func (p *parser) atMethod(tag string) bool {
 		}
 	}
 	return false
+}
+
+// usingDeclaration reads "using a::b;", which gives the name b to a type or a constant.
+func (p *parser) usingDeclaration() {
+	p.next()
+	at := p.next()
+	name := p.qualified(at)
+	if p.peek().text != ";" {
+		return
+	}
+	if t := p.findType(at, name, false); t != nil {
+		p.typedefs.set(p.path+lastPart(name), t)
+	}
+	if v, matches := find(p.scope, name, &p.constants); len(matches) == 1 {
+		p.constants.set(p.path+lastPart(name), v)
+	}
 }
 
 // skipMember passes over a declaration that takes no room in the struct.

@@ -65,7 +65,8 @@ type Header struct {
 	// unread is the first declaration that could not be parsed, which may explain a missing name.
 	unread error
 	// absent is the first of the program's own headers that was not found.
-	absent string
+	absent     string
+	assumption error
 }
 
 // ParseHeader reads the files in order, as if each were included unless it has been. Only a fault of
@@ -96,11 +97,20 @@ func ParseHeader(options Options, files ...File) (*Header, error) {
 	}
 	p := &parser{scope: newScope(), tokens: pre.out, shortEnums: options.ShortEnums}
 	unread := p.declarations()
-	return &Header{options, strings.Join(names, ", "), pre.macros, p.scope, unread, pre.missing}, nil
+	return &Header{options, strings.Join(names, ", "), pre.macros, p.scope, unread, pre.missing, pre.assumption}, nil
 }
 
 func isCPlusPlus(f File) bool {
 	return slices.Contains([]string{".hpp", ".hh", ".hxx"}, path.Ext(f.Name))
+}
+
+// Assumption returns a warning if the header tests a macro that an include which was not found may
+// define, since fields may then be misplaced. Otherwise it returns nil.
+func (h *Header) Assumption() *fault.Error {
+	if h.assumption == nil {
+		return nil
+	}
+	return fault.New(fault.AssumedDefinition, "%v", h.assumption)
 }
 
 // Struct returns the struct with that typedef name or tag. A namespace is needed only where
@@ -154,7 +164,7 @@ func (h *Header) Constant(expression string) (int64, error) {
 	// The parser gets a scope of its own, since an expression can declare a type.
 	p := &parser{scope: h.scope.clone(), tokens: pre.expand(tokens, 0)}
 	v := p.expression()
-	if _, matches := find("", expression, &h.scope.constants); len(matches) > 1 && h.macros[expression] == nil {
+	if _, matches := find(h.scope, expression, &h.scope.constants); len(matches) > 1 && h.macros[expression] == nil {
 		return 0, ambiguous(token{}, expression, matches)
 	}
 	if err != nil || pre.err != nil || p.err != nil || p.at < len(p.tokens) {

@@ -52,6 +52,16 @@ var sizes = map[string]int{
 	"struct s { struct in { int a; }; enum { X }; struct in b; } variable;":                                                                                          4,
 	"typedef __packed struct { char a; int b; } s;":                                                                                                                  5,
 	"enum { TAG = 'LOG2' }; struct s { char a[TAG - 0x4C4F4730]; };":                                                                                                 2,
+	"#if __has_attribute(packed)\n#pragma pack(1)\n#endif\nstruct s { char a; int b; };":                                                                             5,
+	"#include <endian.h>\n#if BYTE_ORDER != BIG_ENDIAN\nstruct s { char a; };\n#endif":                                                                               1,
+	"#ifndef BIG_ENDIAN\nstruct s { char a; };\n#endif":                                                                                                              1,
+	"#include <stdbool.h>\n#ifndef bool\n#define bool int\n#endif\nstruct s { bool a; };":                                                                            1,
+	"#if USHRT_MAX == 0xFFFF\nstruct s { short a; };\n#endif":                                                                                                        2,
+	"enum M : uint16_t { Q }; struct b { enum M : uint8_t { X }; char z; }; struct s : b { M m; };":                                                                  2,
+	"const int N = 9; struct b { static constexpr int N = 2; }; struct c : b {}; struct s : c { char a[N]; };":                                                       2,
+	"namespace v { struct V { char x; }; } struct V { int x; }; namespace n { using v::V; struct s { V v; }; }":                                                      1,
+	"struct s { char a; uint8_t ID() const { return a; } uint16_t CRC16(void); };":                                                                                   1,
+	"enum class M : uint8_t; struct s { M m; }; enum class M : uint8_t { A };":                                                                                       1,
 	"__packed struct s { char a; int b; };":                                                                                                                          5,
 	"typedef __PACKED_STRUCT { char a; int b; } s;":                                                                                                                  5,
 	"__pragma(pack(push, 1)) struct s { char a; int b; };":                                                                                                           5,
@@ -119,6 +129,27 @@ func TestWhatCannotBeKnownIsRefused(t *testing.T) {
 	for text, want := range refusals {
 		if _, err := parse(text); !errors.Is(err, fault.UnsupportedEncoding) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngives %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAMacroThatAMissingHeaderMayDefineIsTold(t *testing.T) {
+	for text, isAssumed := range map[string]bool{
+		"#include \"c.h\"\n#ifdef N\n#endif":                    true,
+		"#include <cfg/c.h>\n#if defined(N)\n#endif":            true,
+		"#include <c.h>\n#if N > 1\n#pragma pack(1)\n#endif":    true,
+		"#include \"c.h\"\n#ifndef N\n#define N 1\n#endif":      true,
+		"#include \"c.h\"\n#ifndef N\n#define N\n#endif":        false,
+		"#include \"c.h\"\n#define N\n#ifdef N\n#endif":         false,
+		"#include \"c.h\"\n#ifdef __cplusplus\n#endif":          false,
+		"#include <math.h>\n#include <array>\n#ifdef N\n#endif": false,
+	} {
+		header, err := cstruct.ParseHeader(cstruct.Options{}, cstruct.File{Name: "log.h", Text: []byte(text)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := header.Assumption(); (got != nil) != isAssumed || isAssumed && got.Kind != fault.AssumedDefinition {
+			t.Errorf("%q gives %v", text, got)
 		}
 	}
 }

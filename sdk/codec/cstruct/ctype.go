@@ -34,6 +34,9 @@ type ctype struct {
 	// These matter to C++: whether a struct is more than plain data, has the attribute packed,
 	// and ends in padding.
 	isClass, isPacked, isPadded bool
+	// A struct that isEmpty can only be a base class. path is that of the names within a struct.
+	isEmpty bool
+	path    string
 
 	constants []column.Constant // of an enum
 	item      *ctype            // of an array
@@ -126,7 +129,7 @@ func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multi
 
 // structOf lays the members out as gcc does for the System V ABI of x86-64.
 func structOf(at token, body aggregate, a attributes, pack int) *ctype {
-	t := &ctype{kind: structKind, align: max(1, a.aligned), isClass: body.isClass, isPacked: a.packed}
+	t := &ctype{kind: structKind, align: max(1, a.aligned), isClass: body.isClass, isPacked: a.packed, path: body.path}
 	end := 0 // in bits
 	for _, m := range body.members {
 		if err := cmp.Or(m.check(), m.checkClass(a.packed)); err != nil {
@@ -152,7 +155,7 @@ func structOf(at token, body aggregate, a attributes, pack int) *ctype {
 		t.depth, t.columns = max(t.depth, f.depth+1), min(t.columns+f.columns+1, 1<<29)
 	}
 	if len(t.fields) == 0 {
-		return &ctype{err: at.errorf("the struct has no fields")}
+		return &ctype{err: at.errorf("the struct has no fields"), isEmpty: len(body.members) == 0 && t.align == 1, path: body.path}
 	}
 	t.size = roundUp(end, 8*t.align) / 8
 	t.isPadded = end < 8*t.size

@@ -57,7 +57,7 @@ func (p *parser) atType() bool {
 
 // isConstant is needed since C keeps tags apart from other names.
 func (p *parser) isConstant(name string) bool {
-	_, matches := find(p.path, name, &p.constants)
+	_, matches := find(p.scope, name, &p.constants)
 	return matches != nil
 }
 

@@ -196,7 +196,7 @@ func (p *parser) named(t token) value {
 		return p.truth(t.text == "true")
 	}
 	name := p.qualified(t)
-	v, matches := find(p.path, name, &p.constants)
+	v, matches := find(p.scope, name, &p.constants)
 	if len(matches) > 1 {
 		p.fail(ambiguous(t, name, matches))
 	} else if matches == nil {

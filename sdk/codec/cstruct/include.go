@@ -37,9 +37,10 @@ func (p *preprocessor) include(at token, args []token) {
 	}
 	file, found := p.locate(at, name, quoted)
 	if !found {
-		if quoted && p.missing == "" && !isStandardHeader(name) {
+		if p.missing == "" && !isStandardHeader(name) {
 			p.missing = name
 		}
+		p.read(File{"<" + name + ">", []byte(macrosOf(name))})
 		p.doubt(at, "#include "+name+" is not found; give its folder in include_dirs", quoted && namesPacking(strings.TrimSuffix(path.Base(name), path.Ext(name))))
 		return
 	}
@@ -72,11 +73,6 @@ func (p *preprocessor) resolveHasInclude(tokens []token) (out []token) {
 		out = append(out, t)
 	}
 	return out
-}
-
-// isStandardHeader knows those that firmware is apt to put in quotes.
-func isStandardHeader(name string) bool {
-	return strings.HasPrefix(name, "std") || name == "inttypes.h" || name == "string.h"
 }
 
 // includePack stands in for pshpack1.h, poppack.h and their like, which only set the packing.

@@ -127,6 +127,8 @@ func (p *parser) declarations() (unread error) {
 			p.typedef()
 		case t.text == "using" && p.peekAt(2).text == "=":
 			p.alias()
+		case t.text == "using":
+			p.usingDeclaration()
 		case isTagKeyword(t.text), t.text == packedKeyword && isTagKeyword(p.peekAt(1).text):
 			p.tagDeclaration()
 		case t.text == "const" || t.text == "constexpr":

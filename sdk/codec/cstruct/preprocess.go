@@ -7,49 +7,6 @@ import (
 	"strings"
 )
 
-// predefined has the macros of gcc, and of the headers that are seldom at hand, on which
-// a layout commonly depends.
-func predefined(bigEndian bool) string {
-	order := "LITTLE"
-	if bigEndian {
-		order = "BIG"
-	}
-	return `
-#define __STDC__ 1
-#define __STDC_VERSION__ 201710L
-#define __GNUC__ 12
-#define __GNUC_MINOR__ 2
-#define __ORDER_LITTLE_ENDIAN__ 1234
-#define __ORDER_BIG_ENDIAN__ 4321
-#define __BYTE_ORDER__ __ORDER_` + order + `_ENDIAN__
-#define __LITTLE_ENDIAN 1234
-#define __BIG_ENDIAN 4321
-#define __BYTE_ORDER __BYTE_ORDER__
-#define __has_include __has_include
-#define __pragma(words) _Pragma(#words)
-#define __PACKED __attribute__((packed))
-#define __aligned(n) __attribute__((aligned(n)))
-#define __ALIGNED(n) __attribute__((aligned(n)))
-#define __PACKED_STRUCT struct __attribute__((packed))
-#define CHAR_BIT 8
-#define INT_MAX 2147483647
-#define UINT_MAX 4294967295U
-#define INT8_MIN (-128)
-#define INT16_MIN (-32768)
-#define INT32_MIN (-2147483647 - 1)
-#define INT8_MAX 127
-#define INT16_MAX 32767
-#define INT32_MAX 2147483647
-#define UINT8_MAX 255
-#define UINT16_MAX 65535
-#define UINT32_MAX 4294967295U
-#define UINT8_C(n) n
-#define UINT16_C(n) n
-#define UINT32_C(n) n##U
-#define UINT64_C(n) n##ULL
-`
-}
-
 // A preprocessor turns files into the tokens that a compiler would parse.
 type preprocessor struct {
 	options Options
@@ -64,6 +21,10 @@ type preprocessor struct {
 	included, depth int
 	// missing is the first of the program's own headers that was not found.
 	missing string
+	// assumption is the first test of a macro that such a header may define.
+	assumption error
+	// guard is the macro of the latest include guard.
+	guard string
 
 	conditions []condition
 	pack       uint8
@@ -109,6 +70,9 @@ func (p *preprocessor) read(file File) {
 		}
 		switch {
 		case isDirective && n > 1:
+			if isGuard(tokens, n) {
+				p.guard = tokens[2].text
+			}
 			p.directive(tokens[1], tokens[2:n])
 		case !isDirective && !p.skipping():
 			p.emit(p.expand(tokens[:n], 0))
@@ -118,6 +82,12 @@ func (p *preprocessor) read(file File) {
 	if len(p.conditions) > outer {
 		p.fail(p.conditions[outer].start.errorf("the #if has no #endif"))
 	}
+}
+
+// isGuard reports whether the tokens start with a line of n that is "#ifndef X", and then a "#define X" without a value.
+func isGuard(tokens []token, n int) bool {
+	return n == 3 && len(tokens) >= 6 && tokens[1].text == "ifndef" && tokens[4].text == "define" && tokens[5].text == tokens[2].text &&
+		(len(tokens) == 6 || tokens[6].startsLine)
 }
 
 func (p *preprocessor) emit(tokens []token) {
@@ -181,7 +151,7 @@ func (p *preprocessor) holds(name token, args []token) bool {
 		return false
 	}
 	if strings.HasSuffix(name.text, "def") {
-		return (p.macros[args[0].text] != nil) != strings.HasSuffix(name.text, "ndef")
+		return p.isDefined(args[0]) != strings.HasSuffix(name.text, "ndef")
 	}
 	condition := &parser{scope: &scope{}, inCondition: true, tokens: p.resolveDefined(p.expand(p.resolveHasInclude(args), 0))}
 	v := condition.expression()
@@ -190,8 +160,23 @@ func (p *preprocessor) holds(name token, args []token) bool {
 	}
 	if p.fail(condition.err); condition.undefined != "" && p.missing != "" {
 		p.doubt(name, "the #if tests "+condition.undefined+", which may come from "+p.missing+"; "+includeRemedy, false)
+		p.assumeUndefined(name, condition.undefined)
 	}
 	return v.n != 0
+}
+
+func (p *preprocessor) isDefined(name token) bool {
+	if p.macros[name.text] == nil {
+		p.assumeUndefined(name, name.text)
+	}
+	return p.macros[name.text] != nil
+}
+
+// assumeUndefined passes over the names with a leading underscore, which are the compiler's.
+func (p *preprocessor) assumeUndefined(at token, name string) {
+	if p.assumption == nil && p.missing != "" && name != p.guard && !strings.HasPrefix(name, "_") {
+		p.assumption = at.errorf("%s is taken as not defined, but may come from %s, which is not found; %s", name, p.missing, includeRemedy)
+	}
 }
 
 // resolveDefined replaces each "defined X" and "defined(X)" with its value.
@@ -200,11 +185,11 @@ func (p *preprocessor) resolveDefined(tokens []token) (out []token) {
 		t := tokens[i]
 		if t.text == "defined" && i+1 < len(tokens) {
 			i++
-			name := tokens[i].text
-			if name == "(" && i+2 < len(tokens) {
-				name, i = tokens[i+1].text, i+2
+			name := tokens[i]
+			if name.text == "(" && i+2 < len(tokens) {
+				name, i = tokens[i+1], i+2
 			}
-			if t.text = "0"; p.macros[name] != nil {
+			if t.text = "0"; p.isDefined(name) {
 				t.text = "1"
 			}
 		}

@@ -13,10 +13,12 @@ type scope struct {
 	// path has the namespaces and structs around the parser, as in "a::b::", and namespace only
 	// the former.
 	path, namespace string
+	// bases has the path of each struct's base class, by its own.
+	bases map[string]string
 }
 
 func newScope() *scope {
-	s := new(scope)
+	s := &scope{bases: map[string]string{}}
 	for name, t := range standardTypes() {
 		s.typedefs.set(name, t)
 	}
@@ -28,7 +30,7 @@ func (s *scope) clone() *scope {
 	for name, t := range tags.all {
 		tags.all[name] = new(*t)
 	}
-	return &scope{typedefs: s.typedefs.clone(), tags: tags, constants: s.constants.clone()}
+	return &scope{typedefs: s.typedefs.clone(), tags: tags, constants: s.constants.clone(), bases: maps.Clone(s.bases)}
 }
 
 // within enters a struct or a namespace, and returns the function that leaves it.
@@ -46,7 +48,7 @@ func (s *scope) findType(at token, name string, tagOnly bool) *ctype {
 	if tagOnly {
 		tables = tables[1:]
 	}
-	t, matches := find(s.path, name, tables...)
+	t, matches := find(s, name, tables...)
 	if len(matches) > 1 {
 		return &ctype{err: ambiguous(at, name, matches)}
 	}
@@ -84,18 +86,22 @@ func (n *names[T]) clone() names[T] {
 	return names[T]{maps.Clone(n.all), byLast}
 }
 
-// find looks a name up as C++ does, from path outwards. Failing that it takes one that ends
+// find looks a name up as C++ does, from the parser's place outwards. Failing that it takes one that ends
 // so, which serves C, a using-directive and a manifest. It returns the whole name that it took,
 // or two that differ.
-func find[T comparable](path, name string, tables ...*names[T]) (found T, matches []string) {
+func find[T comparable](s *scope, name string, tables ...*names[T]) (found T, matches []string) {
+	path := s.path
 	if rest, isGlobal := strings.CutPrefix(name, "::"); isGlobal {
 		path, name = "", rest
 	}
 	for {
-		for _, table := range tables {
-			if v, ok := table.all[path+name]; ok {
-				return v, []string{path + name}
+		for in, known, depth := path, true, 0; known && depth < maxDepth; depth++ {
+			for _, table := range tables {
+				if v, ok := table.all[in+name]; ok {
+					return v, []string{in + name}
+				}
 			}
+			in, known = s.bases[in]
 		}
 		if path == "" {
 			break

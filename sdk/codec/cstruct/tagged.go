@@ -35,6 +35,9 @@ func (p *parser) tagged() *ctype {
 		h.underlying = integer(signedKind, 4)
 	}
 	forward := &ctype{isForward: true, err: h.keyword.errorf("%s %s is not defined; %s", h.keyword.text, h.tag.text, includeRemedy)}
+	if h.underlying != nil && h.underlying.isInteger() { // Such an enum is complete without its members.
+		forward = &ctype{isForward: true, kind: h.underlying.kind, size: h.underlying.size, align: h.underlying.size}
+	}
 	switch name, whole := h.tag.text, p.path+h.tag.text; {
 	case name == "" && p.peek().text != "{":
 		return forward
@@ -103,7 +106,16 @@ func (p *parser) body(h head) *ctype {
 func (p *parser) members(h head) aggregate {
 	// One without a tag needs a scope too, or the names in two of them would collide.
 	defer p.within(cmp.Or(h.tag.text, "@"+strconv.Itoa(p.at)))()
-	body := aggregate{h.bases, len(h.bases) > 0}
+	body := aggregate{path: p.path, isClass: len(h.bases) > 0}
+	for _, base := range h.bases {
+		if base.ctype.path != "" {
+			p.bases[p.path] = base.ctype.path
+		}
+		// A base class without fields takes no room.
+		if !base.ctype.isEmpty {
+			body.members = append(body.members, base)
+		}
+	}
 	isPublic := h.keyword.text != "class"
 	for p.err == nil && p.peek().text != "}" {
 		switch t := p.peek(); {
