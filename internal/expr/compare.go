@@ -139,11 +139,18 @@ func (c *compiler) match(s *syntax) *node {
 	})
 }
 
-func isNull(at span, of *node) *node {
+// isNull tests an operand that lies so many lists deep. An empty list has no item that could be null.
+func isNull(at span, of *node, depth int) *node {
 	return newNode(at, boolType, func(f *frame) value {
-		out := scratch[bool](f, f.n)
-		copy(out, of.eval(f).null)
-		return value{truths: out}
+		out := value{truths: scratch[bool](f, f.n)}
+		copy(out.truths, of.eval(f).null)
+		if f.filler != nil && depth == len(f.items) {
+			out.null = scratch[bool](f, f.n)
+			for i, isFiller := range f.filler {
+				out.truths[i], out.null[i] = out.truths[i] && !isFiller, isFiller
+			}
+		}
+		return out
 	})
 }
 

@@ -128,7 +128,8 @@ func (c *compiler) compile(s *syntax) *node {
 	case matchForm:
 		return c.match(s)
 	case isNullForm:
-		return isNull(s.span, c.scalar(s.args[0]))
+		of, depth := c.scalarAndDepth(s.args[0])
+		return isNull(s.span, of, depth)
 	case notForm:
 		return not(s.span, c.condition(s.args[0]))
 	}

@@ -122,6 +122,7 @@ var meanings = map[string]string{
 	"any(position is null and name = 'b')": "[true,null]", "max(len(name))": "[1,null]", "max(len(grid))": "[3,null]", "min(len(status.values))": "[0,null]",
 	"max(data[status.level])": "[1,null]", "max(status.values.value)": `["hot",null]`, "sum(norm(grid))": "[17,null]", "sum(grid[status.level + 0])": "[19,null]",
 	"any(status.level = OK or status.values.key = 'x')": "[true,null]", "any(status.level = OK and status.values.key = 't')": "[false,null]",
+	"any(status.values.key is null and status.level = 0)": "[false,null]", "any(status.name is null or status.values.key = 'x')": "[false,null]",
 	"sum((status.level - 1) * 9223372036854775807)": "[0,null]", "n" + strings.Repeat("+n", 500): "[1002,0]",
 }
 
