@@ -16,6 +16,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/unspool/unspool/catalog"
@@ -84,8 +85,12 @@ type Stream struct {
 	warnedOfMissingTopic bool
 	// hasPrimary is set once a file has been seen that auxiliary ones give way to.
 	hasPrimary bool
+	// hostHasTopic is set once the stream's topic has been seen in a file that guests give way to.
+	hostHasTopic bool
 	// warnedFormats has those that are known to be decoded whole.
 	warnedFormats map[string]bool
+	// told has the file and the text of each warning that every stretch would repeat.
+	told sync.Map
 	// left is nil without a limit.
 	left *uint64
 }
@@ -207,6 +212,11 @@ func (s *Stream) report(name string, warnings []*fault.Error) error {
 	for _, warning := range warnings {
 		if err := s.config.Options.OnDamage.Escalate(warning.InFile(name)); err != nil {
 			return err
+		}
+		if warning.Kind == fault.UnreadFields || warning.Kind == fault.AssumedDefinition {
+			if _, isRepeat := s.told.LoadOrStore([2]string{name, warning.Message}, nil); isRepeat {
+				continue
+			}
 		}
 		s.warn(warning.InFile(name))
 	}
