@@ -21,7 +21,7 @@ import (
 // New returns the decoder of a layout, given what [ReadHeader] made of it. An error names
 // the key, or the line of the header, that is at fault.
 func New(format sdk.Descriptor, config Config, header Header) (sdk.Decoder, error) {
-	b := &builder{Config: config, header: header.types, bigEndian: config.ByteOrder == "big", framing: framing{magic: format.Magic, assumption: header.types.Assumption()}}
+	b := &builder{Config: config, header: header.types, bigEndian: config.ByteOrder == "big", framing: framing{magic: format.Magic}}
 	for _, step := range []func() error{
 		b.planFileHeader, b.planRecord, b.planSync, b.planChecksum, b.planLength, b.planTopics,
 	} {
@@ -37,7 +37,7 @@ func New(format sdk.Descriptor, config Config, header Header) (sdk.Decoder, erro
 
 // A framing says where the parts of a file lie. A record is a head, a payload and a checksum.
 type framing struct {
-	// assumption is the header's warning, or nil.
+	// assumption is the first warning about a struct, or nil.
 	assumption *fault.Error
 
 	magic                []string
@@ -101,7 +101,11 @@ func (b *builder) findStruct(key, name string) (*cstruct.Struct, error) {
 		return nil, atKey(key, fmt.Errorf("name a struct of %s", b.Header))
 	}
 	s, err := b.header.Struct(name)
-	return s, atKey(key, err)
+	if err != nil {
+		return nil, atKey(key, err)
+	}
+	b.framing.assumption = cmp.Or(b.framing.assumption, s.Assumption())
+	return s, nil
 }
 
 func (b *builder) planFileHeader() error {

@@ -8,9 +8,9 @@
 package cstruct
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -67,61 +67,62 @@ type Header struct {
 	// absent is the first of the program's own headers that was not found.
 	absent     string
 	assumption error
+	// asCPlusPlus is nil unless the language is a guess, and the header asks for it.
+	asCPlusPlus *Header
 }
 
 // ParseHeader reads the files in order, as if each were included unless it has been. Only a fault of
 // preprocessing is an error here; that of a declaration waits for a struct to use it.
 func ParseHeader(options Options, files ...File) (*Header, error) {
 	options.Limits = options.Limits.OrDefault()
+	isCPlusPlus, isStated := languageOf(files, options.Defines)
 	pre := newPreprocessor(options)
+	h, err := pre.parse(files, isCPlusPlus)
+	if err == nil && !isStated && pre.asksLanguage {
+		// A header that fails as C++ was not built as that.
+		h.asCPlusPlus, _ = newPreprocessor(options).parse(files, true)
+	}
+	return h, err
+}
+
+func (p *preprocessor) parse(files []File, isCPlusPlus bool) (*Header, error) {
+	options := p.options
 	var defines strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(options.Defines)) {
 		fmt.Fprintf(&defines, "#define %s %s\n", name, options.Defines[name])
 	}
 	builtIn := predefined(options.BigEndian)
-	if slices.ContainsFunc(files, isCPlusPlus) {
-		builtIn += "#define __cplusplus 201703L\n#undef __STDC_VERSION__\n"
+	if isCPlusPlus {
+		builtIn += cPlusPlusMacros
 	}
-	pre.read(File{"built-in", []byte(builtIn)})
-	pre.read(File{"defines", []byte(defines.String())})
+	p.read(File{"built-in", []byte(builtIn)})
+	p.read(File{"defines", []byte(defines.String())})
 	var names []string
 	for _, file := range files {
-		if _, seen := pre.readOnce[file.Name]; !seen {
-			pre.read(file)
+		if _, seen := p.readOnce[file.Name]; !seen {
+			p.read(file)
 		}
 		// A file that is listed needs no guard.
-		pre.readOnce[file.Name], names = true, append(names, file.Name)
+		p.readOnce[file.Name], names = true, append(names, file.Name)
 	}
-	if pre.err != nil {
-		return nil, pre.err
+	if p.err != nil {
+		return nil, p.err
 	}
-	p := &parser{scope: newScope(), tokens: pre.out, shortEnums: options.ShortEnums}
-	unread := p.declarations()
-	return &Header{options, strings.Join(names, ", "), pre.macros, p.scope, unread, pre.missing, pre.assumption}, nil
-}
-
-func isCPlusPlus(f File) bool {
-	return slices.Contains([]string{".hpp", ".hh", ".hxx"}, path.Ext(f.Name))
-}
-
-// Assumption returns a warning if the header tests a macro that an include which was not found may
-// define, since fields may then be misplaced. Otherwise it returns nil.
-func (h *Header) Assumption() *fault.Error {
-	if h.assumption == nil {
-		return nil
-	}
-	return fault.New(fault.AssumedDefinition, "%v", h.assumption)
+	declared := &parser{scope: newScope(), tokens: p.out, shortEnums: options.ShortEnums}
+	unread := declared.declarations()
+	return &Header{
+		options: options, names: strings.Join(names, ", "), macros: p.macros, scope: declared.scope,
+		unread: unread, absent: p.missing, assumption: p.assumption,
+	}, nil
 }
 
 // Struct returns the struct with that typedef name or tag. A namespace is needed only where
 // two have the name.
 func (h *Header) Struct(name string) (*Struct, error) {
-	tag, isTag := strings.CutPrefix(name, "struct ")
-	t := h.scope.findType(token{}, tag, isTag)
-	limits := h.options.Limits
+	t, limits := h.findType(name), h.options.Limits
 	switch {
 	case t == nil:
-		return nil, h.missing(tag)
+		return nil, h.missing(strings.TrimPrefix(name, "struct "))
 	case t.err != nil && h.absent != "" && strings.HasSuffix(t.err.Error(), includeRemedy):
 		return nil, fault.From(fmt.Errorf("%s cannot be decoded: %w; %s was not found", name, t.err, h.absent), fault.UnsupportedEncoding)
 	case t.err != nil:
@@ -133,7 +134,13 @@ func (h *Header) Struct(name string) (*Struct, error) {
 	case t.columns > limits.Columns:
 		return nil, fault.New(fault.LimitExceeded, "%s has more than %d fields; raise --max-columns", name, limits.Columns)
 	}
-	return &Struct{name, t, h.options.BigEndian}, nil
+	return &Struct{name, t, h.options.BigEndian, cmp.Or(h.assumption, h.doubtLanguage(name, t))}, nil
+}
+
+// findType returns nil for a name that is unknown.
+func (h *Header) findType(name string) *ctype {
+	tag, isTag := strings.CutPrefix(name, "struct ")
+	return h.scope.findType(token{}, tag, isTag)
 }
 
 func (h *Header) missing(name string) error {

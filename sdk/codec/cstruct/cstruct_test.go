@@ -144,12 +144,44 @@ func TestAMacroThatAMissingHeaderMayDefineIsTold(t *testing.T) {
 		"#include \"c.h\"\n#ifdef __cplusplus\n#endif":          false,
 		"#include <math.h>\n#include <array>\n#ifdef N\n#endif": false,
 	} {
-		header, err := cstruct.ParseHeader(cstruct.Options{}, cstruct.File{Name: "log.h", Text: []byte(text)})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := header.Assumption(); (got != nil) != isAssumed || isAssumed && got.Kind != fault.AssumedDefinition {
+		if got := assumptionOf(t, "struct s { int x; };\n"+text, nil); (got != nil) != isAssumed || isAssumed && got.Kind != fault.AssumedDefinition {
 			t.Errorf("%q gives %v", text, got)
+		}
+	}
+}
+
+func assumptionOf(t *testing.T, text string, defines map[string]string) *fault.Error {
+	t.Helper()
+	header, err := cstruct.ParseHeader(cstruct.Options{Defines: defines}, cstruct.File{Name: "log.h", Text: []byte(text)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := header.Struct("s")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s.Assumption()
+}
+
+func TestAStructThatDependsOnTheLanguageIsTold(t *testing.T) {
+	const ifCPlusPlus = "\n#ifdef __cplusplus\n"
+	for text, isAssumed := range map[string]bool{
+		"struct s { int x;" + ifCPlusPlus + "int y;\n#endif\n};":                                                           true,
+		"struct s { int x;" + ifCPlusPlus + "virtual int y();\n#endif\n};":                                                 true,
+		"struct s { struct {\n#if __STDC_VERSION__\nint\n#else\nfloat\n#endif\nx; } in[2]; };":                             true,
+		ifCPlusPlus + "enum e : uint8_t { A };\n#else\nenum e { A };\n#endif\nstruct s { enum e x; int y; };":              true,
+		ifCPlusPlus + "extern \"C\" {\n#endif\nstruct s { int x; };" + ifCPlusPlus + "}\n#endif":                           false,
+		"struct s { int x;" + ifCPlusPlus + "int y() const { return x; }\n#endif\n};":                                      false,
+		"struct s { int x; }; struct unused { int x;" + ifCPlusPlus + "int y;\n#endif\n};":                                 false,
+		ifCPlusPlus + "typedef bool flag;\n#else\ntypedef uint8_t flag;\n#endif\nstruct s { flag x[2]; unsigned y : 3; };": false,
+	} {
+		if got := assumptionOf(t, text, nil); (got != nil) != isAssumed {
+			t.Errorf("%q gives %v", text, got)
+		}
+	}
+	for _, macro := range []string{"__cplusplus", "__STDC_VERSION__"} {
+		if got := assumptionOf(t, "struct s { int x;"+ifCPlusPlus+"int y;\n#endif\n};", map[string]string{macro: "201710"}); got != nil {
+			t.Errorf("with %s: %v", macro, got)
 		}
 	}
 }

@@ -25,6 +25,8 @@ type preprocessor struct {
 	assumption error
 	// guard is the macro of the latest include guard.
 	guard string
+	// asksLanguage is set once a condition has named a macro that tells C from C++.
+	asksLanguage bool
 
 	conditions []condition
 	pack       uint8
@@ -150,6 +152,7 @@ func (p *preprocessor) holds(name token, args []token) bool {
 		p.fail(name.errorf("the #%s has no condition", name.text))
 		return false
 	}
+	p.asksLanguage = p.asksLanguage || slices.ContainsFunc(args, tellsLanguage)
 	if strings.HasSuffix(name.text, "def") {
 		return p.isDefined(args[0]) != strings.HasSuffix(name.text, "ndef")
 	}

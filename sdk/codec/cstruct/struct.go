@@ -16,9 +16,19 @@ import (
 
 // A Struct is the [codec.Type] of payloads that each hold one C struct.
 type Struct struct {
-	name      string
-	ctype     *ctype
-	bigEndian bool
+	name       string
+	ctype      *ctype
+	bigEndian  bool
+	assumption error
+}
+
+// Assumption returns a warning if fields may be misplaced, and otherwise nil. The header may test a
+// macro of an include that was not found, or declare the struct otherwise for C++.
+func (s *Struct) Assumption() *fault.Error {
+	if s.assumption == nil {
+		return nil
+	}
+	return fault.New(fault.AssumedDefinition, "%v", s.assumption)
 }
 
 // Size returns what sizeof does, which is the length of each payload.
