@@ -2,6 +2,7 @@ package stream_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/unspool/unspool/catalog"
@@ -28,16 +29,16 @@ func TestWhatADecoderPassesOverIsToldOnce(t *testing.T) {
 	r := newRig(t, catalog.Query{})
 	r.registry = must(registry.New(registry.Config{InProcess: []sdk.Decoder{decoder}}))
 	s, offset := r.open()
-	var rows string
+	var rows strings.Builder
 	for _, text := range []string{"a", "b"} {
 		r.append("a.bytes", text)
 		epoch := must(s.Plan(t.Context(), offset))
 		for batch, err := range epoch.Batches(t.Context()) {
-			rows += render(must(batch, err))
+			rows.WriteString(render(must(batch, err)))
 		}
 		offset = epoch.Offset()
 	}
-	if got := fmt.Sprint(rows, r.warnings); got != "0: 97;1: 98;[unread-fields]" {
+	if got := fmt.Sprint(rows.String(), r.warnings); got != "0: 97;1: 98;[unread-fields]" {
 		t.Errorf("got %s", got)
 	}
 }
