@@ -85,6 +85,7 @@ func TestServeUnderLoad(t *testing.T) {
 		t.Error("that is no test")
 	}
 
+	l.outlastKills()
 	l.warmUp()
 	var now holdings
 	defer func() { t.Logf("the server held %+v, and holds %+v", baseline, now) }()
@@ -94,6 +95,16 @@ func TestServeUnderLoad(t *testing.T) {
 	})
 	for _, series := range []string{"unspool_budget_used_bytes", "unspool_requests_running", "unspool_requests_queued", "unspool_requests_stalled"} {
 		l.await(series, 0)
+	}
+}
+
+// outlastKills makes each read once, since the next call may still enter a plugin that is dying.
+func (l *load) outlastKills() {
+	for _, request := range l.requests {
+		_, err := l.read(request)
+		if _, detail := detailOf(err); err != nil && detail.Kind != fault.PluginCrashed {
+			l.t.Errorf("%s: got %v", request, err)
+		}
 	}
 }
 
