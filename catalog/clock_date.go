@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -16,7 +17,7 @@ import (
 )
 
 // midnight matches a date or a timestamp, as Arrow prints it, that has no time of day.
-var midnight = regexp.MustCompile(`^\d{4}-\d\d-\d\d([ T]00:00:00(\.0+)?([Z +-].*)?)?$`)
+var midnight = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{4}-\d\d-\d\d([ T]00:00:00(\.0+)?([Z +-].*)?)?$`) })
 
 func isDate(f arrow.Field) bool { return f.Type.ID() == arrow.DATE32 || f.Type.ID() == arrow.DATE64 }
 
@@ -109,7 +110,7 @@ func (c *Catalog) sampleDays(ctx context.Context, p *topicFile, paths []fieldpat
 		if row[0] == "" {
 			return false
 		}
-		if rows = append(rows, row); !midnight.MatchString(row[0]) {
+		if rows = append(rows, row); !midnight().MatchString(row[0]) {
 			rows = nil
 		}
 		return rows == nil || len(rows) == enough

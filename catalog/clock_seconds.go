@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -21,7 +22,7 @@ func (c *Catalog) withFraction(ctx context.Context, p *topicFile, clock tableClo
 		if clock.Field != nil && !slices.Equal(clock.Field, []string{f.Name}) || !isNumber(f.Type) {
 			continue
 		}
-		if i == 0 && len(fields) > 1 && arrow.IsInteger(f.Type.ID()) && arrow.IsInteger(fields[1].Type.ID()) && unnamed.MatchString(fields[1].Name) {
+		if i == 0 && len(fields) > 1 && arrow.IsInteger(f.Type.ID()) && arrow.IsInteger(fields[1].Type.ID()) && unnamed().MatchString(fields[1].Name) {
 			return c.withUnnamedFraction(ctx, p, clock)
 		}
 		stem, unit := splitUnit(f.Name)
@@ -60,7 +61,7 @@ func flattenedStamp(fields []arrow.Field, name string) (tableClock, bool) {
 }
 
 // unnamed matches what readers of tables call a column without a header.
-var unnamed = regexp.MustCompile(`^(column|_c|f)?\d+$`)
+var unnamed = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(column|_c|f)?\d+$`) })
 
 // isStampName reports whether a name without its unit is that of a point in time.
 func isStampName(stem string) bool {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -36,7 +37,7 @@ func splitUnit(name string) (stem, unitName string) {
 	name = strings.ToLower(strings.TrimSpace(name))
 	bare := strings.TrimRight(name, " )]}>")
 	if strings.Contains(bare, "sec") {
-		bare = splitPrefix.ReplaceAllString(bare, "$1$2")
+		bare = splitPrefix().ReplaceAllString(bare, "$1$2")
 	}
 	for _, u := range units {
 		for _, spelling := range u.spellings {
@@ -52,13 +53,13 @@ func splitUnit(name string) (stem, unitName string) {
 }
 
 var (
-	splitPrefix = regexp.MustCompile(`(nano|micro|milli)[ _-](sec)`)
-	camelHump   = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+	splitPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(nano|micro|milli)[ _-](sec)`) })
+	camelHump   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\p{Ll})(\p{Lu})`) })
 )
 
 // wordsOf returns the words of a name in lower case.
 func wordsOf(name string) []string {
-	return strings.FieldsFunc(strings.ToLower(camelHump.ReplaceAllString(name, "$1 $2")), func(r rune) bool { return !unicode.IsLetter(r) })
+	return strings.FieldsFunc(strings.ToLower(camelHump().ReplaceAllString(name, "$1 $2")), func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // unitInName also finds a unit that is not at the end, as in "ms since boot", or that only a

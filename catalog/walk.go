@@ -113,7 +113,7 @@ func (w *walk) folder(ctx context.Context, r root, prefix string, g glob, first 
 		if err == nil {
 			err = rules.admit(page)
 		}
-		if errors.Is(err, fs.ErrPermission) && prefix != r.prefix() && systemFolders.MatchString(prefix) {
+		if errors.Is(err, fs.ErrPermission) && prefix != r.prefix() && systemFolders().MatchString(prefix) {
 			if w.config.OnWarning != nil {
 				w.config.OnWarning(fault.New(fault.SkippedFiles, "passed over, since it is the system's own folder and may not be listed").InFile(r.nameOf(prefix)))
 			}
@@ -137,7 +137,9 @@ func (w *walk) folder(ctx context.Context, r root, prefix string, g glob, first 
 
 // systemFolders matches what file systems, Windows and network drives keep on a disk for
 // themselves. Any other folder that cannot be listed may hold logs, and so is an error.
-var systemFolders = regexp.MustCompile(`(?i)/(lost\+found|found\.\d{3}|System Volume Information|\$RECYCLE\.BIN|RECYCLER|Config\.Msi|[#@]recycle|#snapshot|@eaDir)/$`)
+var systemFolders = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)/(lost\+found|found\.\d{3}|System Volume Information|\$RECYCLE\.BIN|RECYCLER|Config\.Msi|[#@]recycle|#snapshot|@eaDir)/$`)
+})
 
 // A child is a leaf, or a prefix with what is left of the glob.
 type child struct {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -124,11 +125,11 @@ func (o *openPartition) addedColumn(name string, first *file) (shaped, error) {
 	return c, nil
 }
 
-var webAddress = regexp.MustCompile(`(?is)^(https?://)(?:[^/?#]*@)?([^?#]*).*`)
+var webAddress = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?is)^(https?://)(?:[^/?#]*@)?([^?#]*).*`) })
 
 // shown makes a column's value of an ID, which in a plan written by hand may be a signed URL.
 func shown(id string) string {
-	return strings.ToValidUTF8(webAddress.ReplaceAllString(id, "$1$2"), "\uFFFD")
+	return strings.ToValidUTF8(webAddress().ReplaceAllString(id, "$1$2"), "\uFFFD")
 }
 
 // repeat returns n times a string, an int64, or null for nil.

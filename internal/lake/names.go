@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -21,10 +22,10 @@ const (
 )
 
 var (
-	plainTopic = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*(/[a-z0-9_-]+)*$`)
-	notInWords = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+	plainTopic = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*(/[a-z0-9_-]+)*$`) })
+	notInWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^A-Za-z0-9_-]+`) })
 	// device matches the names that Windows keeps for itself.
-	device = regexp.MustCompile(`^(?i:con|prn|aux|nul|com\d|lpt\d) *(\.|$)`)
+	device = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?i:con|prn|aux|nul|com\d|lpt\d) *(\.|$)`) })
 
 	lowerBase32 = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567")
 )
@@ -38,8 +39,8 @@ func Digest(text string) string {
 // TopicFolder makes imu.raw of /imu/raw, and @imu.raw of imu/raw.
 func TopicFolder(topic string) string {
 	rest, rooted := strings.CutPrefix(topic, "/")
-	name := notInWords.ReplaceAllString(rest, ".")
-	if plainTopic.MatchString(rest) && len(name) <= mostNameBytes && !isDevice(name) {
+	name := notInWords().ReplaceAllString(rest, ".")
+	if plainTopic().MatchString(rest) && len(name) <= mostNameBytes && !isDevice(name) {
 		if rooted {
 			return name
 		}
@@ -53,7 +54,7 @@ func TopicFolder(topic string) string {
 }
 
 func isDevice(name string) bool {
-	return len(name) >= 3 && strings.IndexByte("cpanlCPANL", name[0]) >= 0 && device.MatchString(name)
+	return len(name) >= 3 && strings.IndexByte("cpanlCPANL", name[0]) >= 0 && device().MatchString(name)
 }
 
 // OutputName returns the slash path, beneath a topic's folder, for a source's place.

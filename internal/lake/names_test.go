@@ -50,7 +50,7 @@ func TestNamesAreSafeAndNeverCollide(t *testing.T) {
 			safe := filepath.IsLocal(name) && path.Clean(name) == name && utf8.ValidString(name) && !strings.ContainsAny(name, "\\\x00*") &&
 				!strings.Contains(folded, extension+"/") && (kind == "output" || !strings.Contains(name, "/"))
 			for step := range strings.SplitSeq(name, "/") {
-				safe = safe && len(step) <= 255 && strings.TrimLeft(step, "._") == strings.TrimRight(step, ". ") && !device.MatchString(step)
+				safe = safe && len(step) <= 255 && strings.TrimLeft(step, "._") == strings.TrimRight(step, ". ") && !device().MatchString(step)
 			}
 			if !safe {
 				t.Fatalf("the %s %q is %q", kind, text, name)

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/unspool/unspool/core/fault"
@@ -57,7 +58,7 @@ func retryAfter(header http.Header) time.Duration {
 }
 
 // secrets matches the query and the user of an address within any text.
-var secrets = regexp.MustCompile(`\?[^\s"]+|[^\s/"]+@`)
+var secrets = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\?[^\s"]+|[^\s/"]+@`) })
 
 // networkFault classifies a connection error as final or transient, and removes secrets from its text.
 func networkFault(err error) error {
@@ -67,7 +68,7 @@ func networkFault(err error) error {
 	if ours, ok := errors.AsType[*fault.Error](err); ok {
 		return ours
 	}
-	cause := secrets.ReplaceAllString(err.Error(), "")
+	cause := secrets().ReplaceAllString(err.Error(), "")
 	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
 		return fault.New(fault.StorageError, "the server's name is unknown (%s); check the address", cause)
 	}

@@ -123,7 +123,7 @@ func (s *s3Service) call(ctx context.Context, bucket string, send func(*s3.Clien
 		if !ok || refusal.Response == nil || refusal.Response.Response == nil || refusal.Response.StatusCode < http.StatusMultipleChoices {
 			return unansweredFault(err, ok)
 		}
-		if other := refusal.Response.Header.Get("X-Amz-Bucket-Region"); !redirected && other != region && plainWord.MatchString(other) {
+		if other := refusal.Response.Header.Get("X-Amz-Bucket-Region"); !redirected && other != region && plainWord().MatchString(other) {
 			s.regions.Store(bucket, other)
 			continue
 		}
@@ -131,7 +131,7 @@ func (s *s3Service) call(ctx context.Context, bucket string, send func(*s3.Clien
 	}
 }
 
-var plainWord = regexp.MustCompile(`^[\w-]{1,64}$`)
+var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]{1,64}$`) })
 
 // unansweredFault classifies a request that got no response. If nothing was sent, the settings are at fault.
 func unansweredFault(err error, sent bool) error {
@@ -141,12 +141,12 @@ func unansweredFault(err error, sent bool) error {
 	if _, failed := errors.AsType[*smithyhttp.RequestSendError](err); sent || failed {
 		return networkFault(err)
 	}
-	return fault.New(fault.StorageError, "no request can be made; check the AWS region and endpoint: %s", secrets.ReplaceAllString(err.Error(), ""))
+	return fault.New(fault.StorageError, "no request can be made; check the AWS region and endpoint: %s", secrets().ReplaceAllString(err.Error(), ""))
 }
 
 func refusalFault(refusal *smithyhttp.ResponseError, bucket string) error {
 	var code string
-	if api, ok := errors.AsType[smithy.APIError](refusal); ok && plainWord.MatchString(api.ErrorCode()) {
+	if api, ok := errors.AsType[smithy.APIError](refusal); ok && plainWord().MatchString(api.ErrorCode()) {
 		code = api.ErrorCode()
 	}
 	switch code {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // digitShapes collects evidence that a column of digits holds identifiers and not numbers.
@@ -74,11 +75,11 @@ var (
 	countWords = append(strings.Fields("frame seq sequence index count counter"), timeWords...)
 
 	// wordPattern splits "canID_2" into can and ID.
-	wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	wordPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`) })
 )
 
 func hasWord(name string, words []string) bool {
-	return slices.ContainsFunc(wordPattern.FindAllString(name, -1), func(word string) bool {
+	return slices.ContainsFunc(wordPattern().FindAllString(name, -1), func(word string) bool {
 		return slices.Contains(words, strings.ToLower(word))
 	})
 }

@@ -3,10 +3,11 @@ package csv
 import (
 	"bytes"
 	"regexp"
+	"sync"
 )
 
 // yamlKey wants a space or nothing after the colon, unlike in a time or an address.
-var yamlKey = regexp.MustCompile(`^(- +)*[A-Za-z_][\w./-]*:( |$)`)
+var yamlKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(- +)*[A-Za-z_][\w./-]*:( |$)`) })
 
 // isYAML reports whether the head is keys with their values, as `ros2 topic echo` and `rostopic
 // echo` print them. A table below a preamble of keys is not, since its rows are no YAML.
@@ -20,7 +21,7 @@ func isYAML(head []byte, newline byte) bool {
 	for line := range bytes.SplitSeq(head, []byte{newline}) {
 		line = bytes.TrimLeft(bytes.TrimRight(line, " \t\r\n"), "\r\n")
 		content := bytes.TrimLeft(line, " ")
-		isKey := yamlKey.Match(content)
+		isKey := yamlKey().Match(content)
 		switch {
 		case len(content) == 0 || content[0] == '#':
 		case string(line) == "---":

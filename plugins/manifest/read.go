@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -65,8 +66,8 @@ func recognition(path string) sdk.Descriptor {
 }
 
 var (
-	unknownKey = regexp.MustCompile(`field (\S+) not found in type \S+`)
-	wrongType  = regexp.MustCompile(`cannot unmarshal (!!\w+)( .*)? into (\S+)`)
+	unknownKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`field (\S+) not found in type \S+`) })
+	wrongType  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`cannot unmarshal (!!\w+)( .*)? into (\S+)`) })
 )
 
 // explain says a YAML fault without Go's names of types.
@@ -75,9 +76,9 @@ func explain(err error) error {
 	if !ok {
 		return fmt.Errorf("it is not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	text := unknownKey.ReplaceAllString(all.Errors[0], "there is no key $1; check its spelling and its indentation")
-	return errors.New(wrongType.ReplaceAllStringFunc(text, func(fault string) string {
-		switch parts := wrongType.FindStringSubmatch(fault); {
+	text := unknownKey().ReplaceAllString(all.Errors[0], "there is no key $1; check its spelling and its indentation")
+	return errors.New(wrongType().ReplaceAllStringFunc(text, func(fault string) string {
+		switch parts := wrongType().FindStringSubmatch(fault); {
 		case parts[3] == "string" && parts[1] == "!!map":
 			return `this must be text; put quotes around a word with braces, as in "{path}"`
 		case parts[3] == "string":

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -22,13 +23,15 @@ type declaration struct {
 }
 
 var (
-	declarationSyntax = regexp.MustCompile(
-		`^(?:(?:enum)?\s*(\{[^{}]*\}))?\s*([^\s{}\[\]:]+)\s+([^\s{}\[\]:]+)\s*(?:\[\s*0*([1-9]\d{0,8})\s*\]|:\s*0*([1-9]\d?))?$`)
-	enumValueSyntax = regexp.MustCompile(`^\s*([^\s=]+)\s*=\s*(-?)0*(\d+)\s*$`)
+	declarationSyntax = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(
+			`^(?:(?:enum)?\s*(\{[^{}]*\}))?\s*([^\s{}\[\]:]+)\s+([^\s{}\[\]:]+)\s*(?:\[\s*0*([1-9]\d{0,8})\s*\]|:\s*0*([1-9]\d?))?$`)
+	})
+	enumValueSyntax = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*([^\s=]+)\s*=\s*(-?)0*(\d+)\s*$`) })
 )
 
 func parseDeclaration(text string) (declaration, error) {
-	parts := declarationSyntax.FindStringSubmatch(text)
+	parts := declarationSyntax().FindStringSubmatch(text)
 	if parts == nil {
 		return declaration{}, errors.New("it is not a declaration")
 	}
@@ -41,7 +44,7 @@ func parseDeclaration(text string) (declaration, error) {
 	d.enum = map[string]string{}
 	// In reverse, so that the first name of a number counts.
 	for _, item := range slices.Backward(strings.Split(strings.Trim(parts[1], "{}"), ",")) {
-		if named := enumValueSyntax.FindStringSubmatch(item); named != nil {
+		if named := enumValueSyntax().FindStringSubmatch(item); named != nil {
 			d.enum[named[2]+named[3]] = named[1]
 		} else if strings.TrimSpace(item) != "" {
 			return d, errors.New("an enum value is not NAME=NUMBER")

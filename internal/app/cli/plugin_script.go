@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/unspool/unspool/core/fault"
 )
@@ -17,7 +18,9 @@ import (
 // longestFirstLine is what Linux reads of a #! line.
 const longestFirstLine = 255
 
-var pythonOnPath = regexp.MustCompile(`^#![ \t]*/usr/bin/env[ \t]+(python[0-9.]*)[ \t]*\n`)
+var pythonOnPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^#![ \t]*/usr/bin/env[ \t]+(python[0-9.]*)[ \t]*\n`)
+})
 
 // A firstLine says how an executable starts, and how its installed copy should.
 type firstLine struct {
@@ -34,7 +37,7 @@ func pinnedInterpreter(script string) (firstLine, error) {
 	if err != nil {
 		return firstLine{}, fault.New(fault.InvalidRequest, "the plugin cannot be read: %w", err)
 	}
-	match := pythonOnPath.FindSubmatch(head)
+	match := pythonOnPath().FindSubmatch(head)
 	if match == nil {
 		return firstLine{isScript: bytes.HasPrefix(head, []byte("#!"))}, nil
 	}

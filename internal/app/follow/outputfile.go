@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/unspool/unspool/core/fault"
 )
@@ -21,7 +22,7 @@ type outputFile struct {
 	Number int `json:"number"`
 }
 
-var outputName = regexp.MustCompile(`^part-(\d{8,18})-([a-z2-7]{8})\.parquet$`)
+var outputName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^part-(\d{8,18})-([a-z2-7]{8})\.parquet$`) })
 
 func (f outputFile) name() string { return fmt.Sprintf("part-%08d-%s.parquet", f.Number, f.Follower) }
 
@@ -51,7 +52,7 @@ func checkOutputs(dir string, last outputFile, shared bool) error {
 	}
 	belongs, foreign := string(last.Dir) == dir, ""
 	for _, entry := range entries {
-		match := outputName.FindStringSubmatch(entry.Name())
+		match := outputName().FindStringSubmatch(entry.Name())
 		if match == nil {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/unspool/unspool/internal/op"
 	"github.com/unspool/unspool/internal/tf"
@@ -22,11 +23,11 @@ var Kind = op.Kind{
 }
 
 // A frame's name may have a double colon, as Gazebo's do.
-var syntax = regexp.MustCompile(`^([^=]+)=((?:[^:]|::)+):((?:[^:]|::)+)$`)
+var syntax = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([^=]+)=((?:[^:]|::)+):((?:[^:]|::)+)$`) })
 
 func parse(text string) (any, error) {
 	var c Column
-	if parts := syntax.FindStringSubmatch(text); parts != nil {
+	if parts := syntax().FindStringSubmatch(text); parts != nil {
 		c = Column{strings.TrimSpace(parts[1]), strings.TrimSpace(parts[2]), strings.TrimSpace(parts[3])}
 	}
 	if !c.isWhole() {

@@ -5,18 +5,21 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
 var (
-	rotationWord = regexp.MustCompile(`(?i)(^|[^a-z])(q|rot|att)($|[^a-z])|quat|orientation|rotation|attitude`)
+	rotationWord = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(^|[^a-z])(q|rot|att)($|[^a-z])|quat|orientation|rotation|attitude`)
+	})
 	// A component is named as qx, orientation.w, q[0], Q1 or "q_RS_w []".
-	componentName = regexp.MustCompile(`(?i)^(.*?)([xyzw]|\d+)\]?( \[\])?$`)
+	componentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(.*?)([xyzw]|\d+)\]?( \[\])?$`) })
 )
 
-func namesRotation(name string) bool { return rotationWord.MatchString(name) }
+func namesRotation(name string) bool { return rotationWord().MatchString(name) }
 
 // quaternionFields are four of a struct's fields. Their order does not matter to a turn.
 type quaternionFields struct {
@@ -44,7 +47,7 @@ func familiesAmong(fields []arrow.Field) map[family]members {
 		if !arrow.IsFloating(field.Type.ID()) {
 			continue
 		}
-		parts := componentName.FindStringSubmatch(field.Name)
+		parts := componentName().FindStringSubmatch(field.Name)
 		if parts == nil {
 			continue
 		}

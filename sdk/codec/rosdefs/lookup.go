@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/sdk/codec/internal/msgdef"
@@ -27,7 +28,7 @@ func filesOf(typeName string) []fileName {
 	files := []fileName{{pkg, "msg", base}}
 	if owner, _, isDerived := strings.Cut(base, "_"); isDerived {
 		kind := "srv"
-		if derivedFromAction.MatchString(base) {
+		if derivedFromAction().MatchString(base) {
 			kind = "action"
 		}
 		files = append(files, fileName{pkg, kind, owner})
@@ -35,7 +36,7 @@ func filesOf(typeName string) []fileName {
 	return files
 }
 
-var derivedFromAction = regexp.MustCompile(`_(Goal|Result|Feedback|SendGoal|GetResult)`)
+var derivedFromAction = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_(Goal|Result|Feedback|SendGoal|GetResult)`) })
 
 // kindOf tells the text of a message from that of a service or an action.
 func kindOf(text string) string {
