@@ -52,13 +52,24 @@ func (p *parser) tagged() *ctype {
 	case p.tags.all[whole] == nil:
 		p.tags.set(whole, forward)
 	}
-	t, defined := p.tags.all[p.path+h.tag.text], p.body(h)
-	if !t.isForward {
-		p.tags.set(p.path+h.tag.text, &ctype{err: h.tag.errorf("%s is defined twice", h.tag.text)})
+	declared := p.tags.all[p.path+h.tag.text]
+	return p.define(h.tag, declared, p.body(h))
+}
+
+// define completes a declared type in place, for the typedefs that came first. Structs may
+// already be laid out with an enum that was declared with its type, so that one keeps it.
+func (p *parser) define(tag token, declared, defined *ctype) *ctype {
+	switch {
+	case !declared.isForward:
+		p.tags.set(p.path+tag.text, &ctype{err: tag.errorf("%s is defined twice", tag.text)})
 		return defined
+	case declared.err != nil || declared.kind == defined.kind && declared.size == defined.size:
+		*declared = *defined
+		return declared
 	}
-	*t = *defined // In place, for the typedefs that came first.
-	return t
+	refused := &ctype{err: cmp.Or(defined.err, tag.errorf("%s was declared with another type", tag.text))}
+	p.tags.set(p.path+tag.text, refused)
+	return refused
 }
 
 // A head is what precedes the body of a struct, a union or an enum.
