@@ -90,6 +90,7 @@ var refusals = map[string]string{
 	"#define X \\\n 1\nstruct s { size_t a; };":                                  "log.h:3: the size of size_t differs",
 	"struct s { int a;\n union { int b; float c; }; };":                          "log.h:2: a union",
 	"enum M : uint8_t; enum M : uint64_t { A }; struct s { M m; };":              "M was declared with another type",
+	"struct c:::::::{ vec3 a; }; struct s { vec3 a; };":                          "the type vec3 is unknown",
 	"struct s { vec3 a; };":                                                      "log.h:1: the type vec3 is unknown",
 	"struct s { int a[N]; };":                                                    "N is not a known integer constant",
 	"struct s { char a; int b; } PACKED;":                                        "PACKED may be a macro",

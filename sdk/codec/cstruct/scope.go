@@ -106,7 +106,7 @@ func find[T comparable](s *scope, name string, tables ...*names[T]) (found T, ma
 		if path == "" {
 			break
 		}
-		path = strings.TrimSuffix(path, "::")
+		path = strings.TrimRight(path, ":")
 		path = strings.TrimSuffix(path, lastPart(path))
 	}
 	for _, table := range tables {
