@@ -12,12 +12,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/plugins/internal/command"
 	"github.com/unspool/unspool/plugins/internal/layout"
+	"github.com/unspool/unspool/plugins/internal/paths"
 	"github.com/unspool/unspool/sdk"
 )
 
@@ -52,13 +52,13 @@ func (f faulty) Descriptor() sdk.Descriptor { return f.format }
 func (f faulty) Open(context.Context, sdk.Source, sdk.Config) (sdk.File, error) { return nil, f.err }
 
 // Files returns the paths of the files that a manifest names, or nil if it cannot be read.
-func Files(path string) (paths []string) {
+func Files(path string) (files []string) {
 	if m, err := read(path); err == nil {
 		for _, name := range m.files {
-			paths = append(paths, m.resolve(name))
+			files = append(files, m.resolve(name))
 		}
 	}
-	return paths
+	return files
 }
 
 // manifestVersion is the one version of the format so far.
@@ -110,12 +110,7 @@ func (m *manifest) findFiles() (err error) {
 	return err
 }
 
-func (m *manifest) resolve(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(m.dir, path)
-}
+func (m *manifest) resolve(path string) string { return paths.Resolve(m.dir, path) }
 
 // checksum leaves out comments and places, so that an installed copy has the same.
 func (m *manifest) checksum() (string, error) {

@@ -51,7 +51,7 @@ func (f *file) Extras(ctx context.Context) (sdk.Extras, error) {
 			return sdk.Extras{}, inOutput(err)
 		}
 		if a.Checksum != 0 && a.Checksum != crc32.ChecksumIEEE(data) {
-			extras.Warnings = append(extras.Warnings, fault.New(fault.CorruptFile, "in the command's output: the attachment %s has a wrong checksum", a.Name))
+			extras.Warnings = append(extras.Warnings, aboutOutput(fault.New(fault.CorruptFile, "the attachment %s has a wrong checksum", a.Name)))
 			continue
 		}
 		a.Data, a.Offset, a.Checksum, a.ChecksumStart = data[a.Offset-start:], 0, 0, 0

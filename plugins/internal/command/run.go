@@ -13,6 +13,7 @@ import (
 
 	"github.com/unspool/unspool/core/fault"
 	"github.com/unspool/unspool/core/scan"
+	"github.com/unspool/unspool/plugins/internal/paths"
 	"github.com/unspool/unspool/sdk"
 )
 
@@ -27,7 +28,7 @@ func (d *decoder) run(ctx context.Context, log sdk.Source, limits scan.Limits, o
 	}
 	program, args := d.config.Run[0], []string{}
 	if isPath(program) {
-		program = resolve(d.dir, program)
+		program = paths.Resolve(d.dir, program)
 	}
 	for _, word := range d.config.Run[1:] {
 		args = append(args, strings.ReplaceAll(word, pathPlaceholder, path))

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/unspool/unspool/plugins/internal/paths"
 	"github.com/unspool/unspool/sdk/codec/cstruct"
 )
 
@@ -49,20 +50,13 @@ type finder struct {
 	err error
 }
 
-func under(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
-}
-
 func (f *finder) read(name string) (cstruct.File, error) {
 	// A file keeps its first name, by which #pragma once knows it.
-	info, _ := os.Stat(under(f.dir, name))
+	info, _ := os.Stat(paths.Resolve(f.dir, name))
 	if i := slices.IndexFunc(f.infos, func(other os.FileInfo) bool { return os.SameFile(info, other) }); i >= 0 {
 		name = f.found[i]
 	}
-	text, err := os.ReadFile(under(f.dir, name))
+	text, err := os.ReadFile(paths.Resolve(f.dir, name))
 	if err == nil && !slices.Contains(f.found, name) {
 		f.found, f.infos = append(f.found, name), append(f.infos, info)
 	}
@@ -75,8 +69,8 @@ func (f *finder) include(name, from string) (file cstruct.File, found bool) {
 		folders = append([]string{filepath.Dir(from)}, folders...)
 	}
 	for _, folder := range folders {
-		path := under(folder, name)
-		if info, err := os.Stat(under(f.dir, path)); err == nil && info.Mode().IsRegular() {
+		path := paths.Resolve(folder, name)
+		if info, err := os.Stat(paths.Resolve(f.dir, path)); err == nil && info.Mode().IsRegular() {
 			if file, err = f.read(path); err != nil {
 				f.err = err
 			}
