@@ -32,7 +32,7 @@ func (r *Registry) discover() error {
 	r.addInProcess(r.config.InProcess)
 	if setting := os.Getenv("UNSPOOL_ATTACH"); setting != "" {
 		name, address, _ := strings.Cut(setting, "=")
-		if !isFormatName(name) || !strings.HasPrefix(address, "unix:") && !strings.HasPrefix(address, "tcp:") {
+		if !wire.IsPluginName(name) || !strings.HasPrefix(address, "unix:") && !strings.HasPrefix(address, "tcp:") {
 			return fault.New(fault.InvalidRequest, "UNSPOOL_ATTACH is %q, and not FORMAT=unix:PATH as a plugin run with --debug prints it", setting)
 		}
 		r.addPlugin(remote.Config{Name: name, Attach: address}, "attached")
@@ -140,10 +140,10 @@ func (r *Registry) searchDir(dir string) {
 			r.considerEncoding(path)
 		}
 		known := slices.ContainsFunc(r.entries, func(e *entry) bool { return e.path == path })
-		if file.Name() == ExecutableName(name) && isFormatName(name) && !file.IsDir() && !known {
+		if file.Name() == ExecutableName(name) && wire.IsPluginName(name) && !file.IsDir() && !known {
 			r.addFile(name, path)
 		}
-		if name := strings.TrimSuffix(name, filepath.Ext(name)); strings.HasPrefix(file.Name(), executablePrefix) && isFormatName(name) && r.isManifest(path) && !known {
+		if name := strings.TrimSuffix(name, filepath.Ext(name)); strings.HasPrefix(file.Name(), executablePrefix) && wire.IsPluginName(name) && r.isManifest(path) && !known {
 			_ = r.addManifest(name, path) // Its entry has the fault.
 		}
 	}
@@ -163,8 +163,6 @@ func (r *Registry) addBundled() error {
 	}
 	return nil
 }
-
-func isFormatName(name string) bool { return wire.IsPluginName(name) }
 
 // named returns the entry that is used for a format, or nil.
 func (r *Registry) named(format string) *entry {

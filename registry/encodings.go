@@ -51,7 +51,7 @@ func (r *Registry) addEncoding(name, path string) {
 func (r *Registry) considerEncoding(path string) {
 	base := filepath.Base(path)
 	name := strings.TrimSuffix(strings.TrimPrefix(base, encodingPrefix), ".exe")
-	if base == EncodingExecutableName(name) && isFormatName(name) && !slices.ContainsFunc(r.encodings, func(e *entry) bool { return e.path == path }) {
+	if base == EncodingExecutableName(name) && wire.IsPluginName(name) && !slices.ContainsFunc(r.encodings, func(e *entry) bool { return e.path == path }) {
 		r.addEncoding(name, path)
 	}
 }
@@ -91,7 +91,7 @@ func (r *Registry) digestEncoding(ctx context.Context, encoding string) string {
 // those that would.
 func (d *Description) noteEncodings(ctx context.Context, missingToo bool) {
 	for _, t := range d.Topics {
-		if name := strings.ToLower(t.Encoding); (len(t.Channels) > 0 || missingToo && t.Err != nil) && isFormatName(name) {
+		if name := strings.ToLower(t.Encoding); (len(t.Channels) > 0 || missingToo && t.Err != nil) && wire.IsPluginName(name) {
 			sidefile.Note(ctx, sidefile.EncodingPrefix+name)
 		}
 	}

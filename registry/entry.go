@@ -123,7 +123,7 @@ func (e *entry) fetchDescriptor(ctx context.Context, since time.Time) (*wire.For
 		return nil, err
 	case err != nil:
 		return nil, err
-	case !isFormatName(format.GetName()):
+	case !wire.IsPluginName(format.GetName()):
 		return nil, fault.New(fault.PluginProtocol, "the plugin %s calls its format %q; a name has lower-case letters, digits, - and _", e.origin, format.GetName())
 	}
 	if err := e.checkKind(format); err != nil {

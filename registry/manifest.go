@@ -103,7 +103,7 @@ func (r *Registry) addManifest(name, path string) error {
 }
 
 func (r *Registry) checkManifest(named, own, sum string) (string, error) {
-	if !isFormatName(own) {
+	if !wire.IsPluginName(own) {
 		return named, fault.New(fault.InvalidRequest, "name is %q; it must have lower-case letters, digits, - and _", own)
 	}
 	if named != "" && named != own {
